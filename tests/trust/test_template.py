@@ -176,5 +176,7 @@ def test_deleting_the_stack_keeps_its_data_and_runs_no_code():
     assert {resource["Type"].split("::")[1] for resource in resources.values()} <= services
 
 
-def test_the_template_can_be_passed_inline():
-    assert (PACKAGE / "sandbox/template.yaml").stat().st_size <= 51_200
+def test_the_templates_that_are_deployed_without_a_bucket_can_be_passed_inline():
+    """`sam deploy` passes template.yaml through S3, where it may have 1 MB."""
+    sizes = [path.stat().st_size for path in (Path(__file__).parents[2] / "infra").glob("*.yaml")]
+    assert 0 < max(sizes) <= 51_200
