@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from sailplane.engine.driver import ManagedKind
 from sailplane.kinds import CATALOG
 from sailplane.manifests import facts
-from sailplane.manifests.blocks import Block, BlockField, Shape, fields_of
+from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.docstrings import description_of
 from sailplane.manifests.references import is_link
@@ -111,6 +111,8 @@ def _behaviour(block: type[Block], field: BlockField) -> Iterator[str]:
         yield "removed" if reset.value in (None, "", [], {}) else f"reset to `{json.dumps(reset.value)}`"
     if unordered := field.fact(facts.Unordered):
         yield f"{'shared ' if unordered.shared else ''}set{f' by `{unordered.key}`' if unordered.key else ''}"
+    if others := excluded_by(block, field.name):
+        yield f"instead of {' or '.join(f'`{other.name}`' for other in others)}"
     if field.fact(facts.WriteOnly):
         yield "never read back"
     refers = field.fact(facts.Refers)

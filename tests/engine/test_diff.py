@@ -3,8 +3,9 @@ from typing import Annotated
 import pytest
 
 from sailplane.engine.diff import compare, let_go, merge_owned
+from sailplane.engine.mapping import declared_values
 from sailplane.manifests.blocks import Block
-from sailplane.manifests.facts import Immutable, Normalise, Reset, Unordered, WriteOnly
+from sailplane.manifests.facts import Excludes, Immutable, KeepsEmpty, Normalise, Reset, Unordered, WriteOnly
 from sailplane.manifests.values import camel_case
 
 
@@ -33,6 +34,10 @@ class Thing(Block):
     tags: Annotated[list[Entry] | None, Unordered("key", shared=True)] = None
     steps: list[Entry] | None = None
     rules: Annotated[list[Entry] | None, Unordered()] = None
+    note: str | None = None
+    diskless: Annotated[str | None, KeepsEmpty(), Excludes("disk")] = None
+    spare: Annotated[Disk | None, KeepsEmpty()] = None
+    share: Annotated[int | None, Excludes("count", "capacity", "zone", "members")] = None
 
 
 def diff(desired, owned, observed):
@@ -54,8 +59,20 @@ SAME = {
     "an entry that the cloud filled in": ({"rules": [entry("a")]}, {}, {"rules": [entry("a", value="1")]}),
     "write-only, as sent": ({"password": "a"}, {"password": "a"}, {}),
     "write-only, on adoption": ({"password": "a"}, {}, {}),
+    "empty against absent": ({"note": "", "order": [], "disk": {}}, {}, {}),
+    "an empty value that is there": ({"diskless": "", "spare": {}}, {}, {"diskless": "", "spare": {"size": 8}}),
+    "a dropped block that is gone": ({}, {"spare": {}}, {}),
+    "the cloud shows both sides": ({"share": 2}, {}, {"share": 2, "capacity": 3}),
 }
 SENT = {
+    "an empty text that counts": ({"diskless": ""}, {}, {}, {"diskless": ""}),
+    "an empty block that counts": ({"spare": {}}, {}, {}, {"spare": {}}),
+    "others' excluded field": ({"share": 2}, {}, {"capacity": 3}, {"share": 2, "capacity": None}),
+    "the same, the other way": ({"capacity": 3}, {}, {"share": 2}, {"capacity": 3, "share": None}),
+    "an excluded empty text": ({"disk": {"size": 9}}, {}, {"diskless": ""}, {"disk": {"size": 9}, "diskless": None}),
+    "no default for what is excluded": ({"share": 2}, {"count": 5}, {"count": 5}, {"share": 2, "count": None}),
+    "an excluded immutable field": ({"share": 2}, {}, {"zone": "a"}, {"share": 2}),
+    "zero displaces nothing": ({"share": 0}, {}, {"capacity": 3}, {"share": 0}),
     "zero": ({"count": 0}, {}, {"count": 5}, {"count": 0}),
     "zero against absent": ({"capacity": 0}, {}, {}, {"capacity": 0}),
     "dropped": ({}, {"count": 5}, {"count": 5}, {"count": 1}),
@@ -120,3 +137,11 @@ def test_letting_go_keeps_what_is_still_declared_or_simply_dropped():
     initial = {"count": 2, "capacity": 3, "disk": {"size": 9}, "steps": [{"value": "1"}]}
     desired = {"capacity": 3, "steps": [entry("a")]}
     assert let_go(owned, initial, desired) == {"capacity": 3, "mode": "a", "disk": {"kind": "a"}, "steps": [entry("a")]}
+
+
+def test_fields_that_exclude_each_other_clash_unless_one_is_empty():
+    [fault] = Thing(share=2, capacity=3).all_faults()
+    assert fault == (("share",), "cannot be combined with capacity")
+    values = {"share": 0, "capacity": 3, "diskless": "", "disk": {"size": 9}}
+    assert list(Thing.model_validate(values).all_faults()) == []
+    assert declared_values(Thing, values) == {"capacity": 3, "disk": {"size": 9}}

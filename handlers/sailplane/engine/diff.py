@@ -10,9 +10,9 @@ from typing import Any
 
 from sailplane.engine.changes import Change
 from sailplane.engine.driver import Casing
-from sailplane.engine.mapping import cloud_fields, from_cloud, to_cloud
-from sailplane.manifests.blocks import Block, BlockField, Shape
-from sailplane.manifests.facts import Immutable, Normalise, Reset, Unordered, WriteOnly
+from sailplane.engine.mapping import cloud_fields, from_cloud, is_displaced, to_cloud
+from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by
+from sailplane.manifests.facts import Immutable, KeepsEmpty, Normalise, Reset, Unordered, WriteOnly
 from sailplane.manifests.values import Values
 
 
@@ -77,14 +77,31 @@ class _Comparison:
         changes, changed = [], {}
         for item in cloud_fields(block):
             name = item.name
-            if name in desired or name in owned:
+            reset = item.fact(Reset)
+            # Going back to a default would set the very field that its sibling excludes.
+            is_ours = name in owned and not (reset and reset.value and is_displaced(block, name, desired))
+            if name in desired or is_ours:
                 found, value = self.field(
                     item, f"{path}.{name}", desired.get(name), owned.get(name), observed.get(name)
                 )
                 if found:
                     changes += found
                     changed[name] = value
+        for item in self.in_the_way(block, desired, changed, observed):
+            reset = item.fact(Reset)
+            changed[item.name] = reset.value if reset and not reset.value else None
+            changes.append(Change(f"{path}.{item.name}", observed[item.name], changed[item.name], resets=True))
         return changes, changed
+
+    def in_the_way(self, block: type[Block], desired: Values, changed: Values, observed: Values) -> list[BlockField]:
+        """The undeclared fields that the cloud shows, and that one which is about to be set excludes."""
+        being_set = {item.name for item in cloud_fields(block) if item.name in changed and _holds(item, desired)}
+        return [
+            item
+            for item in (cloud_fields(block) if being_set else ())
+            if item.name not in desired and item.name not in changed and _holds(item, observed)
+            if any(other.name in being_set for other in excluded_by(block, item.name)) and not self.refusal(item)
+        ]
 
     def field(self, item: BlockField, path: str, desired: Any, owned: Any, observed: Any) -> _Result:
         if item.fact(WriteOnly):
@@ -110,6 +127,8 @@ class _Comparison:
         return immutable.why if immutable else None
 
     def declared(self, item: BlockField, path: str, desired: Any, owned: Any, observed: Any) -> _Result:
+        if observed is None and not desired and item.fact(KeepsEmpty):
+            return [Change(path, None, desired)], desired
         reset = item.fact(Reset)
         if reset and desired == reset.value and self.is_reset(item, reset, observed) and not _shared(item):
             return _SAME
@@ -126,7 +145,8 @@ class _Comparison:
     def dropped(self, item: BlockField, path: str, owned: Any, observed: Any) -> _Result:
         reset = item.fact(Reset)
         if item.shape is Shape.MAP or _shared(item) or (item.shape is Shape.BLOCK and not reset):
-            return self.declared(item, path, [] if item.shape is Shape.LIST else {}, owned, observed)
+            nothing: Any = [] if item.shape is Shape.LIST else {}
+            return self.declared(item, path, nothing, owned, observed or nothing)
         if reset is None:
             return _SAME
         if self.is_set(item):
@@ -241,6 +261,11 @@ def _beyond(owned: Values, desired: Values) -> Values:
     """The owned fields that are not declared, at any depth."""
     nested = {name: _beyond(owned[name], desired[name]) for name in desired if isinstance(owned.get(name), dict)}
     return {name: value for name, value in owned.items() if name not in desired} | nested
+
+
+def _holds(item: BlockField, values: Values) -> bool:
+    value = values.get(item.name)
+    return bool(value) or (value is not None and item.fact(KeepsEmpty) is not None)
 
 
 def _normal(item: BlockField, value: Any) -> Any:

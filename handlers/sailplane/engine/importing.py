@@ -17,7 +17,7 @@ from sailplane.engine.problems import Terminal
 from sailplane.engine.services import Services
 from sailplane.engine.survey import Survey
 from sailplane.manifests.blocks import Block, BlockField, Fault, Shape, fields_of
-from sailplane.manifests.facts import Immutable, Implied, Required, Reset
+from sailplane.manifests.facts import Immutable, Implied, KeepsEmpty, Required, Reset
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import FieldPath, Values, format_path
@@ -127,8 +127,8 @@ def _without_defaults(block: type[Block], values: Values, volatile: frozenset[st
             value = entries if item.shape is Shape.LIST else entries[0]
         is_required = item.fact(Required) or block.model_fields[item.attribute].is_required()
         if value is not None and (is_required or not (item.name in volatile or _says_nothing(item, values))):
-            kept[item.name] = value
-    return {name: value for name, value in kept.items() if value != {}}
+            kept |= {item.name: value} if value != {} or item.fact(KeepsEmpty) else {}
+    return kept
 
 
 def _says_nothing(item: BlockField, siblings: Values) -> bool:
@@ -137,6 +137,8 @@ def _says_nothing(item: BlockField, siblings: Values) -> bool:
         return True
     if implied and implied.ending and value.endswith(implied.ending):
         return True
+    if not value and item.fact(KeepsEmpty):
+        return False
     if reset and (value == reset.value or value in reset.reads_as):
         return True
     # An empty list or a false is worth saying only where the default is not, or is not known.

@@ -7,7 +7,7 @@ from typing import Any
 
 from sailplane.engine.driver import Casing
 from sailplane.engine.times import timestamp
-from sailplane.manifests.blocks import Block, BlockField, Shape, fields_of, fields_with
+from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of, fields_with
 from sailplane.manifests.facts import Cloud, Coded, Leaves, Steering
 from sailplane.manifests.references import is_link
 from sailplane.manifests.values import Values
@@ -24,8 +24,13 @@ def declared_values(block: type[Block], values: Values) -> Values:
     return {
         field.name: _each_block(field, values[field.name], declared_values)
         for field in cloud_fields(block)
-        if values.get(field.name) is not None and field.name not in left
+        if values.get(field.name) is not None and field.name not in left and not is_displaced(block, field.name, values)
     }
+
+
+def is_displaced(block: type[Block], name: str, values: Values) -> bool:
+    """Whether a field is empty or absent, beside one that excludes it."""
+    return not values.get(name) and any(values.get(other.name) for other in excluded_by(block, name))
 
 
 def steering_values(block: type[Block], values: Values) -> Values:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, Union, cast, get_args, g
 
 from pydantic import BaseModel, ConfigDict
 
-from sailplane.manifests.facts import Refers, Reset
+from sailplane.manifests.facts import Excludes, Refers, Reset
 from sailplane.manifests.values import FieldPath, Values, camel_case
 
 FactT = TypeVar("FactT")
@@ -47,6 +47,7 @@ class Block(BaseModel):
 
     def all_faults(self) -> Iterator[Fault]:
         """The faults of this block and of every block inside it."""
+        yield from self._clashes()
         yield from self.faults()
         for path, child in self._children():
             yield from (fault.below(*path) for fault in child.all_faults())
@@ -62,6 +63,17 @@ class Block(BaseModel):
         field = next(field for field in fields_of(type(self)) if field.attribute == attribute)
         links = (getattr(self, link, None) for link in field.link_attributes)
         return getattr(self, attribute) is not None or any(links)
+
+    def _clashes(self) -> Iterator[Fault]:
+        def is_filled(field: BlockField) -> bool:
+            value = getattr(self, field.attribute)
+            links = (getattr(self, link, None) for link in field.link_attributes)
+            return bool(value.values() if isinstance(value, Block) else value) or any(links)
+
+        for field, rule in fields_with(type(self), Excludes):
+            if rule.refused and is_filled(field):
+                others = (other for other in fields_of(type(self)) if other.name in rule.siblings and is_filled(other))
+                yield from (Fault((field.name,), f"cannot be combined with {other.name}") for other in others)
 
     def _children(self) -> Iterator[tuple[FieldPath, "Block"]]:
         for field in fields_of(type(self)):
@@ -134,6 +146,13 @@ def fields_with(block: type[Block], wanted: type[FactT]) -> list[tuple[BlockFiel
 @cache
 def _fields_with(block: type[Block], wanted: Any) -> list[tuple[BlockField, Any]]:
     return [(field, fact) for field in fields_of(block) if (fact := field.fact(wanted))]
+
+
+@cache
+def excluded_by(block: type[Block], name: str) -> tuple[BlockField, ...]:
+    """The siblings that cannot stand beside the field of this manifest name, whichever side says so."""
+    pairs = [{field.name, other} for field, rule in fields_with(block, Excludes) for other in rule.siblings]
+    return tuple(field for field in fields_of(block) if {field.name, name} in pairs)
 
 
 def _unwrap(annotation: Any) -> tuple[Any, tuple[object, ...]]:

@@ -49,7 +49,10 @@ class Immutable:
 
 @dataclass(frozen=True)
 class Reset:
-    """What to send once the field is dropped. A dropped field without this fact is let go unchanged."""
+    """What to send once the field is dropped. A dropped field without this fact is let go unchanged.
+
+    A field has none if going back to the default would destroy data, or give up what cannot be had again.
+    """
 
     value: Any
     """None removes the field."""
@@ -57,6 +60,31 @@ class Reset:
     """What else the cloud may show after that, besides the value itself or nothing."""
     default_for: Callable[[_Resource, _Resource], Any] | None = None
     """Which one of those it is, given the whole observed and desired resource in the cloud's shape."""
+
+
+@dataclass(frozen=True)
+class KeepsEmpty:
+    """The cloud tells an empty text, list, map or block from an absent one. Otherwise the two compare as equal.
+
+    Zero and false always differ from absent, unless they are the field's `Reset`. They need this fact only to displace
+    a sibling that they exclude.
+    """
+
+
+@dataclass(frozen=True, init=False)
+class Excludes:
+    """The cloud takes either this field or the siblings of these manifest names. It is said on one side only.
+
+    A manifest that gives both is refused, but an empty or zero value beside the other side counts as never declared.
+    An update that sets one side removes the other, whoever set that.
+    """
+
+    siblings: tuple[str, ...]
+    refused: bool
+    """False if the cloud lets a request have both, so that a manifest may too."""
+
+    def __init__(self, *siblings: str, refused: bool = True) -> None:
+        vars(self).update(siblings=siblings, refused=refused)
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,51 @@ def test_an_edit_adds_one_version_that_lacks_what_was_dropped_and_keeps_what_oth
     estate.assert_at_rest()
 
 
+def test_a_mapping_goes_from_a_volume_to_no_device_and_back(estate):
+    volume = ({"ebs": {"volumeSize": 9}}, {"Ebs": {"VolumeSize": 9}})
+    store = ({"virtualName": "ephemeral0"}, {"VirtualName": "ephemeral0"})
+    none = ({"noDevice": ""}, {"NoDevice": ""})
+    exported = ({"noDevice": "", "virtualName": ""} | volume[0], volume[1])
+    for declared, shown in (volume, none, store, none, exported):
+        estate.apply(launch_template(blockDeviceMappings=[{"deviceName": "/dev/sdb"} | declared]))
+        assert latest_data(estate)["BlockDeviceMappings"] == [{"DeviceName": "/dev/sdb"} | shown]
+    estate.assert_at_rest()
+
+
+def test_a_field_replaces_the_one_that_it_excludes_though_somebody_else_set_that(estate):
+    estate.apply(launch_template())
+    theirs = {
+        "ImageId": IMAGE,
+        "InstanceRequirements": {"VCpuCount": {"Min": 1}, "MemoryMiB": {"Min": 1}},
+        "IamInstanceProfile": {"Arn": "arn:aws:iam::123456789012:instance-profile/old"},
+        "Placement": {"HostId": "h-1", "Tenancy": "host"},
+        "BlockDeviceMappings": [{"DeviceName": "/dev/sdb", "NoDevice": ""}],
+    }
+    estate.aws("ec2").create_launch_template_version(
+        LaunchTemplateId=estate.external_name(WEB), LaunchTemplateData=theirs
+    )
+    ours = {
+        "iamInstanceProfile": {"name": "new"},
+        "placement": {"hostResourceGroupArn": "arn:hosts"},
+        "blockDeviceMappings": [{"deviceName": "/dev/sdb", "ebs": {"volumeSize": 9}}],
+    }
+    estate.apply(launch_template(**ours))
+    assert latest_data(estate) == {
+        "ImageId": IMAGE,
+        "InstanceType": "t3.micro",
+        "IamInstanceProfile": {"Name": "new"},
+        "Placement": {"HostResourceGroupArn": "arn:hosts", "Tenancy": "host"},
+        "BlockDeviceMappings": [{"DeviceName": "/dev/sdb", "Ebs": {"VolumeSize": 9}}],
+    }
+    estate.assert_at_rest()
+
+
+def test_a_false_that_overrides_the_subnet_is_sent(estate):
+    estate.apply(launch_template())
+    estate.apply(launch_template(privateDnsNameOptions={"enableResourceNameDnsARecord": False}))
+    assert latest_data(estate)["PrivateDnsNameOptions"] == {"EnableResourceNameDnsARecord": False}
+
+
 def test_tags_and_the_default_version_change_without_a_new_version(estate):
     estate.apply(launch_template(keyName="one"))
     estate.apply(launch_template(keyName="two"))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Unordered
+from sailplane.manifests.facts import Cloud, Excludes, KeepsEmpty, Unordered
 
 _Whole = Annotated[int, Field(ge=0)]
 _Amount = Annotated[float, Field(ge=0)]
@@ -42,7 +42,7 @@ class InstanceRequirements(WholeBlock):
     instance_generations: Annotated[list[Literal["current", "previous"]] | None, Unordered()] = None
     allowed_instance_types: _TypePatterns = None
     """Only these types, in which `*` stands for any text."""
-    excluded_instance_types: _TypePatterns = None
+    excluded_instance_types: Annotated[_TypePatterns, Excludes("allowedInstanceTypes")] = None
     bare_metal: _Inclusion | None = None
     burstable_performance: _Inclusion | None = None
     require_hibernate_support: bool | None = None
@@ -62,14 +62,7 @@ class InstanceRequirements(WholeBlock):
     network_interface_count: CountRange | None = None
 
     on_demand_max_price_percentage_over_lowest_price: _Whole | None = None
-    spot_max_price_percentage_over_lowest_price: _Whole | None = None
+    spot_max_price_percentage_over_lowest_price: Annotated[
+        _Whole | None, KeepsEmpty(), Excludes("maxSpotPriceAsPercentageOfOptimalOnDemandPrice")
+    ] = None
     max_spot_price_as_percentage_of_optimal_on_demand_price: _Whole | None = None
-
-    def faults(self) -> Iterator[Fault]:
-        if self.allowed_instance_types and self.excluded_instance_types:
-            yield Fault(("excludedInstanceTypes",), "cannot be combined with allowedInstanceTypes")
-        if self.spot_max_price_percentage_over_lowest_price and (
-            self.max_spot_price_as_percentage_of_optimal_on_demand_price
-        ):
-            message = "cannot be combined with maxSpotPriceAsPercentageOfOptimalOnDemandPrice"
-            yield Fault(("spotMaxPricePercentageOverLowestPrice",), message)

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from sailplane.kinds.aws.ec2 import _template_parts as parts
 from sailplane.kinds.aws.ec2._instance_requirements import InstanceRequirements
-from sailplane.kinds.aws.ec2._template_parts import QuotedFlag, Text, clashes
+from sailplane.kinds.aws.ec2._template_parts import QuotedFlag, Text
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap
 from sailplane.kinds.aws.user_data import EncodedUserData
 from sailplane.kinds.fields import Flag
 from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Immutable, Refers, Unordered
+from sailplane.manifests.facts import Cloud, Excludes, Immutable, Refers, Unordered
 
 PINNED = "PinnedVersion"
 """The default version, while the manifest declares one. A template always has one, so there is nothing to reset."""
@@ -35,7 +35,7 @@ class TemplateParameters(InRegion, WholeBlock):
     description: Annotated[Text, Field(max_length=255), Cloud("VersionDescription")] = None
     tags: ListedTagMap | None = None
     """The template's own. Those of its instances go into `tagSpecifications`."""
-    default_version: Annotated[int | None, Field(ge=1), Cloud(PINNED)] = None
+    default_version: Annotated[int | None, Field(ge=1), Cloud(PINNED), Excludes("updateDefaultVersion")] = None
     """Dropping it keeps the default version as it is."""
     update_default_version: Flag = None
     """Keeps the latest version the default one."""
@@ -43,7 +43,7 @@ class TemplateParameters(InRegion, WholeBlock):
     image_id: Text = None
     """An image's id, or `resolve:ssm:` and the name of a parameter that holds one."""
     instance_type: Text = None
-    instance_requirements: InstanceRequirements | None = None
+    instance_requirements: Annotated[InstanceRequirements | None, Excludes("instanceType")] = None
     kernel_id: Text = None
     ram_disk_id: Text = None
     key_name: Text = None
@@ -61,6 +61,7 @@ class TemplateParameters(InRegion, WholeBlock):
         Cloud("SecurityGroups"),
         Unordered(),
         Refers(_GROUP, export="groupName", stem="security_group_name"),
+        Excludes("vpcSecurityGroupIds"),
     ] = None
     """Groups of the default VPC."""
     network_interfaces: list[parts.Interface] | None = None
@@ -89,12 +90,6 @@ class TemplateParameters(InRegion, WholeBlock):
     )
 
     def faults(self) -> Iterator[Fault]:
-        yield from clashes(
-            self,
-            ("instance_type", "instance_requirements"),
-            ("update_default_version", "default_version"),
-            ("vpc_security_group_ids", "security_group_names"),
-        )
         yield from _repeats("blockDeviceMappings", [entry.device_name for entry in self.block_device_mappings or ()])
         yield from _repeats("tagSpecifications", [entry.resource_type for entry in self.tag_specifications or ()])
 

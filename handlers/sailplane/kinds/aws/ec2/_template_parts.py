@@ -10,7 +10,7 @@ from sailplane.engine.times import timestamp
 from sailplane.kinds.aws.tags import ListedTagMap
 from sailplane.kinds.fields import Flag, listed_as
 from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Coded, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.facts import Cloud, Coded, Excludes, KeepsEmpty, Normalise, Refers, Reset, Unordered
 
 
 def _if_set(value: Any) -> Any:
@@ -45,14 +45,6 @@ Switch = Annotated[Literal["enabled", "disabled", ""] | None, EMPTY_IS_UNSET]
 Addresses = Annotated[list[str] | None, Unordered()]
 
 
-def clashes(block: WholeBlock, *pairs: tuple[str, str]) -> Iterator[Fault]:
-    """A fault for each pair of attributes that are both given."""
-    fields = type(block).model_fields
-    for pair in pairs:
-        if all(block.gives(name) and getattr(block, name) not in ("", 0, []) for name in pair):
-            yield Fault((str(fields[pair[1]].alias),), f"cannot be combined with {fields[pair[0]].alias}")
-
-
 class Ebs(WholeBlock):
     volume_size: Count = None
     """In GiB."""
@@ -71,18 +63,17 @@ class Ebs(WholeBlock):
 class BlockDevice(WholeBlock):
     device_name: str
     ebs: Ebs | None = None
-    virtual_name: Text = None
+    virtual_name: Annotated[Text, Excludes("ebs", refused=False)] = None
     """An instance store volume, such as ephemeral0."""
-    no_device: str | None = None
-    """Any value, even an empty one, leaves out the image's device of this name."""
+    no_device: Annotated[
+        str | None, KeepsEmpty(), Normalise(lambda any_value: ""), Excludes("ebs", "virtualName", refused=False)
+    ] = None
+    """Any value leaves out the image's device of this name. So does an empty one, without `ebs` or `virtualName`."""
 
 
 class ReservationTarget(WholeBlock):
     capacity_reservation_id: Text = None
-    capacity_reservation_resource_group_arn: Text = None
-
-    def faults(self) -> Iterator[Fault]:
-        return clashes(self, ("capacity_reservation_id", "capacity_reservation_resource_group_arn"))
+    capacity_reservation_resource_group_arn: Annotated[Text, Excludes("capacityReservationId")] = None
 
 
 class Reservation(WholeBlock):
@@ -111,10 +102,7 @@ class Hibernation(WholeBlock):
 
 class Profile(WholeBlock):
     arn: Annotated[Text, Refers("InstanceProfile.iam", export="arn")] = None
-    name: Annotated[Text, Refers("InstanceProfile.iam")] = None
-
-    def faults(self) -> Iterator[Fault]:
-        return clashes(self, ("arn", "name"))
+    name: Annotated[Text, Refers("InstanceProfile.iam"), Excludes("arn")] = None
 
 
 class SpotOptions(WholeBlock):
@@ -180,27 +168,18 @@ class Interface(WholeBlock):
     associate_carrier_ip_address: QuotedFlag = None
     private_ip_address: Text = None
     ipv4_addresses: Annotated[Addresses, Cloud("PrivateIpAddresses"), listed_as("PrivateIpAddress")] = None
-    ipv4_address_count: Annotated[Count, Cloud("SecondaryPrivateIpAddressCount")] = None
+    ipv4_address_count: Annotated[Count, Cloud("SecondaryPrivateIpAddressCount"), Excludes("ipv4Addresses")] = None
     """How many addresses it gets besides its primary one."""
     ipv4_prefixes: Annotated[Addresses, listed_as("Ipv4Prefix")] = None
-    ipv4_prefix_count: Count = None
+    ipv4_prefix_count: Annotated[Count, Excludes("ipv4Prefixes")] = None
     ipv6_addresses: Annotated[Addresses, listed_as("Ipv6Address")] = None
-    ipv6_address_count: Count = None
+    ipv6_address_count: Annotated[Count, Excludes("ipv6Addresses")] = None
     ipv6_prefixes: Annotated[Addresses, listed_as("Ipv6Prefix")] = None
-    ipv6_prefix_count: Count = None
+    ipv6_prefix_count: Annotated[Count, Excludes("ipv6Prefixes")] = None
     primary_ipv6: QuotedFlag = None
 
     connection_tracking_specification: ConnectionTracking | None = None
     ena_srd_specification: EnaExpress | None = None
-
-    def faults(self) -> Iterator[Fault]:
-        return clashes(
-            self,
-            ("ipv4_addresses", "ipv4_address_count"),
-            ("ipv4_prefixes", "ipv4_prefix_count"),
-            ("ipv6_addresses", "ipv6_address_count"),
-            ("ipv6_prefixes", "ipv6_prefix_count"),
-        )
 
 
 class SecondaryInterface(WholeBlock):
@@ -224,22 +203,21 @@ class NetworkPerformance(WholeBlock):
 class Placement(WholeBlock):
     availability_zone: Text = None
     group_name: Annotated[Text, Refers("PlacementGroup.ec2", linked=False)] = None
-    group_id: Text = None
+    group_id: Annotated[Text, Excludes("groupName")] = None
     partition_number: Count = None
     spread_domain: Text = None
     tenancy: Annotated[Literal["default", "dedicated", "host", ""] | None, EMPTY_IS_UNSET] = None
     host_id: Text = None
-    host_resource_group_arn: Text = None
+    host_resource_group_arn: Annotated[Text, Excludes("hostId")] = None
     affinity: Text = None
-
-    def faults(self) -> Iterator[Fault]:
-        return clashes(self, ("group_name", "group_id"), ("host_id", "host_resource_group_arn"))
 
 
 class PrivateDnsNames(WholeBlock):
+    """What is left out comes from the subnet, so false differs from unset."""
+
     hostname_type: Literal["ip-name", "resource-name"] | None = None
-    enable_resource_name_dns_a_record: Flag = None
-    enable_resource_name_dns_aaaa_record: Annotated[Flag, Cloud("EnableResourceNameDnsAAAARecord")] = None
+    enable_resource_name_dns_a_record: bool | None = None
+    enable_resource_name_dns_aaaa_record: Annotated[bool | None, Cloud("EnableResourceNameDnsAAAARecord")] = None
 
 
 class LaunchTags(WholeBlock):
