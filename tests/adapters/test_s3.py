@@ -7,18 +7,35 @@ import pytest
 
 from sailplane.adapters.s3 import S3Bucket
 from sailplane.engine.problems import Retryable, Terminal
+from sailplane.engine.syncs import SyncStamp
 
 
 def test_a_version_is_the_same_in_a_write_a_read_and_a_listing(estate):
     bucket = estate.services.bucket
-    first, second = bucket.write("a b/é+.yaml", b"first"), bucket.write("a b/é+.yaml", b"second")
+    stamp = SyncStamp("a b/", 12.5)
+    first, second = bucket.write("a b/é+.yaml", b"first", stamp), bucket.write("a b/é+.yaml", b"second", stamp)
     assert first != second
     assert bucket.versions() == {"a b/é+.yaml": second}
-    assert bucket.read("a b/é+.yaml", 6) == (second, b"second")
-    assert bucket.read("a b/é+.yaml", 3) == (second, b"sec")
+    assert bucket.read("a b/é+.yaml", 6) == (second, b"second", stamp)
+    assert bucket.read("a b/é+.yaml", 3) == (second, b"sec", stamp)
 
     bucket.remove("a b/é+.yaml")
     assert (bucket.versions(), bucket.read("a b/é+.yaml", 6)) == ({}, None)
+
+
+def test_the_history_of_a_file_outlasts_it_and_holds_no_other_file(estate):
+    for key, text in (("a.yaml", "first"), ("a.yaml.bak", "other"), ("a.yaml", "second")):
+        estate.upload(key, text)
+    estate.remove("a.yaml")
+    assert [stored.content for stored in estate.services.bucket.history("a.yaml", 100)] == [b"second", b"first"]
+
+
+@pytest.mark.parametrize("text", ["upload 1.000000 /elsewhere/", "upload nan /", "upload", ""])
+def test_a_stamp_that_no_sync_gave_this_file_counts_as_none(estate, text):
+    name = estate.env["SAILPLANE_BUCKET"]
+    estate.aws("s3").put_object(Bucket=name, Key="red/a.yaml", Body=b"", Metadata={"sailplane-sync": text})
+    assert estate.services.bucket.stamp_of("red/a.yaml") is None
+    assert estate.services.bucket.stamp_of("absent.yaml") is None
 
 
 def test_only_a_missing_key_is_taken_for_a_removed_file(estate):

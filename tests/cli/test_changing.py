@@ -5,6 +5,7 @@ import time
 import pytest
 import yaml
 
+from sailplane.engine.syncs import is_marker
 from sailplane.manifests.keys import SECRET
 from tests.support.builders import (
     annotated,
@@ -23,7 +24,7 @@ from tests.support.builders import (
 
 
 def keys(estate):
-    return sorted(estate.services.bucket.versions())
+    return sorted(key for key in estate.services.bucket.versions() if not is_marker(key))
 
 
 def priority(estate):
@@ -60,8 +61,10 @@ def test_sync_follows_each_change_to_its_end(cli, estate, write):
 
 def test_prune_keeps_to_its_folder_and_never_follows_a_doubtful_listing(cli, estate, write, tmp_path):
     others = ["prod.yaml", "prod/.hidden/a.yaml", "prod/notes.txt", "production/a.yaml"]
-    for key in [*others, "prod/deep/old.yaml"]:
+    for key in others:
         estate.upload(key, [vpc()])
+    write("earlier/deep/old.yaml", vpc())
+    cli("sync earlier --prefix prod")
     before = keys(estate)
 
     def refused(sentence, folder="estate"):

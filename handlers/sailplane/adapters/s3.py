@@ -1,13 +1,20 @@
 """The bucket, on S3."""
 
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import closing
+from urllib.parse import quote, unquote
 
 from botocore.exceptions import ClientError
 
 from sailplane.adapters.aws_errors import as_problems, error_code
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Retryable
+from sailplane.engine.problems import Retryable, tolerating
 from sailplane.engine.services import StoredFile
+from sailplane.engine.syncs import SyncStamp
+
+_STAMP = "sailplane-sync"
+_STAMP_TEXT = re.compile(r"(?P<verb>upload|prune) (?P<time>\d{1,12}\.\d{6}) /(?P<prefix>\S*)")
 
 
 class S3Bucket:
@@ -15,19 +22,58 @@ class S3Bucket:
 
     def __init__(self, clients: Clients, name: str) -> None:
         self._clients = clients
-        self._name = name
+        self.name = name
 
     def versions(self) -> dict[str, str]:
         with as_problems("ListObjectsV2", writes=False):
-            pages = self._clients.get("s3").get_paginator("list_objects_v2").paginate(Bucket=self._name)
+            pages = self._clients.get("s3").get_paginator("list_objects_v2").paginate(Bucket=self.name)
             return {entry["Key"]: _version(entry["ETag"]) for page in pages for entry in page.get("Contents", ())}
 
     def read(self, key: str, limit: int) -> StoredFile | None:
+        return self._get(key, limit)
+
+    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
+        with as_problems("ListObjectVersions", writes=False):
+            # Longer keys that begin with this one sort after it.
+            reply = self._clients.get("s3").list_object_versions(Bucket=self.name, Prefix=key, MaxKeys=100)
+        for entry in reply.get("Versions", ()):
+            if entry["Key"] == key and (stored := self._get(key, limit, VersionId=entry["VersionId"])):
+                yield stored
+
+    def stamp_of(self, key: str) -> SyncStamp | None:
+        with tolerating("404"), as_problems("HeadObject", writes=False):
+            return _stamp_in(self._clients.get("s3").head_object(Bucket=self.name, Key=key)["Metadata"], key)
+        return None
+
+    def write(self, key: str, content: bytes, stamp: SyncStamp) -> str:
+        """Returns the new version."""
+        with as_problems("PutObject", writes=True):
+            reply = self._clients.get("s3").put_object(Bucket=self.name, Key=key, Body=content, Metadata=_saying(stamp))
+        return _version(reply["ETag"])
+
+    def restamp(self, key: str, version: str, stamp: SyncStamp) -> str:
+        """S3 changes metadata only by a copy, whose version this returns. Fails if the file has changed meanwhile."""
+        with as_problems("CopyObject", writes=True):
+            reply = self._clients.get("s3").copy_object(
+                Bucket=self.name,
+                Key=key,
+                CopySource={"Bucket": self.name, "Key": key},
+                CopySourceIfMatch=f'"{version}"',
+                Metadata=_saying(stamp),
+                MetadataDirective="REPLACE",
+            )
+        return _version(reply["CopyObjectResult"]["ETag"])
+
+    def remove(self, key: str) -> None:
+        with as_problems("DeleteObject", writes=True):
+            self._clients.get("s3").delete_object(Bucket=self.name, Key=key)
+
+    def _get(self, key: str, limit: int, **which: str) -> StoredFile | None:
         with as_problems("GetObject", writes=False):
             try:
-                reply = self._clients.get("s3").get_object(Bucket=self._name, Key=key)
+                reply = self._clients.get("s3").get_object(Bucket=self.name, Key=key, **which)
             except ClientError as error:
-                if error_code(error) == "NoSuchKey":
+                if error_code(error) in ("NoSuchKey", "NoSuchVersion"):
                     return None
                 raise
             with closing(reply["Body"]) as body:
@@ -35,17 +81,20 @@ class S3Bucket:
                 content = body.read() if reply["ContentLength"] <= limit else body.read(limit)
             if len(content) < min(reply["ContentLength"], limit):
                 raise Retryable("GetObject: the reply was cut off")  # Half a file would withdraw the rest.
-            return StoredFile(_version(reply["ETag"]), content)
-
-    def write(self, key: str, content: bytes) -> str:
-        """Returns the new version."""
-        with as_problems("PutObject", writes=True):
-            return _version(self._clients.get("s3").put_object(Bucket=self._name, Key=key, Body=content)["ETag"])
-
-    def remove(self, key: str) -> None:
-        with as_problems("DeleteObject", writes=True):
-            self._clients.get("s3").delete_object(Bucket=self._name, Key=key)
+            return StoredFile(_version(reply["ETag"]), content, _stamp_in(reply.get("Metadata", {}), key))
 
 
 def _version(etag: str) -> str:
     return etag.strip('"')
+
+
+def _saying(stamp: SyncStamp) -> dict[str, str]:
+    return {_STAMP: f"{'prune' if stamp.prunes else 'upload'} {stamp.began_at:.6f} /{quote(stamp.prefix)}"}
+
+
+def _stamp_in(metadata: Mapping[str, str], key: str) -> SyncStamp | None:
+    """None too for a file that someone copied out of the synced folder, metadata and all."""
+    match = _STAMP_TEXT.fullmatch(metadata.get(_STAMP, ""))
+    if match is None or not key.startswith(prefix := unquote(match["prefix"])):
+        return None
+    return SyncStamp(prefix, float(match["time"]), match["verb"] == "prune")

@@ -3,11 +3,12 @@
 import math
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from sailplane.engine.syncs import SyncStamp
 from sailplane.engine.table import Table
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.keys import ResourceKey
@@ -40,6 +41,7 @@ class Settings:
 class StoredFile(NamedTuple):
     version: str
     content: bytes
+    stamp: SyncStamp | None = None
 
 
 class Bucket(Protocol):
@@ -48,6 +50,9 @@ class Bucket(Protocol):
 
     def read(self, key: str, limit: int) -> StoredFile | None:
         """At most `limit` bytes."""
+
+    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
+        """The same for the recent versions of a file, even of a removed one, newest first."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Puts files into the bucket, in an order that is safe, and tells when the stack has read them."""
 
 import hashlib
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from sailplane.cli.terminal import Failure
 from sailplane.cli.times import Deadline, brief, polls
 from sailplane.cli.views.progress import progress
 from sailplane.engine.sources import Source
+from sailplane.engine.syncs import SyncStamp, marker_key
 from sailplane.manifests.documents import MAX_FILE_BYTES, Document, is_manifest_file
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
@@ -53,8 +55,10 @@ class Upload:
 
     stack: Stack
     files: Sequence[LocalFile]
-    prune: str | None = None
-    """The folder of the bucket, empty or ending in a slash, from which all other manifest files are removed."""
+    prefix: str
+    """The folder of the bucket, empty or ending in a slash."""
+    prune: bool
+    """Whether to remove the files that earlier syncs to this prefix brought, and this one does not."""
     _versions: dict[str, str] = field(default_factory=dict)
     _superseded: dict[str, Source] = field(default_factory=dict)
     """What the table held about each changed file. A file that could not be read has no version to tell it by."""
@@ -62,37 +66,45 @@ class Upload:
 
     def run(self, deadline: Deadline, tell: Callable[[str, str], None]) -> None:
         """Calls `tell` with each key and what became of it."""
-        bucket = self.stack.bucket
-        listed = bucket.versions()
+        bucket, stamp, marker = self.stack.bucket, SyncStamp(self.prefix, time.time()), marker_key(self.prefix)
         for file in self.files:
-            if version := self._stored_version(file, listed.get(file.key)):
+            if version := self._stored_version(file, self._listed.get(file.key)):
                 self._versions[file.key] = version
         unchanged = set(self._versions)
-        self._superseded = {key: source for key, source in self._sources().items() if key not in unchanged}
+        self._superseded = {key: source for key, source in self._sources_before.items() if key not in unchanged}
+        # Until the marker is gone, the stack does not take half of a move or a rename for the whole change.
+        if is_marked := len(self.files) - len(unchanged) + len(self._pruned) > 1:
+            bucket.write(marker, b"", stamp)
 
         for wave in _waves(self.files):
             for file in wave:
                 if file.key not in unchanged:
-                    self._versions[file.key] = bucket.write(file.key, file.content)
+                    self._versions[file.key] = bucket.write(file.key, file.content, stamp)
+                elif not self._was_synced_here(file.key):
+                    self._versions[file.key] = bucket.restamp(file.key, self._versions[file.key], stamp)
                 tell(file.key, "unchanged" if file.key in unchanged else "uploaded")
             if len(self._versions) < len(self.files):
                 self._let_be_read([file.key for file in wave], deadline)
-        for key in filter(self.is_pruned, listed):
+        for key in self._pruned:
+            bucket.restamp(key, self._listed[key], stamp._replace(prunes=True))
             bucket.remove(key)
             tell(key, "pruned")
+        if is_marked or marker in self._listed:
+            bucket.remove(marker)
 
     def changes(self) -> dict[str, bytes | None]:
         """What `run` would write to the bucket, in its order, with None for a removal."""
-        listed = self.stack.bucket.versions()
         files = (file for wave in _waves(self.files) for file in wave)
-        uploads = {file.key: file.content for file in files if not self._stored_version(file, listed.get(file.key))}
-        return {**uploads, **dict.fromkeys(filter(self.is_pruned, listed))}
+        uploads = {f.key: f.content for f in files if not self._stored_version(f, self._listed.get(f.key))}
+        return {**uploads, **dict.fromkeys(self._pruned)}
 
     def is_pruned(self, key: str) -> bool:
-        if self.prune is None or key in self._keys or not (key.startswith(self.prune) and is_manifest_file(key)):
-            return False
-        # Hidden files are not looked for on this machine, so their absence from the upload means nothing.
-        return not any(map(inputs.is_hidden, key.removeprefix(self.prune).split("/")))
+        """Also true of a file that is gone already, as its resources may still be on their way out."""
+        return key in self._pruned if key in self._listed else self._is_left_out(key)
+
+    def spared(self) -> list[str]:
+        """The files under the prefix that the folder lacks, and that `--prune` leaves because they are others'."""
+        return [key for key in self._listed if self._is_left_out(key) and key not in self._pruned]
 
     def unread(self) -> dict[str, Standing]:
         sources = self._sources()
@@ -117,6 +129,28 @@ class Upload:
     @cached_property
     def _keys(self) -> set[str]:
         return {file.key for file in self.files}
+
+    @cached_property
+    def _listed(self) -> dict[str, str]:
+        return self.stack.bucket.versions()
+
+    @cached_property
+    def _sources_before(self) -> dict[str, Source]:
+        return self._sources()
+
+    @cached_property
+    def _pruned(self) -> list[str]:
+        return [key for key in self._listed if self._is_left_out(key) and self._was_synced_here(key)]
+
+    def _is_left_out(self, key: str) -> bool:
+        if not self.prune or key in self._keys or not (key.startswith(self.prefix) and is_manifest_file(key)):
+            return False
+        # Hidden files are not looked for on this machine, so their absence from the upload means nothing.
+        return not any(map(inputs.is_hidden, key.removeprefix(self.prefix).split("/")))
+
+    def _was_synced_here(self, key: str) -> bool:
+        stamp = self.stack.bucket.stamp_of(key)
+        return stamp is not None and stamp.prefix == self.prefix
 
     def _stored_version(self, file: LocalFile, version: str | None) -> str | None:
         """The version in the bucket, if that has this very content."""

@@ -106,7 +106,7 @@ def _start(cleanup: ExitStack, port: int, log_file: Path | None, parameters: dic
 
 def _converge(stack_name: str, files: list[LocalFile], deadline: times.Deadline) -> None:
     with connected(stack_name) as stack:
-        upload = Upload(stack, files)
+        upload = Upload(stack, files, prefix="", prune=False)
         upload.run(deadline, lambda key, outcome: None)
         follow(stack, upload, deadline, retries=_RETRIES)
         snapshot = Snapshot(stack.table)

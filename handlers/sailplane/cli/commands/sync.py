@@ -1,5 +1,6 @@
 """`sailplane sync`."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -9,15 +10,18 @@ from sailplane.cli.changes.following import follow
 from sailplane.cli.changes.uploading import Upload, local_files
 from sailplane.cli.plan_options import Format, Output
 from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure
+from sailplane.cli.terminal import Failure, counted
 from sailplane.cli.times import Deadline
+
+_LISTED = 50
 
 
 def command(
     directory: Annotated[str, typer.Argument(metavar="DIR", help="A folder of manifests, read to any depth.")],
     prefix: Annotated[str, typer.Option(metavar="FOLDER", help="The folder of the bucket to upload into.")] = "/",
     prune: Annotated[
-        bool, typer.Option("--prune", help="Remove that folder's other manifest files, and so delete their resources.")
+        bool,
+        typer.Option("--prune", help="Remove the files that were synced there before, and so delete their resources."),
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the plan. The exit codes are those of diff.")
@@ -42,7 +46,8 @@ def command(
         raise Failure(f"{folder} declares no resources, so --prune would remove them all")
 
     with connected(stack) as target:
-        upload = Upload(target, files, prune=prefix if prune else None)
+        upload = Upload(target, files, prefix, prune)
+        _list_spared(upload)
         if dry_run:
             from sailplane.cli.plans.planning import show_dry_run
 
@@ -52,6 +57,17 @@ def command(
         upload.run(deadline, lambda key, outcome: terminal.show_lines([[f"{key} {outcome}"]]))
         if wait:
             follow(target, upload, deadline)
+
+
+def _list_spared(upload: Upload) -> None:
+    if spared := upload.spared():
+        terminal.remark(
+            f"--prune leaves {counted(len(spared), 'file')} that no sync to this prefix uploaded. "
+            "To remove one, and so delete its resources:"
+        )
+        commands = [f"aws s3 rm {shlex.quote(f's3://{upload.stack.bucket.name}/{key}')}" for key in spared]
+        for command in terminal.abridged(commands, _LISTED):
+            terminal.note(f"  {command}")
 
 
 def _as_folder(prefix: str) -> str:

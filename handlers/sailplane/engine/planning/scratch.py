@@ -8,6 +8,7 @@ from sailplane.engine import events
 from sailplane.engine.planning.unknowns import unreadable
 from sailplane.engine.problems import Problem, Terminal
 from sailplane.engine.services import Bucket, SecretLabel, SecretStore, StoredFile, StoredSecret
+from sailplane.engine.syncs import is_marker
 from sailplane.engine.table import Item, ItemKey, Stale, Table, Write
 from sailplane.engine.tasks import Task, messages_for
 from sailplane.manifests.keys import ResourceKey
@@ -84,9 +85,17 @@ class ScratchBucket:
         # A file that changes meanwhile must not look unread for ever.
         return stored and stored._replace(version=self._listed.get(key, stored.version))
 
+    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
+        """Of the real versions only the latest, so that a plan needs no access to the older ones."""
+        if key in self._changes and (changed := self.read(key, limit)):
+            yield changed
+        if stored := _asking(lambda: self._bucket.read(key, limit)):
+            yield stored
+
     @cached_property
     def _listed(self) -> dict[str, str]:
-        return self._bucket.versions()
+        """A plan takes every sync as finished."""
+        return {key: version for key, version in self._bucket.versions().items() if not is_marker(key)}
 
 
 class ScratchSecrets:
