@@ -99,7 +99,7 @@ def test_a_pause_outwaits_a_pass_that_began_before_it(cli, estate, meanwhile, co
 def test_held_removals_are_listed_and_approved(cli, estate, write):
     kept = annotated(role("kept"), {"sailplane/protect": "true"})
     estate.apply(*map(role, "abcd"), kept, secret("login", a="b"))
-    assert cli("approve --all").err == "No removal needs approval.\n"
+    assert cli("approve --all").err == "No mass removal needs approval.\n"
     assert "Role/a: Ready" in cli("approve role a", code=1).error
 
     write("estate/estate.yaml", role("a"))
@@ -188,6 +188,6 @@ def test_removing_what_was_never_created_needs_no_approval(cli, estate, write):
     write("estate/estate.yaml", vpc())
     cli("sync estate")
     estate.run(10)
-    assert cli("approve --list").err == "No removal needs approval.\n"
+    assert cli("approve --list").err == "Nothing needs approval.\n"
     assert "ok removals none is held for approval" in cli("doctor").lines
     assert cli("sync estate --wait").err.endswith("2 resources removed.\n")

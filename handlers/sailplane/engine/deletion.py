@@ -6,10 +6,11 @@ from sailplane.engine.connection_secrets import unpublish
 from sailplane.engine.declared_secrets import delete_secret
 from sailplane.engine.driver import ManagedKind, Observation, Phase
 from sailplane.engine.events import Reason
+from sailplane.engine.holds import is_approved
 from sailplane.engine.ownership import other_stack
 from sailplane.engine.passes import Pass
 from sailplane.engine.placement import Placement
-from sailplane.engine.problems import Waiting, WaitingUntil
+from sailplane.engine.problems import NeedsApproval, Waiting, WaitingUntil
 from sailplane.engine.reading import Continuation, Reading
 from sailplane.engine.records import Holding, Record
 from sailplane.engine.removals import deletion_time, needs_approval
@@ -103,6 +104,7 @@ class _Deletion:
                 self.check_clear(deletes=True)
             connection = self.run.surveying(lambda survey: placement.reconnect(survey, pin))
             reading = placement.reading(connection, pin, self.state.desired or holding.owned)
+            reading.target.approved = is_approved(self.run.record, "in-use")
             return Continuation(reading, lambda: self._proceed(placement, reading))
         return None
 
@@ -134,7 +136,7 @@ class _Deletion:
             except Waiting as waiting:
                 since = self.state.holding.delete_sent_at or self.state.deleting_since
                 overdue = since and self.run.services.now() > since + _STALLED_SECONDS
-                if overdue and self.state.tries >= _STALLED_TRIES and not isinstance(waiting, Held):
+                if overdue and self.state.tries >= _STALLED_TRIES and not isinstance(waiting, Held | NeedsApproval):
                     self.run.report("DeletionHeld", f"the deletion has stalled: {waiting.message}")
                 raise
 

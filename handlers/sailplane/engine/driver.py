@@ -76,6 +76,8 @@ class Target:
     """Its connection details go into a secret. Otherwise, those that cost a call need not be read."""
     in_sweep: bool = False
     """The read only looks for drift, so `volatile` fields that cost a call need not be read."""
+    approved: bool = False
+    """A person has approved its deletion, after `prepare_deletion` raised `NeedsApproval`."""
     secret: Callable[[Values], SecretValue | None] = lambda reference: None
     """Reads the key that one of the manifest's `...SecretRef` blocks names. None if it does not exist."""
     save_memory: Callable[[], None] = lambda: None
@@ -197,6 +199,8 @@ class Driver(ABC, Generic[ApiT]):
 
     def prepare_deletion(self, api: ApiT, target: Target, observed: Observation) -> Values:
         """The top-level fields that must change before `delete`. Raises `Waiting` if the cloud holds a blocker.
+
+        If the cloud would allow the delete, but end running work with it, it raises `NeedsApproval` instead.
 
         It only reads. The engine sends the change through `update`, and undoes it if the deletion is cancelled.
         """

@@ -9,6 +9,7 @@ from sailplane.engine.edges import declared_edges
 from sailplane.engine.passes import Pass
 from sailplane.engine.problems import (
     AT_ONCE,
+    NeedsApproval,
     Paused,
     Problem,
     Retryable,
@@ -37,6 +38,7 @@ def conclude(run: Pass, problem: Problem | None) -> None:
     state.progress, state.revision = progress, run.record.revision
     if progress in ("settled", "failed", "waiting"):
         run.clear_calls()  # Otherwise the read that shows their effect is still to come.
+    state.hold = problem.hold if problem else None
     state.brake = run.brake.mode if run.brake else None
     logger.info("%s is %s%s", run.key, progress, f": {problem.message}" if problem else "")
     _judge(run, problem)
@@ -89,7 +91,7 @@ def _report(run: Pass, problem: Problem | None) -> None:
     match problem:
         case None:
             run.state.reported = ""
-        case Held():
+        case Held() | NeedsApproval():
             run.report("DeletionHeld", problem.message)
         case Paused() if run.record.withdrawn:
             remedy = "resume it" if run.brake else "first declare it again unpaused"

@@ -3,15 +3,21 @@
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from sailplane.engine.table import TableError
 
 AT_ONCE = 0.0
 
+Hold = Literal["adoption", "rename", "rejected-version", "replacement", "in-use"]
+"""What a person can approve, besides a mass removal."""
+
 
 class Problem(Exception):
     unknown_outcome = False
     """The call may have taken effect all the same."""
+    hold: Hold | None = None
+    """Set if `sailplane approve` lets the resource go on."""
 
     def __init__(self, message: str, *, code: str = "") -> None:
         super().__init__(message)
@@ -30,6 +36,12 @@ class Waiting(Problem):
 
 class WaitingForRecord(Waiting):
     """Another record must change first. It wakes this one through an edge, so nothing polls."""
+
+
+class NeedsApproval(Waiting):
+    """Deleting would end work that is still running. The deletion waits until that is over, or a person approves."""
+
+    hold = "in-use"
 
 
 class WaitingUntil(Waiting):

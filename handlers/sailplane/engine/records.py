@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from sailplane.engine.brakes import Mode
 from sailplane.engine.driver import LOOKING_SECONDS, Place
-from sailplane.engine.problems import Terminal
+from sailplane.engine.problems import Hold, Terminal
 from sailplane.engine.table import RECORDS, Item, ItemKey, Table, TooLarge
 from sailplane.engine.tasks import Schedule
 from sailplane.manifests.catalog import Catalog, Kind
@@ -170,6 +170,8 @@ class State(Stored):
 
     brake: Mode | None = None
     """The one that the last pass met. Once another holds, or none, a sweep sees to a new pass."""
+    hold: Hold | None = None
+    """What the last pass left to a person."""
     held_withdrawal: float | None = None
     """The withdrawal that was found to be a part of a mass removal."""
     deleting_since: float | None = None

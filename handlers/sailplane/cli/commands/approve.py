@@ -13,15 +13,17 @@ from sailplane.cli.stack import connected
 from sailplane.cli.terminal import Failure, counted
 from sailplane.cli.views.progress import described
 from sailplane.cli.views.tables import ResourceTable
+from sailplane.engine import holds, removals
 from sailplane.engine.records import Record
-from sailplane.engine.removals import approving, is_approved
 from sailplane.engine.table import Stale, Table
 
 
 def command(
     resources: options.Resources = None,
-    listing: Annotated[bool, typer.Option("--list", help="Show the removals that need approval.")] = False,
-    everything: Annotated[bool, typer.Option("--all", help="Approve all that --list shows.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="Show all that needs approval.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Approve a mass removal. Other holds are approved by name.")
+    ] = False,
     namespace: Annotated[
         str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only those in this namespace.")
     ] = None,
@@ -37,27 +39,36 @@ def command(
         restraints = Restraints(snapshot, target.settings)
         if selection.is_named:
             records = braking.records_of(selection, snapshot)
-            if free := [r for r in records if not (restraints.awaits_approval(r) or is_approved(r))]:
+            if free := [r for r in records if not (restraints.is_held(r) or _was_approved(r))]:
                 details = (described(record.key.label, snapshot.standing(record)) for record in free)
                 raise Failure(f"nothing was approved, as {counted(len(free), 'resource')} had no need of it", details)
         else:
-            records = list(filter(restraints.awaits_approval, selection.find(snapshot).records))
+            records = list(filter(restraints.is_held, selection.find(snapshot).records))
+        if everything and (others := [record for record in records if not restraints.awaits_approval(record)]):
+            records = [record for record in records if record not in others]
+            terminal.remark(f"--all leaves {counted(len(others), 'other hold')}; `sailplane approve --list` shows why")
 
         if not records:
-            terminal.note("No removal needs approval.")
+            terminal.note("No mass removal needs approval." if everything else "Nothing needs approval.")
         elif listing:
             ResourceTable(wide=True, namespaces=any(r.key.namespace for r in records)).show(records, restraints)
         elif changed := [record for record in records if not _approve(target.table, record, restraints)]:
             raise Failure("these changed just now, and were not approved", (record.key.label for record in changed))
 
 
+def _was_approved(record: Record) -> bool:
+    return holds.is_approved(record, record.state.hold) if record.state.hold else removals.is_approved(record)
+
+
 def _approve(table: Table, record: Record, restraints: Restraints) -> bool:
+    hold = None if restraints.awaits_approval(record) else record.state.hold
     try:
-        table.update(approving(record))
+        table.update(holds.approving(record, hold) if hold else removals.approving(record))
     except Stale:
         return False
-    terminal.show(f"{full_name(record.key)} removal approved")
+    deed = "removal" if record.withdrawn else "adoption" if hold == "adoption" else "creation"
+    terminal.show(f"{full_name(record.key)} {deed} approved")
     for brake in restraints.brakes(record):
-        if brake.holds_removal and brake.name != "hold":
+        if record.withdrawn and brake.holds_removal and brake.name != "hold":
             terminal.remark(f"{record.key.label} is still held: {brake.message}")
     return True

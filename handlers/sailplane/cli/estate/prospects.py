@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.estate.standing import is_released
 from sailplane.engine.edges import DEPENDENCIES, Relation
+from sailplane.engine.holds import pending_hold
 from sailplane.engine.records import Record
 from sailplane.manifests.keys import ResourceKey
 
@@ -58,7 +59,7 @@ class Prospects:
         brake = self.snapshot.brake_on(record)
         if is_owed_a_pass(record) or is_released(record, brake):
             return True
-        if brake:
+        if brake or pending_hold(record) == "in-use":
             return False
         given_up = record.state.progress == "failing" and record.state.tries > self.retries
         return record.schedule.due_at is not None and not given_up

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.estate.standing import brakes_on, is_hollow
 from sailplane.cli.times import brief
+from sailplane.engine.holds import pending_hold
 from sailplane.engine.records import Record
 from sailplane.engine.removals import Approvals, deletion_time
 from sailplane.engine.services import Settings
@@ -43,9 +44,12 @@ class Restraints:
         self._approvals = Approvals(snapshot.table, settings.removal_limit)
 
     def awaits_approval(self, record: Record) -> bool:
-        """Its removal is held, or will be once its grace period is over."""
+        """It is a part of a mass removal, so it is held, or will be once its grace period is over."""
         brake = self.snapshot.brake_on(record)
         return not (is_hollow(record) or (brake and brake.mode == "forget")) and self._approvals.is_needed(record)
+
+    def is_held(self, record: Record) -> bool:
+        return self.awaits_approval(record) or pending_hold(record) is not None
 
     def brakes(self, record: Record) -> Iterator[Restraint]:
         for brake in brakes_on(record, self.snapshot.brake):
@@ -58,6 +62,8 @@ class Restraints:
             yield Restraint("drift-report", f"{DRIFT} reports drift without repairing it")
         if self.awaits_approval(record):
             yield Restraint("hold", HOLD, record.declaration.withdrawn_at)
+        elif pending_hold(record):
+            yield Restraint("hold", self.snapshot.standing(record).message, record.declaration.withdrawn_at)
 
     def deadline(self, record: Record) -> Due | None:
         deletion_at = deletion_time(record.declaration, self._settings)

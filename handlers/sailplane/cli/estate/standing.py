@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sailplane.cli.terminal import Span
 from sailplane.engine.brakes import Brake, strongest
+from sailplane.engine.holds import pending_hold
 from sailplane.engine.records import ConditionType, Record
 from sailplane.engine.sources import Source
 
@@ -48,6 +49,8 @@ class Standing(NamedTuple):
         state = record.state
         if not record.current:
             return cls("Withdrawn" if record.withdrawn else "Pending")
+        if pending_hold(record):
+            return cls("Held", _message(record, "UpToDate"))
         if state.progress in _WORDS:
             return cls(_WORDS[state.progress], _message(record, "Synced", "Ready"))
         if record.withdrawn:

@@ -13,7 +13,7 @@ from sailplane.engine.edges import DEPENDENCIES, address
 from sailplane.engine.placement import Placement, Witness
 from sailplane.engine.planning.plan import Cause, Step
 from sailplane.engine.planning.unknowns import Placeholders, as_caller, has_placeholder, unreadable
-from sailplane.engine.problems import Problem, Terminal, Waiting, WaitingForRecord
+from sailplane.engine.problems import NeedsApproval, Problem, Terminal, Waiting, WaitingForRecord
 from sailplane.engine.reading import Reading
 from sailplane.engine.records import Record, record_key
 from sailplane.engine.services import Services
@@ -168,6 +168,8 @@ class Understudy(Witness):
         """The preparation itself counts as a part of the deletion."""
         try:
             self._driver.prepare_deletion(api, target, observed)
+        except NeedsApproval as hold:
+            raise WaitingForRecord(hold.message) from None
         except Waiting as waiting:
             # The cloud still shows the users that this plan removes, and does not tell them from strangers.
             users = _users(self._stage.before, self._scenes[id(target)].placement.run.record)
