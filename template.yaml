@@ -51,21 +51,32 @@ Parameters:
     Description: The roles that a ProviderConfig may assume.
   PermissionsBoundary:
     Type: String
-    Default: ""
-    AllowedPattern: ^(arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[\w+=,.@/-]+)?$
+    AllowedPattern: ^(none|arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[\w+=,.@/-]+)$
+    ConstraintDescription: >-
+      must be the ARN of a policy, such as the one that infra/boundary.yaml makes,
+      or none, which lets whoever can write manifests make an administrator's role
     Description: >-
       The ARN of a policy that caps the stack's own roles, and that every role must carry for a manifest to create, change or delete it.
       Make it with infra/boundary.yaml: it has to allow Sailplane's calls to the stack's roles, and IAM's writes to no other.
+      Or none, which makes whoever can write manifests an administrator of this account.
   BoundedPath:
     Type: String
     Default: /sailplane/
     AllowedPattern: ^/([\w+=,.@-]+/)*$
     Description: >-
-      With a boundary, manifests may pass only the roles, and write only the policies, under this IAM path.
+      With a boundary, manifests may pass only the roles and Batch instance profiles, and write only the policies, under this IAM path.
       IAM cannot see a boundary when a role is passed, so keep roles that lack it out of the path.
+  # With these defaults the stack runs at most 10 functions, which is a new account's quota:
+  # 2 for intake, 3 reconcilers, 2 relays, and one each to route, notify and sweep.
+  IntakeConcurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most functions that read files and messages at once.
   ReconcileConcurrency:
     Type: Number
-    Default: 10
+    Default: 3
     MinValue: 2
     MaxValue: 1000
     Description: The most reconcilers that call the cloud at once.
@@ -120,7 +131,7 @@ Rules:
           - !Not [!Equals [!Ref AzureTokenAudience, ""]]
 
 Conditions:
-  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, none]]
   WatchesCloudTrail: !Equals [!Ref DriftFromCloudTrail, "true"]
   HasEmail: !Not [!Equals [!Ref NotificationEmail, ""]]
   HasDashboard: !Equals [!Ref CreateDashboard, "true"]
@@ -195,7 +206,9 @@ Resources:
       SqsManagedSseEnabled: true
       MaximumMessageSize: 1048576
       MessageRetentionPeriod: 345600
-      VisibilityTimeout: 180 # Past the function's timeout and its lease, so that a retry finds the lease free.
+      # Six times the function's timeout, as on each queue, so that Lambda can retry a batch that it throttled.
+      # A handler shortens it as it starts, so a failure is retried much sooner.
+      VisibilityTimeout: 720
       RedrivePolicy: {deadLetterTargetArn: !GetAtt IntakeDeadLetters.Arn, maxReceiveCount: 8}
 
   IntakeQueuePolicy:
@@ -223,7 +236,7 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 180
+      VisibilityTimeout: 720
       RedrivePolicy: {deadLetterTargetArn: !GetAtt WorkDeadLetters.Arn, maxReceiveCount: 8}
 
   WorkDeadLetters:
@@ -238,7 +251,7 @@ Resources:
     Condition: HasAzure
     Properties:
       SqsManagedSseEnabled: true
-      VisibilityTimeout: 90
+      VisibilityTimeout: 360
       RedrivePolicy: {deadLetterTargetArn: !GetAtt AzureRelayDeadLetters.Arn, maxReceiveCount: 16}
 
   AzureRelayDeadLetters:
@@ -317,7 +330,7 @@ Resources:
             Queue: !GetAtt IntakeQueue.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 5}
+            ScalingConfig: {MaximumConcurrency: !Ref IntakeConcurrency}
 
   RouteFunction:
     Type: AWS::Serverless::Function
@@ -1073,7 +1086,11 @@ Resources:
                   - iam:UpdateAssumeRolePolicy
                   - iam:UpdateRole
               # AWS checks the rest on the caller: for a role given to Batch or to a profile, and for an EKS cluster.
-              - {Effect: Allow, Action: iam:PassRole, Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"}
+              - Effect: Allow
+                Action: iam:PassRole
+                Resource:
+                  - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"
+                  - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*" # Batch's instanceRole
               - {Effect: Allow, Action: eks:DescribeCluster, Resource: "*"}
               # Auto Scaling checks that the caller could launch from a group's template.
               - Effect: Allow
@@ -1128,6 +1145,7 @@ Resources:
                 - Effect: Deny
                   Action: iam:PassRole
                   NotResource:
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile${BoundedPath}*"
                     - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role${BoundedPath}*"
                     - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/*"
                 # These statements would not bind a ProviderConfig that went through another of the account's roles.

@@ -13,8 +13,8 @@ def rows_under(heading, page):
 
 
 def test_every_parameter_has_a_row_with_its_default():
-    defaults = {name: str(parameter["Default"]) for name, parameter in template()["Parameters"].items()}
-    shown = {name: f"`{default}`" if default else "empty" for name, default in defaults.items()}
+    defaults = {name: parameter.get("Default") for name, parameter in template()["Parameters"].items()}
+    shown = {name: {None: "required", "": "empty"}.get(default, f"`{default}`") for name, default in defaults.items()}
     assert rows_under("Parameters", "deploying.md") == shown
 
 

@@ -52,6 +52,7 @@ def test_the_stack_deploys_and_takes_an_upload_to_ready(sam, built, ministack, t
 
     boto3.client("s3", endpoint_url=ministack).create_bucket(Bucket="packages")
     options = ("--stack-name", "sailplane", "--s3-bucket", "packages", "--capabilities", "CAPABILITY_IAM")
+    options += ("--parameter-overrides", "PermissionsBoundary=none")
     sam("deploy", *options, AWS_ENDPOINT_URL=ministack, SAM_CLI_POLL_DELAY="0.2")
     _make_limits_numbers(boto3.client("lambda", endpoint_url=ministack))
 

@@ -13,9 +13,11 @@ Parameters:
     Description: One name for all accounts lets one pattern in AssumableRoleArns cover them.
   PermissionsBoundary:
     Type: String
-    Default: ""
-    AllowedPattern: ^(arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[\w+=,.@/-]+)?$
-    Description: As in the Sailplane stack, for this account.
+    AllowedPattern: ^(none|arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[\w+=,.@/-]+)$
+    ConstraintDescription: >-
+      must be the ARN of a policy, such as the one that infra/boundary.yaml makes,
+      or none, which lets whoever can write manifests make an administrator's role
+    Description: As in the Sailplane stack, for this account. The stack's own boundary does not reach here.
   BoundedPath:
     Type: String
     Default: /sailplane/
@@ -23,7 +25,7 @@ Parameters:
     Description: As in the Sailplane stack, for this account.
 
 Conditions:
-  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, none]]
 
 Resources:
   Role:
@@ -187,7 +189,11 @@ Resources:
                   - iam:UpdateAssumeRolePolicy
                   - iam:UpdateRole
               # AWS checks the rest on the caller: for a role given to Batch or to a profile, and for an EKS cluster.
-              - {Effect: Allow, Action: iam:PassRole, Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"}
+              - Effect: Allow
+                Action: iam:PassRole
+                Resource:
+                  - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"
+                  - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*" # Batch's instanceRole
               - {Effect: Allow, Action: eks:DescribeCluster, Resource: "*"}
               # Auto Scaling checks that the caller could launch from a group's template.
               - Effect: Allow
@@ -242,6 +248,7 @@ Resources:
                 - Effect: Deny
                   Action: iam:PassRole
                   NotResource:
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile${BoundedPath}*"
                     - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role${BoundedPath}*"
                     - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/*"
                 # These statements would not bind a ProviderConfig that went through another of the account's roles.

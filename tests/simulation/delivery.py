@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-_VISIBILITY_SECONDS = 180
+_VISIBILITY_SECONDS = 720
 _MAX_RECEIVES = 8
 _QUEUE_BATCH = 10
 
@@ -96,6 +96,11 @@ class Messaging:
 
     def change_message_visibility(self, **request):
         self._queues[request["QueueUrl"]].hide(request["ReceiptHandle"], request["VisibilityTimeout"])
+        return {}
+
+    def change_message_visibility_batch(self, **request):
+        for entry in request["Entries"]:
+            self.change_message_visibility(QueueUrl=request["QueueUrl"], **entry)
         return {}
 
     def publish_batch(self, **request):

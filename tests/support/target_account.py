@@ -18,5 +18,5 @@ def _body():
 def deploy_target_role(cloud, **parameters):
     """Returns its `Ref` and `Arn`. The sandbox holds it to its policies."""
     defaults = {name: parameter.get("Default") for name, parameter in _body()["Parameters"].items()}
-    given = defaults | {"ReconcileRoleArn": f"arn:aws:iam::{ACCOUNT}:root"} | parameters
+    given = defaults | {"ReconcileRoleArn": f"arn:aws:iam::{ACCOUNT}:root", "PermissionsBoundary": "none"} | parameters
     return Deployment(cloud.application, cloud.endpoint, Template(_body(), given), None).resources["Role"]

@@ -14,9 +14,11 @@ from tests.kinds.iam.reading import attached, held_role, live_role
 from tests.support.builders import (
     IMAGE,
     classic,
+    fargate_environment,
     launch_template,
     named_externally,
     namespaced,
+    network,
     provider_config,
     ref,
     role,
@@ -187,6 +189,22 @@ def test_what_lacks_the_boundary_is_not_created_adopted_changed_passed_or_delete
     }
     assert [(label, messages[label]) for label, text in expected.items() if text not in messages[label]] == []
     assert (bounded.records(), bounded.events("Adopted"), all_of_iam(bounded)) == ({}, [], before)
+
+
+def test_batch_takes_only_a_profile_that_is_in_the_bounded_path_itself(bounded):
+    def on_ec2(name):
+        pool = fargate_environment(name)
+        resources = pool["spec"]["forProvider"]["computeResources"]
+        resources |= {"type_": "EC2", "minvCPUs": 0, "instanceTypes": ["optimal"]}
+        resources["instanceRole"] = arns[name]
+        return pool
+
+    paths = {"inside": "/sailplane/", "outside": "/"}
+    arns = {name: f"arn:aws:iam::{ACCOUNT}:instance-profile{path}{name}" for name, path in paths.items()}
+    profiles = [profile(name, path=path) for name, path in paths.items()]
+    bounded.apply(capped(), *profiles, *network(), *map(on_ec2, paths))
+    assert bounded.condition("ComputeEnvironment/inside", "Ready")["status"] == "True"
+    assert f"iam:PassRole on resource: {arns['outside']} {DENIED}" in bounded.message("ComputeEnvironment/outside")
 
 
 def test_a_new_version_of_a_template_carries_no_role_past_the_boundary(bounded):

@@ -12,6 +12,7 @@ from botocore import xform_name
 import sailplane
 from sailplane.sandbox.aws.trust import listed
 from sailplane.sandbox.identity import ACCOUNT
+from sailplane.sandbox.stack.template import Template
 from tests.flow.access.test_configs import OTHER, root, trusting_role
 from tests.flow.azure.groups import group
 from tests.support.builders import provider_config, ref, role, secret, with_spec
@@ -162,6 +163,43 @@ def test_every_function_may_write_its_log(stack):
         role_arn = stack.resources[function["Role"]["Fn::GetAtt"][0]]["Arn"]
         log_arn = stack.resources[function["LoggingConfig"]["LogGroup"]["Ref"]]["Arn"]
         assert {(role_arn, action, log_arn) for action in RUNTIME} <= allowed
+
+
+@pytest.mark.parametrize("path", ["template.yaml", "infra/target-account.yaml"])
+def test_going_without_a_boundary_must_be_asked_for(path):
+    text = (Path(__file__).parents[2] / path).read_text()
+    others = {"ReconcileRoleArn": f"arn:aws:iam::{ACCOUNT}:role/reconcile"} if "target" in path else {}
+    with pytest.raises(ValueError, match="PermissionsBoundary needs a value"):
+        Template.parse(text, others)
+    # An update keeps the empty value that used to be the default.
+    with pytest.raises(ValueError, match=r"PermissionsBoundary must be the ARN of a policy.* or none, .*administrator"):
+        Template.parse(text, others | {"PermissionsBoundary": ""})
+
+
+@pytest.mark.parametrize(
+    ("function", "queue", "seconds"),
+    [("intake", "IntakeQueue", 180), ("reconcile", "WorkQueue", 180), ("relay", "AzureRelayQueue", 120)],
+)
+def test_a_queue_outlasts_throttling_and_yet_a_dead_handlers_batch_comes_back_soon(
+    stack, monkeypatch, function, queue, seconds
+):
+    def crash(*_):
+        raise MemoryError
+
+    resources, sqs, url = sailplane_template().body["Resources"], stack.aws("sqs"), stack.resources[queue]["Ref"]
+    timeout = resources[f"{function.title()}Function"]["Properties"]["Timeout"]
+    assert resources[queue]["Properties"]["VisibilityTimeout"] >= 6 * timeout
+
+    stack.run()
+    stack.allow_failures = True
+    monkeypatch.setattr("sailplane.triggers.queues.process_partial_response", crash)
+    sqs.send_message(QueueUrl=url, MessageBody="any")
+    stack.advance(1)
+    assert stack.step()
+    stack.advance(seconds - 5)
+    assert "Messages" not in sqs.receive_message(QueueUrl=url)
+    stack.advance(10)
+    assert [message["Body"] for message in sqs.receive_message(QueueUrl=url)["Messages"]] == ["any"]
 
 
 def test_deleting_the_stack_keeps_its_data_and_runs_no_code():

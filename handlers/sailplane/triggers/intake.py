@@ -16,7 +16,7 @@ from sailplane.engine.intake import Message, accept_message, notice_file, read_f
 from sailplane.engine.services import Services
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger, until_timeout
-from sailplane.triggers.queues import process_queue
+from sailplane.triggers.queues import process_queue, shorten_visibility
 
 _REST_OF_THE_MILLISECOND = 0.999
 
@@ -25,8 +25,10 @@ wiring = cache(Wiring.from_environment)
 
 @logger.inject_lambda_context(log_event=False)
 def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse:
+    queue_url = os.environ["SAILPLANE_QUEUE_URL"]
+    shorten_visibility(event, context, wiring().clients, queue_url)
     handle = partial(_handle, until_timeout(wiring().services, context))
-    return process_queue(event, wiring().clients, os.environ["SAILPLANE_QUEUE_URL"], handle)
+    return process_queue(event, wiring().clients, queue_url, handle)
 
 
 def _handle(services: Services, record: SQSRecord) -> None:

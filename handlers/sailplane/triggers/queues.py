@@ -6,6 +6,7 @@ from contextlib import suppress
 from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType, process_partial_response
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+from aws_lambda_powertools.utilities.typing import LambdaContext
 from botocore.exceptions import BotoCoreError, ClientError
 
 from sailplane.adapters.clients import Clients
@@ -13,6 +14,23 @@ from sailplane.engine.problems import Retryable, described
 from sailplane.engine.services import TryLater
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import count, logger
+
+_PAST_THE_LEASE_SECONDS = 60
+"""A lease outlasts its invocation a little, and a retry should find it free."""
+
+
+def shorten_visibility(event: Values, context: LambdaContext, clients: Clients, queue_url: str) -> None:
+    """Brings the batch back soon after this invocation, should that fail or die.
+
+    The queue's own timeout is far longer, for a batch that Lambda throttles. Once a handler runs, it is only a delay.
+    """
+    seconds = int(context.get_remaining_time_in_millis() / 1000) + _PAST_THE_LEASE_SECONDS
+    entries = [
+        {"Id": str(index), "ReceiptHandle": record["receiptHandle"], "VisibilityTimeout": seconds}
+        for index, record in enumerate(event["Records"])
+    ]
+    with suppress(BotoCoreError, ClientError):
+        clients.get("sqs").change_message_visibility_batch(QueueUrl=queue_url, Entries=entries)
 
 
 def process_queue(
@@ -36,7 +54,7 @@ def process_queue(
 
 
 def _retry_soon(clients: Clients, queue_url: str, record: SQSRecord) -> None:
-    """The queue's own timeout is set to outlast a dead invocation's lease, and this one holds none."""
+    """This invocation holds no lease for the retry to wait out."""
     delay = min(2 ** int(record.attributes.approximate_receive_count), 180)
     with suppress(BotoCoreError, ClientError):
         clients.get("sqs").change_message_visibility(

@@ -14,7 +14,7 @@ from sailplane.engine.problems import Terminal
 from sailplane.engine.reconciling import work_on
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger, until_timeout
-from sailplane.triggers.queues import process_queue
+from sailplane.triggers.queues import process_queue, shorten_visibility
 from sailplane.triggers.routing import goes_to_azure
 
 wiring = cache(Wiring.from_environment)
@@ -22,6 +22,8 @@ wiring = cache(Wiring.from_environment)
 
 @logger.inject_lambda_context(log_event=False)
 def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse:
+    queue_url = os.environ["SAILPLANE_WORK_QUEUE_URL"]
+    shorten_visibility(event, context, wiring().clients, queue_url)
     tasks = {record.message_id: task_in(record.body) for record in SQSEvent(event).records}
     # Azure's work is here only if it was sent before the Azure half came. The next sweep sends it there.
     own = [task for task in tasks.values() if task and task.pk != probes.PARTITION and not goes_to_azure(task)]
@@ -37,4 +39,4 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
         if task.key in failures:
             raise failures[task.key]
 
-    return process_queue(event, wiring().clients, os.environ["SAILPLANE_WORK_QUEUE_URL"], report)
+    return process_queue(event, wiring().clients, queue_url, report)

@@ -13,7 +13,7 @@ from sailplane.adapters.clients import Clients
 from sailplane.engine.problems import Problem
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger
-from sailplane.triggers.queues import process_queue
+from sailplane.triggers.queues import process_queue, shorten_visibility
 
 
 @cache
@@ -33,6 +33,8 @@ def azure_queue() -> AzureQueue:
 
 @logger.inject_lambda_context(log_event=False)
 def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse:
+    queue_url = os.environ["SAILPLANE_AZURE_RELAY_QUEUE_URL"]
+    shorten_visibility(event, context, clients(), queue_url)
     outage: Problem | None = None
 
     def send(record: SQSRecord) -> None:
@@ -46,4 +48,4 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
             outage = problem
             raise
 
-    return process_queue(event, clients(), os.environ["SAILPLANE_AZURE_RELAY_QUEUE_URL"], send)
+    return process_queue(event, clients(), queue_url, send)

@@ -15,6 +15,9 @@ from sailplane.sandbox.call import Json
 from sailplane.sandbox.identity import REGION
 from sailplane.sandbox.stack import azure_half
 
+# A grace period short enough to watch, and no boundary, so that any manifest can be tried.
+_SANDBOX_PARAMETERS = {"GracePeriodSeconds": "2", "PermissionsBoundary": "none"}
+
 
 @dataclass(frozen=True)
 class Template:
@@ -46,9 +49,9 @@ class Template:
 
     @classmethod
     def sailplane(cls, overrides: Mapping[str, str] | None = None) -> Self:
-        """Sailplane's own, with a grace period short enough to watch. An empty `AzureWorkQueueUrl` leaves Azure out."""
+        """Sailplane's own. An empty `AzureWorkQueueUrl` leaves Azure out."""
         text = files("sailplane.sandbox").joinpath("template.yaml").read_text(encoding="utf-8")
-        return cls.parse(text, {"GracePeriodSeconds": "2", **azure_half.PARAMETERS, **(overrides or {})})
+        return cls.parse(text, {**_SANDBOX_PARAMETERS, **azure_half.PARAMETERS, **(overrides or {})})
 
 
 def _rule_broken(declaration: Json, value: str) -> str | None:
@@ -56,7 +59,7 @@ def _rule_broken(declaration: Json, value: str) -> str | None:
     if (choices := [str(choice) for choice in declaration.get("AllowedValues", ())]) and value not in choices:
         return f"be one of {', '.join(choices)}"
     if (pattern := declaration.get("AllowedPattern")) and not re.fullmatch(pattern, value, re.ASCII):
-        return f"match {pattern}"
+        return str(declaration.get("ConstraintDescription", f"match {pattern}")).removeprefix("must ")
     if declaration["Type"] != "Number":
         return None
     if not re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sailplane.sandbox.aws.access.iam import linking, passing, passing_profile
+from sailplane.sandbox.aws.access.iam import linking, passing, passing_profile, passing_profile_itself
 from sailplane.sandbox.aws.access.policies import Need
 from sailplane.sandbox.aws.ec2 import lookup
 from sailplane.sandbox.call import Call, Json
@@ -36,6 +36,7 @@ def of_batch(call: Call, action: str) -> Iterator[Need]:
         yield Need("batch:TagResource")
     yield from (passing(call, role) for role in _values(params, *_BATCH_ROLES))
     for profile in _values(params, "instanceRole"):
+        yield passing_profile_itself(call, profile)
         yield from passing_profile(call, profile)
     yield from (Need("eks:DescribeCluster", cluster) for cluster in _values(params, "eksClusterArn"))
     if call.operation == "CreateComputeEnvironment" and not params.get("serviceRole"):

@@ -60,6 +60,13 @@ def passing_profile(call: Call, name_or_arn: str) -> Iterator[Need]:
     return (passing(call, role.arn) for role in (profile.roles if profile else ()))
 
 
+def passing_profile_itself(call: Call, name_or_arn: str) -> Need:
+    """Batch's check. AWS's own policy for its users, AWSBatchFullAccess, lists the profile beside its role."""
+    profile = _named(_backend(call).instance_profiles.values(), name_or_arn)
+    arn = name_or_arn if name_or_arn.startswith("arn:") else _arn(call, "instance-profile", name_or_arn, profile)
+    return Need("iam:PassRole", arn)
+
+
 def linking(call: Call, role: str) -> Need:
     """Every account is taken to be new, and so to lack the service's own role."""
     service = f"{call.service}.amazonaws.com"
