@@ -8,7 +8,7 @@ from typing import TypeVar
 from sailplane.engine.blame import OutsideCall, calls_on
 from sailplane.engine.brakes import Brake, strongest
 from sailplane.engine.digests import digest
-from sailplane.engine.edges import DEPENDENCIES, Edge, selection, users_of
+from sailplane.engine.edges import DEPENDENCIES, Edge, address, driver_of, selection, users_of
 from sailplane.engine.events import Reason, Severity, Subject, event, shortened
 from sailplane.engine.problems import Paused, Problem
 from sailplane.engine.records import Condition, ConditionType, Record, State, record_key
@@ -234,13 +234,22 @@ class Pass:
             state.news = "users" if offer != state.views[0] else state.news or "watchers"
             state.views, state.told_up_to = (offer, progress), ""
 
+    def _addresses(self) -> list[str]:
+        """What a literal value that names the resource stands for. Nothing until the resource has been seen."""
+        pin, driver = self.state.pin, driver_of(self.services.catalog, self.key.kind_key)
+        names = filter(None, map(self.state.exports.get, ("name", "nickname")))
+        return [address(driver, name, pin.place) for name in names] if driver and pin else []
+
     def _audience(self) -> set[str]:
         table, key = self.services.table, self.key
         if self.state.news == "watchers":
             return {str(user) for _, user in users_of(table, str(key), "watches")}
         labels = [None, *self.record.metadata.labels.items()]
-        targets = [str(key), *(selection(key.kind_key, key.namespace, label) for label in labels)]
-        return {str(user) for target in targets for _, user in users_of(table, target, "watches", *DEPENDENCIES)}
+        # Those who name the resource literally depend on it as much as those with a Ref, as on a template's versions.
+        names = self._addresses()
+        targets = [str(key), *names, *(selection(key.kind_key, key.namespace, label) for label in labels)]
+        users = {user for target in targets for _, user in users_of(table, target, "watches", *DEPENDENCIES)}
+        return set(map(str, users - {key}))
 
 
 def _chunks(edges: Iterable[Edge]) -> list[list[Edge]]:

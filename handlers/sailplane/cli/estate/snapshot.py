@@ -6,7 +6,8 @@ from functools import cached_property
 
 from sailplane.cli.estate.standing import Standing, brakes_on
 from sailplane.engine.brakes import Brake, strongest
-from sailplane.engine.edges import Relation, key_in, targets_of
+from sailplane.engine.driver import Place
+from sailplane.engine.edges import Relation, claim_key, is_address, key_in, targets_of, users_of
 from sailplane.engine.records import Record
 from sailplane.engine.sweeping import kinds_in_use
 from sailplane.engine.table import Table
@@ -23,6 +24,7 @@ class Snapshot:
         self.table = table
         self._records: dict[ResourceKey, Record | None] = {}
         self._listed: dict[KindKey, list[Record]] = {}
+        self._addressed: dict[str, list[Record]] = {}
 
     @cached_property
     def kinds(self) -> list[KindKey]:
@@ -69,8 +71,22 @@ class Snapshot:
         for target in targets_of(record.state.edges, *relations):
             if target.startswith("selection:"):
                 yield from self.of_kind(KindKey.parse(target.removeprefix("selection:").partition("/")[0]))
+            elif is_address(target):
+                yield from self._at(target)
             elif (key := key_in(target)) and (other := self.remains_of(key)):
                 yield other
+
+    def _at(self, address: str) -> list[Record]:
+        """The records of the cloud resource that a literal value names."""
+        if address not in self._addressed:
+            resource_type, account, region, name = address.removeprefix("cloud:").split("/", 3)
+            claim = self.table.get(claim_key(address))
+            # Neither a nickname nor a resource that is only observed has a claim.
+            wanting = (key for _, key in users_of(self.table, f"name:{resource_type}/{name}", "wants"))
+            records = filter(None, map(self.remains_of, [ResourceKey.parse(claim["holder"])] if claim else wanting))
+            place = Place(account, region)
+            self._addressed[address] = [r for r in records if not (r.state.pin and r.state.pin.place != place)]
+        return self._addressed[address]
 
 
 def linked_keys(record: Record, *relations: Relation) -> list[ResourceKey]:
