@@ -196,6 +196,8 @@ class _Convergence:
             self.holding.delete_sent_at = None
         self.updater.converge(observed, self.moves)
         self.run.require_no_brake()
+        if observed.details_problem:
+            raise observed.details_problem
         publish(self.run, self.placement.manifest, observed.connection_details)
         if observed.phase is Phase.PENDING or observed.under_way:
             raise Waiting(observed.under_way or observed.reason)

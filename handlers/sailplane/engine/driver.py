@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from sailplane.engine.changes import Change
+from sailplane.engine.problems import Problem
 from sailplane.manifests.blocks import Block, Fault
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.managed import Parameters
@@ -94,6 +95,8 @@ class Observation:
     """What references can take besides the external name, such as `arn`. A change wakes the resource's users."""
     tags: dict[str, str] = field(default_factory=dict)
     connection_details: dict[str, str] = field(default_factory=dict, repr=False)
+    details_problem: Problem | None = None
+    """Why the connection details are incomplete. The resource is still updated, and its secrets stay as they are."""
     outdated: str = ""
     """Why the resource lags behind its manifest in a way that no update can mend."""
     follow_ups: list[Change] = field(default_factory=list)

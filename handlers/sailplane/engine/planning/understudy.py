@@ -199,7 +199,8 @@ class Understudy(Witness):
             script.remark = observed.outdated
         phase = Phase.FAILED if observed.phase is Phase.FAILED and not script.made else Phase.READY
         tags = observed.tags | (target.owner_tags if script.marked else {})
-        return replace(observed, phase=phase, under_way="", tags=tags)
+        problem = observed.details_problem and unreadable(observed.details_problem)
+        return replace(observed, phase=phase, under_way="", tags=tags, details_problem=problem)
 
     def _script(self, target: Target) -> Script:
         return self._stage.scripts[self._scenes[id(target)].placement.run.key]
