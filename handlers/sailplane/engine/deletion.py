@@ -18,7 +18,6 @@ from sailplane.engine.secret_ownership import is_released_by, readers_of, releas
 from sailplane.engine.times import timestamp
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
-from sailplane.manifests.metadata import PROTECT
 
 _STALLED_SECONDS = 900
 _STALLED_TRIES = 10
@@ -56,8 +55,9 @@ class _Deletion:
 
     def start(self) -> None:
         run, now = self.run, self.run.services.now()
-        if run.manifest.metadata.protected and not is_empty(run):
-            raise Held(f"protected by {PROTECT}; to delete it, first declare it again without that annotation")
+        if (protection := run.manifest.metadata.protected_by) and not is_empty(run):
+            what = "annotation" if protection in run.manifest.metadata.annotations else "label"
+            raise Held(f"protected by {protection}; to delete it, first declare it again without that {what}")
         due_at = deletion_time(run.declaration, run.services.settings)
         if due_at and now < due_at:
             raise WaitingUntil(

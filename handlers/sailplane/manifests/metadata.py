@@ -1,21 +1,23 @@
 """A manifest's `metadata`, and the annotations that mean something to Sailplane."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 from typing import Annotated
 
 from pydantic import Field
 
+from sailplane.manifests.annotations import (
+    DELETE,
+    DRIFT,
+    EXTERNAL_NAME,
+    PAUSED,
+    PROTECT,
+    SENT_AT,
+    faults_in,
+    protection_in,
+)
 from sailplane.manifests.blocks import Block, Fault
 
-EXTERNAL_NAME = "crossplane.io/external-name"
-PAUSED = "crossplane.io/paused"
-PROTECT = "sailplane/protect"
-DRIFT = "sailplane/drift"
-DELETE = "sailplane/delete"
-SENT_AT = "sailplane/sent-at"
-
-_OUR_ANNOTATIONS = {PROTECT: ("true", "false"), DRIFT: ("report", "repair"), DELETE: ("true", "false"), SENT_AT: ()}
+__all__ = ["DELETE", "DRIFT", "EXTERNAL_NAME", "PAUSED", "PROTECT", "SENT_AT", "Metadata", "Name", "Namespace"]
 
 Name = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 Namespace = Annotated[str, Field(max_length=63, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")]
@@ -47,8 +49,12 @@ class Metadata(Block):
         return self.annotations.get(PAUSED) == "true"
 
     @property
+    def protected_by(self) -> str | None:
+        return protection_in(self.annotations) or protection_in(self.labels)
+
+    @property
     def protected(self) -> bool:
-        return self.annotations.get(PROTECT) == "true"
+        return self.protected_by is not None
 
     @property
     def only_reports_drift(self) -> bool:
@@ -60,11 +66,4 @@ class Metadata(Block):
         return next(((o.kind, o.name, o.uid) for o in self.owner_references or () if o.controller), None)
 
     def faults(self) -> Iterator[Fault]:
-        # A misspelt brake must not pass for a set one.
-        for name, value in self.annotations.items():
-            allowed = _OUR_ANNOTATIONS.get(name)
-            if allowed is None and name.lower().startswith("sailplane/"):
-                [closest] = get_close_matches(name.lower(), _OUR_ANNOTATIONS, n=1, cutoff=0)
-                yield Fault(("annotations", name), f"unknown annotation; did you mean {closest}?")
-            elif allowed and value not in allowed:
-                yield Fault(("annotations", name), f'must be "{allowed[0]}" or "{allowed[1]}"')
+        return faults_in(self.annotations, self.labels)

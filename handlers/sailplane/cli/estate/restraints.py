@@ -12,7 +12,7 @@ from sailplane.engine.records import Record
 from sailplane.engine.removals import Approvals, deletion_time
 from sailplane.engine.services import Settings
 from sailplane.engine.times import timestamp
-from sailplane.manifests.metadata import DRIFT, PAUSED, PROTECT
+from sailplane.manifests.metadata import DRIFT, PAUSED
 from sailplane.manifests.values import Values
 
 HOLD = "too much was withdrawn within an hour, so its removal needs `sailplane approve`"
@@ -56,8 +56,8 @@ class Restraints:
             yield Restraint(f"stack-{brake.mode}" if brake.on_stack else brake.mode, str(brake), brake.since)
         if pause := manifest_pause(record):
             yield Restraint("manifest-pause", pause)
-        if record.metadata.protected:
-            yield Restraint("protect", f"{PROTECT} blocks its deletion")
+        if protection := record.metadata.protected_by:
+            yield Restraint("protect", f"{protection} blocks its deletion")
         if record.metadata.only_reports_drift:
             yield Restraint("drift-report", f"{DRIFT} reports drift without repairing it")
         if self.awaits_approval(record):

@@ -50,7 +50,7 @@ def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Itera
         annotations[EXTERNAL_NAME] = state.pin.name
     elif isinstance(manifest, ManagedResource):
         yield "Sailplane has not seen it in the cloud, so the cluster may create it"
-    if declared.protected:
+    if declared.annotations.get(PROTECT) == "true":
         yield f"dropped {PROTECT}; to keep it from deletion there, leave Delete out of its managementPolicies"
     if declared.only_reports_drift:
         yield f"dropped {DRIFT}, so the cluster will repair its drift"

@@ -1,0 +1,107 @@
+"""The annotations that mean something to Sailplane, and how a slip in one is recognised."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from sailplane.manifests.blocks import Fault
+from sailplane.manifests.suggestions import closest, either
+
+EXTERNAL_NAME = "crossplane.io/external-name"
+PAUSED = "crossplane.io/paused"
+PROTECT = "sailplane/protect"
+DRIFT = "sailplane/drift"
+DELETE = "sailplane/delete"
+SENT_AT = "sailplane/sent-at"
+
+# Each with the values that it takes. None listed means any.
+_OURS = {
+    EXTERNAL_NAME: (),
+    PAUSED: ("true", "false"),
+    PROTECT: ("true", "false"),
+    DRIFT: ("report", "repair"),
+    DELETE: ("true", "false"),
+    SENT_AT: (),
+}
+_BY_LAST_PART = {name.partition("/")[2]: name for name in _OURS}
+_ON = {"true", "yes", "on", "1", "enabled"}
+_SWITCHES = {*_ON, "false", "no", "off", "0", "disabled", "report", "repair"}
+
+# How other tools are told not to prune or delete an object, in lower case. Flux reads labels too.
+_KEEPING = {
+    "argocd.argoproj.io/sync-options": {"prune=false", "prune=confirm", "delete=false", "delete=confirm"},
+    "cli-utils.sigs.k8s.io/on-remove": {"keep"},
+    "client.lifecycle.config.k8s.io/deletion": {"detach"},
+    "fluxcd.controlplane.io/prune": {"disabled"},
+    "helm.sh/resource-policy": {"keep"},
+    "kapp.k14s.io/delete-strategy": {"orphan"},
+    "kustomize.toolkit.fluxcd.io/prune": {"disabled"},
+    "kustomize.toolkit.fluxcd.io/reconcile": {"disabled"},
+    "kustomize.toolkit.fluxcd.io/ssa": {"ignore"},
+}
+
+# One slip leaves half of either word whole. Most names have neither, and need no closer look.
+_OWNER_LIKE = re.compile("sail|cross|plane")
+
+
+def protection_in(entries: Mapping[str, str]) -> str | None:
+    """The label or annotation that asks to keep the resource.
+
+    A misspelt one counts. Ours is refused on arrival, but earlier releases stored it, and a deletion cannot be undone.
+    """
+    return next((name for name, value in entries.items() if _asks_to_keep(name, value)), None)
+
+
+def faults_in(annotations: Mapping[str, str], labels: Mapping[str, str]) -> Iterator[Fault]:
+    """A setting that is misspelt or misplaced must not pass for one that is in force."""
+    for name, value in annotations.items():
+        if name not in _OURS:
+            if meant := _meant_by(name, value) or _unknown_of_ours(name):
+                yield Fault(("annotations", name), f"unknown annotation; did you mean {meant}?")
+        elif (allowed := _OURS[name]) and value not in allowed and (name, value) != (PAUSED, ""):
+            yield Fault(("annotations", name), "must be " + either(f'"{option}"' for option in allowed))
+    for name, value in labels.items():
+        # Beside the annotation, it may be there for a selector.
+        if (meant := _meant_by(name, value)) and meant not in annotations:
+            yield Fault(("labels", name), f"has no effect as a label; put {meant} under annotations")
+
+
+def _asks_to_keep(name: str, value: str) -> bool:
+    options = {"".join(option.split()) for option in value.lower().split(",")}
+    if options & _ON:
+        return _meant_by(name, value) == PROTECT
+    domain, last_part = _parts(name)
+    return any(
+        closest(domain, [_parts(known)[0]]) and closest(last_part, [_parts(known)[1]], cutoff=0.8)
+        for known, values in _KEEPING.items()
+        if options & values
+    )
+
+
+def _meant_by(name: str, value: str) -> str | None:
+    """The annotation of ours that a name spells, or nearly does."""
+    domain, last_part = _parts(name)
+    if not (_OWNER_LIKE.search(domain) and any(closest(w, ["sailplane", "crossplane"], 0.8) for w in _words(domain))):
+        return None
+    part = "protect" if "protect" in last_part else closest("-".join(_words(last_part)), _BY_LAST_PART)
+    meant = _BY_LAST_PART.get(part or "")
+    # `project: shop` is one letter from `protect`, but its value is no switch.
+    return None if meant and _OURS[meant] and value.strip().lower() not in _SWITCHES else meant
+
+
+def _unknown_of_ours(name: str) -> str | None:
+    """Under our own prefix, nothing else has a meaning."""
+    domain, last_part = _parts(name)
+    if "/" in name and re.fullmatch(r"sailplane(\.[a-z]+)?", domain):
+        return _BY_LAST_PART[closest(last_part, _BY_LAST_PART, cutoff=0) or "protect"]
+    return None
+
+
+def _parts(name: str) -> tuple[str, str]:
+    """What stands before and after the slash, or the punctuation that was typed in its place."""
+    name = name.strip().lower()
+    parts = re.fullmatch(r"(.*)/(.*)", name) or re.fullmatch(r"([a-z]+(?:\.io)?)[\W_]+(.*)", name)
+    return (parts[1], parts[2]) if parts else ("", name)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text)
