@@ -2,15 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from sailplane.manifests.catalog import Catalog, Kind
 from sailplane.manifests.explanations import with_hint
+from sailplane.manifests.keys import group_of
 from sailplane.manifests.nodes import Finding, Node
-from sailplane.manifests.suggestions import closest, did_you_mean, either
+from sailplane.manifests.suggestions import closest, did_you_mean, either, slips_between
 
 _HEADER = ("apiVersion", "kind")
 # Anything else may have run on into the lines below it, which may be a Secret's.
 _QUOTABLE = re.compile(r"[A-Za-z0-9./-]{1,100}")
+# By API group.
+_ADVICE = {
+    "apiextensions*.crossplane.io": "it takes managed resources only, such as those that `crossplane render` "
+    "prints for a Composition",
+    "argoproj.io": "run `sailplane sync` on the folder that this deploys",
+    "helm.toolkit.fluxcd.io": "render the chart with `helm template`, and sync the result",
+    "kustomize.toolkit.fluxcd.io": "this is Flux's, not kustomize's: run `sailplane sync` on the folder in its "
+    "spec.path, with its patches in a kustomization.yaml",
+}
 
 
 def kind_of(root: Node, catalog: Catalog) -> Kind | None:
@@ -39,21 +50,48 @@ def _lacking(root: Node, name: str) -> Finding:
 
 
 def _unknown(api_version: Node, kind: Node, catalog: Catalog) -> Iterator[Finding]:
+    group = group_of(api_version.text) if _QUOTABLE.fullmatch(api_version.text) else ""
     spellings = catalog.named(kind.text)
-    if not any(known.name == kind.text for known in spellings):
-        everything = spellings or catalog.all()
-        neighbours = [known.name for known in everything if known.api_version == api_version.text]
-        hint = did_you_mean(kind.text, neighbours) or did_you_mean(
-            kind.text, ["List", *(known.name for known in everything)], cutoff=0.75
-        )
-        hint = hint if kind.text.isascii() else "; it has characters that are not ASCII"
-        yield Finding(kind.line, ("kind",), with_hint(f"unknown kind{_quoted(kind)}{hint}", kind))
+    # With no group to go by, it is the API version that is wrong.
+    if spellings and (not group or any(slips_between(group, known.key.group) <= 1 for known in spellings)):
+        yield from _misspelt(api_version, kind, spellings)
+    else:
+        yield Finding(kind.line, ("kind",), with_hint(_why_lacking(group, kind, catalog), kind))
 
-    versions = [known.api_version for known in spellings]
-    if versions and api_version.text not in versions:
+
+def _misspelt(api_version: Node, kind: Node, spellings: list[Kind]) -> Iterator[Finding]:
+    name, versions = spellings[0].name, [known.api_version for known in spellings]
+    if kind.text != name:
+        yield Finding(kind.line, ("kind",), f"unknown kind{_quoted(kind)}; did you mean {name}?")
+    if api_version.text not in versions:
         hint = did_you_mean(api_version.text, versions, cutoff=0.8) or f"; use {either(versions)}"
-        message = f"{spellings[0].name} has no API version{_quoted(api_version) or ' like this'}{hint}"
+        message = f"{name} has no API version{_quoted(api_version) or ' like this'}{hint}"
         yield Finding(api_version.line, ("apiVersion",), with_hint(message, api_version))
+
+
+def _why_lacking(group: str, kind: Node, catalog: Catalog) -> str:
+    unknown = f"unknown kind{_quoted(kind)}"
+    if not kind.text.isascii():
+        return f"{unknown}; it has characters that are not ASCII"
+    if not _quoted(kind):
+        return unknown
+    # The providers have a thousand kinds, many of them alike. So only a slip of the hand gets a suggestion.
+    neighbours = [known.name for known in catalog.all() if known.key.group == group or not group]
+    for name in sorted({*neighbours, *([] if group else ["List"])}, key=lambda n: (slips_between(kind.text, n), n)):
+        if slips_between(kind.text, name) <= (1 if len(name) < 10 else 2):
+            return f"{unknown}; did you mean {name}?"
+
+    lacking = f"Sailplane does not support {kind.text}" + (f" of {group}" if group else "")
+    if advice := next((advice for pattern, advice in _ADVICE.items() if fnmatchcase(group, pattern)), None):
+        return f"{lacking}; {advice}"
+    if namesakes := sorted({known.key.group for known in catalog.named(kind.text) if _is_akin(group, known.key.group)}):
+        return f"{lacking}, only that of {either(namesakes)}"
+    return f"{lacking}; `sailplane schema --list` shows the kinds that it has"
+
+
+def _is_akin(group: str, other: str) -> bool:
+    """The same service of the same cloud, in another provider: `batch.aws.upbound.io` and `batch.aws.crossplane.io`."""
+    return group.split(".")[:2] == other.split(".")[:2]
 
 
 def _quoted(node: Node) -> str:

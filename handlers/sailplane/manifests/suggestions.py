@@ -1,7 +1,7 @@
 """Guesses what a misspelt or misplaced name was meant to be."""
 
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any, get_args
 
 from pydantic import BaseModel
@@ -16,6 +16,12 @@ Fields = dict[str, list[FieldInfo]]
 def closest(word: str, options: Iterable[str], cutoff: float = 0.7) -> str | None:
     by_lower_case = {option.lower(): option for option in options}
     return next((by_lower_case[match] for match in get_close_matches(word.lower(), by_lower_case, 1, cutoff)), None)
+
+
+def slips_between(word: str, other: str) -> int:
+    """About how many letters were dropped, added, mistyped or swapped."""
+    shared = sum(block.size for block in SequenceMatcher(None, word.lower(), other.lower()).get_matching_blocks())
+    return max(len(word), len(other)) - shared
 
 
 def did_you_mean(word: str, options: Iterable[str], cutoff: float = 0.7) -> str:
