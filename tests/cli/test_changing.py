@@ -74,7 +74,7 @@ def test_prune_keeps_to_its_folder_and_never_follows_a_doubtful_listing(cli, est
     refused("cannot read estate")
     (tmp_path / "estate").mkdir()
     refused("has no .yaml")
-    write("estate/kustomization.yaml", "resources: []")
+    write("estate/off.yaml", "# Source: chart/templates/off.yaml")
     refused("declares no resources")
     write("estate/a.yaml", vpc("a"))
     refused("the path is empty", "")
@@ -91,7 +91,7 @@ def test_prune_keeps_to_its_folder_and_never_follows_a_doubtful_listing(cli, est
     assert keys(estate) == before
 
     assert cli("sync estate --prefix /prod --prune").lines[-1] == "prod/deep/old.yaml pruned"
-    assert keys(estate) == sorted([*others, "prod/a.yaml", "prod/kustomization.yaml"])
+    assert keys(estate) == sorted([*others, "prod/a.yaml", "prod/off.yaml"])
 
 
 def test_configs_are_read_before_their_users_are_uploaded(cli, estate, write, meanwhile):

@@ -1,30 +1,45 @@
-"""Reads manifests from this machine, and validates them."""
+"""Reads manifests from this machine, builds the folders that have a kustomization, and validates the result."""
 
+import os
+import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sailplane.cli import terminal
+from sailplane.cli.kustomize import Build
 from sailplane.cli.terminal import Failure, counted
 from sailplane.engine.capacity import storage_errors
 from sailplane.kinds import CATALOG
-from sailplane.manifests.documents import MAX_FILE_BYTES, Document, Loaded, Remark, is_manifest_file
+from sailplane.manifests import kustomization
+from sailplane.manifests.cluster import CHART_FILE
+from sailplane.manifests.documents import MAX_FILE_BYTES, NOTHING_DECLARED, Document, Loaded, Remark, is_manifest_file
 from sailplane.manifests.loading import load_files
+from sailplane.manifests.parsing import has_only_comments
 
 
-def read_inputs(names: Iterable[str]) -> dict[str, bytes]:
+@dataclass(frozen=True)
+class Input:
+    """A file, or what kustomize built. That goes by its kustomization's path, which no edit to the sources moves."""
+
+    path: Path
+    content: bytes
+    build: Build | None = None
+
+    @property
+    def label(self) -> str:
+        return self.build.label if self.build else str(self.path)
+
+
+def read_inputs(names: Iterable[str]) -> list[Input]:
     """What `-f` names. A file that is named twice, or by itself and through its folder, is read once."""
-    files: dict[str, bytes] = {}
-    seen: set[Path] = set()
+    found: dict[tuple[Path, bool], Input] = {}
     for name in dict.fromkeys(names):
-        if name == "-":
-            files["<stdin>"] = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-            continue
-        for path in manifest_files(path_of(name)):
-            if path.absolute() not in seen:
-                seen.add(path.absolute())
-                files[str(path)] = read(path)
-    return files
+        files = read_path(path_of(name)) if name != "-" else [_standard_input()]
+        for file in files:
+            found.setdefault((file.path.absolute(), file.build is None), file)
+    return list(found.values())
 
 
 def path_of(name: str) -> Path:
@@ -34,15 +49,18 @@ def path_of(name: str) -> Path:
     return Path(name)
 
 
-def manifest_files(path: Path) -> list[Path]:
+def read_path(path: Path) -> list[Input]:
     """The file itself, or those at any depth of the folder. What cannot be read is an error, never an omission."""
     try:
-        found = list(_walk(path, ())) if path.is_dir() else [path]
+        if not path.is_dir():
+            return [_file(path)]
+        found = list(_walk(path, ()))
     except OSError as error:
         raise Failure(f"cannot read {error.filename}: {error.strerror}") from None
     if not found:
         raise Failure(f"{path} has no .yaml, .yml or .json files")
-    return found
+    builds = _outermost([entry for entry in found if isinstance(entry, Build)])
+    return [*(_file(entry) for entry in found if isinstance(entry, Path)), *map(_built, builds)]
 
 
 def is_hidden(name: str) -> bool:
@@ -50,24 +68,23 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".")
 
 
-def read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise Failure(f"cannot read {path}: {error.strerror}") from None
+def validated(files: Sequence[Input]) -> list[Document]:
+    """Each document's `file` is the path of its input."""
+    by_label = {file.label: file for file in files}
+    loaded = load_files({label: file.content for label, file in by_label.items()}, CATALOG)
 
+    def described(remark: Remark) -> str:
+        build = by_label[remark.file].build
+        return str(build.traced(remark) if build else remark)
 
-def validated(files: Mapping[str, bytes]) -> list[Document]:
-    loaded = load_files(files, CATALOG)
     for notice in loaded.notices:
-        terminal.remark(str(notice))
+        terminal.remark(described(notice))
     errors = errors_in(loaded)
     for error in errors:
-        terminal.note(str(error))
+        terminal.note(described(error))
     if errors:
         raise Failure(f"found {counted(len(errors), 'error')} in {counted(len({e.file for e in errors}), 'file')}")
-    return loaded.documents
+    return [replace(document, file=str(by_label[document.file].path)) for document in loaded.documents]
 
 
 def errors_in(loaded: Loaded) -> list[Remark]:
@@ -75,15 +92,81 @@ def errors_in(loaded: Loaded) -> list[Remark]:
     return loaded.errors or [error for document in loaded.documents for error in storage_errors(CATALOG, document)]
 
 
-def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
+def _standard_input() -> Input:
+    return Input(Path("<stdin>"), sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
+
+
+def _file(path: Path) -> Input:
+    """Helm writes a comment alone for a template that is switched off."""
+    content = _read(path)
+    return Input(path, NOTHING_DECLARED if has_only_comments(content) else content)
+
+
+def _built(build: Build) -> Input:
+    if unused := [str(path) for path in build.unused_files() if not is_hidden(path.name)]:
+        terminal.remark(f"skipped what {build.kustomization} does not list: {', '.join(terminal.abridged(unused, 5))}")
+    # The bucket reads no key without an extension, which `Kustomization` would be.
+    path = build.kustomization
+    return Input(path if path.suffix else path.with_name("kustomization.yaml"), build.output or NOTHING_DECLARED, build)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Failure(f"cannot read {path}: {error.strerror}") from None
+
+
+def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path | Build]:
     real = folder.resolve()
     if real in ancestors:
         raise Failure(f"{folder} links back to a folder that holds it")
-    for path in sorted(folder.iterdir()):
-        if is_hidden(path.name):
-            continue
+    paths = [path for path in sorted(folder.iterdir()) if not is_hidden(path.name)]
+    if any(path.name == CHART_FILE for path in paths):
+        name = shlex.quote(real.name)
+        command = f"helm template {name} {shlex.quote(str(folder))} > rendered/{name}.yaml"
+        raise Failure(f"{folder} is a Helm chart; render it with `{command}`, and use the folder rendered")
+    # Its kustomization alone says which of a folder's files count, and how.
+    if own := next((path for path in paths if path.name in kustomization.FILE_NAMES), None):
+        yield _build_of(own)
+        return
+    for path in paths:
         path.stat()  # A broken link may have led to a folder of manifests.
         if path.is_dir():
             yield from _walk(path, (*ancestors, real))
         elif is_manifest_file(path.name):
             yield path
+
+
+def _build_of(file: Path) -> Build:
+    # Like kustomize, go up from where the folder really is, if it was reached through a link.
+    real = file.parent.resolve()
+    used = kustomization.used_files((real / file.name).as_posix(), os.path.isfile, lambda name: _read(Path(name)))
+    return Build(file, {_as_reached(Path(name), real, file.parent): _read(Path(name)) for name in used})
+
+
+def _as_reached(path: Path, real: Path, folder: Path) -> Path:
+    """The path by way of the folder as the user named it, if that leads to the same file."""
+    if path.is_relative_to(real):
+        return folder / path.relative_to(real)
+    short = Path(os.path.normpath(folder / os.path.relpath(path, real)))
+    return short if short.resolve() == path.resolve() else path
+
+
+def _outermost(builds: Sequence[Build]) -> Iterator[Build]:
+    """A base is built as part of its overlays. By itself it would declare their resources again, unpatched."""
+    uses = {_real(build.kustomization): set(map(_real, build.sources)) for build in builds}
+    for build in builds:
+        own = _real(build.kustomization)
+        # Where two use each other, it is for kustomize to report the cycle.
+        if any(own in used and other not in uses[own] for other, used in uses.items()):
+            continue
+        if build.is_component:
+            terminal.remark(f"{build.kustomization}: skipped this Component: no kustomization here uses it")
+        else:
+            yield build
+
+
+def _real(path: Path) -> Path:
+    return path.parent.resolve() / path.name

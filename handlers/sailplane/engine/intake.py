@@ -22,6 +22,7 @@ from sailplane.engine.sources import LONGEST_RETRY_SECONDS, Source, source_key
 from sailplane.engine.sweeping import registering
 from sailplane.engine.table import Attribute, ItemKey, Stale, TableError, TooLarge, Write
 from sailplane.engine.tasks import Lease, Task, wake, waking
+from sailplane.engine.unbuilt import refuse_unbuilt
 from sailplane.manifests.blocks import Shape, fields_of
 from sailplane.manifests.documents import MAX_FILE_BYTES, Deletion, Document, Loaded, is_manifest_file
 from sailplane.manifests.facts import Refers
@@ -99,6 +100,8 @@ class _FileReader:
             # UTF-16 spells these letters with a zero byte each.
             self.reject(stored.version, errors, names_config=b"ProviderConfig" in stored.content.replace(b"\0", b""))
             return
+        if loaded.documents:
+            refuse_unbuilt(self.services, self.file)
         counts = self.store(loaded.documents, stored.version)
         is_news = stored.version != self.source.version or self.source.errors
         events = [self.event("Accepted", _summary("read", counts, loaded))] if is_news else []

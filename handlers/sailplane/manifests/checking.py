@@ -9,10 +9,11 @@ from pydantic import ValidationError
 
 from sailplane.manifests.blocks import Fault
 from sailplane.manifests.catalog import Catalog, Kind
-from sailplane.manifests.cluster import as_declared, is_plumbing
+from sailplane.manifests.cluster import as_declared, is_chart, is_plumbing
 from sailplane.manifests.documents import Deletion, Document
 from sailplane.manifests.explanations import explain, with_hint
 from sailplane.manifests.identification import kind_of, why_no_kind
+from sailplane.manifests.kustomization import beyond_listing, is_kustomization
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.metadata import DELETE, SENT_AT
 from sailplane.manifests.nodes import Finding, Node, locate
@@ -62,7 +63,12 @@ class Checker:
             return Checked(root, errors=_discreetly(tree.flaws) if may_be_secret(root) else tree.flaws)
         if tree.is_list:
             return Checked(root, errors=[Finding(root.at("kind").line, ("kind",), "a List cannot hold another List")])
-        if is_plumbing(root, self.file):
+        if is_chart(root, self.file):
+            message = "this is a Helm chart; render its folder with `helm template`, and use the result"
+            return Checked(root, errors=[Finding(root.line, (), message)])
+        if is_kustomization(root, self.file) and (errors := list(beyond_listing(root))):
+            return Checked(root, errors=errors)
+        if is_kustomization(root, self.file) or is_plumbing(root):
             name = root.at("kind").text or "Kustomization"
             return Checked(root, notices=[Finding(root.line, (), f"skipped this {name}: only a cluster needs it")])
         kind = kind_of(root, self.catalog)

@@ -28,19 +28,18 @@ _ADDED_ANNOTATION_PREFIXES = (
     "kubectl.kubernetes.io/last-applied-configuration",
     "objectset.rio.cattle.io/applied",
 )
-_PLUMBING_GROUPS = ("kustomize.config.k8s.io", "meta.pkg.crossplane.io", "pkg.crossplane.io")
+_PLUMBING_GROUPS = ("meta.pkg.crossplane.io", "pkg.crossplane.io")
+
+CHART_FILE = "Chart.yaml"
 
 
-def is_plumbing(root: Node, file: str) -> bool:
+def is_plumbing(root: Node) -> bool:
     api_version, kind = root.at("apiVersion").text, root.at("kind").text
-    if not kind:
-        # Kustomize knows its own file by name, so that file often has no kind.
-        return PurePosixPath(file).name.lower() in ("kustomization.yaml", "kustomization.yml")
-    return (
-        kind == "Kustomization"
-        or (api_version, kind) == ("v1", "Namespace")
-        or group_of(api_version) in _PLUMBING_GROUPS
-    )
+    return (api_version, kind) == ("v1", "Namespace") or (bool(kind) and group_of(api_version) in _PLUMBING_GROUPS)
+
+
+def is_chart(root: Node, file: str) -> bool:
+    return PurePosixPath(file).name == CHART_FILE and not root.at("kind").text
 
 
 def as_declared(root: Node) -> Node:

@@ -19,6 +19,9 @@ MAX_DOCUMENT_BYTES = 128 * 1024
 MAX_DEPTH = 64
 MAX_ERRORS = 1000
 
+NOTHING_DECLARED = b"# sailplane: this file declares nothing\n"
+"""What `sync` uploads for a file of comments. Any other file without manifests may be a failed render."""
+
 
 def is_manifest_file(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml", ".json"))

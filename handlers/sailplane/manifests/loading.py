@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.checking import Checked, Checker
-from sailplane.manifests.documents import MAX_ERRORS, Deletion, Document, Loaded, Remark
+from sailplane.manifests.documents import MAX_ERRORS, NOTHING_DECLARED, Deletion, Document, Loaded, Remark
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.nodes import Finding
 from sailplane.manifests.parsing import parse
@@ -72,6 +72,9 @@ class _Load:
 
     def read(self, content: bytes, checker: Checker) -> None:
         file = checker.file
+        if content == NOTHING_DECLARED and not checker.is_message:
+            self.notices.append(Remark(file, None, "", "declares nothing"))
+            return
         trees, failure = parse(content)
         errors_before = len(self.errors)
         for checked in (checked for tree in trees for checked in checker.check(tree)):

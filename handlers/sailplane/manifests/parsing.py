@@ -67,10 +67,18 @@ def parse(content: bytes) -> Parsed:
     return Parsed(trees, None)
 
 
+def has_only_comments(content: bytes) -> bool:
+    try:
+        return syntax.is_commentary(syntax.text_of(content)) and not any(_trees_in(content))
+    except Unreadable:
+        return False
+
+
 def _trees_in(content: bytes) -> Iterator[Tree]:
     if len(content) > MAX_FILE_BYTES:
         raise _OverLimit(None, f"the file exceeds {_FILE_LIMIT}: split it")
     text = syntax.text_of(content)
+    syntax.refuse_json_comment(text)
     if in_json := syntax.is_json(text):
         text = syntax.json_as_yaml(text)
     builder = _Builder(yaml.CSafeLoader(text).get_event, in_json)
@@ -122,11 +130,16 @@ class _Builder:
         self._path, self._is_item = [], is_item
         self._size_ceiling = self._size + MAX_DOCUMENT_BYTES
         tree.root = self._node(event, depth=0)
-        if tree.root.value is not None and not tree.is_list:
-            self._documents += 1
-            if self._documents > MAX_DOCUMENTS:
-                raise _OverLimit(tree.root.line, f"the file exceeds the limit of {MAX_DOCUMENTS:,} documents: split it")
+        if not (tree.is_list and tree.items):  # Its items have been counted.
+            self._count(tree.root)
         return tree
+
+    def _count(self, root: Node) -> None:
+        self._documents += 1
+        # A full file may still end in `---`, which opens an empty document.
+        if self._documents > MAX_DOCUMENTS + (root.value is None):
+            message = f"the file exceeds the limit of {MAX_DOCUMENTS:,} documents, empty ones included: split it"
+            raise _OverLimit(root.line, message)
 
     def _items(self) -> None:
         # kubectl writes `kind: List` after the items, so they are taken for documents before that is known.

@@ -12,6 +12,8 @@ UNRENDERED = "looks like an unrendered template: render the file first"
 HARD_SPACE = "[\u00a0\u2007\u202f\u3000]"
 TOO_DEEP = f"the nesting exceeds the limit of {MAX_DEPTH} levels"
 
+_FOREIGN_COMMENT = "neither JSON nor YAML has this kind of comment: remove it"
+
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|={7}|>{7})(?:\s|$)", re.MULTILINE)
 _JSON_TOKENS = re.compile(r'(?:[\s{}\[\]:,0-9eE.+-]++|"(?:[^"\\\x00-\x1f]++|\\.)*+"|true|false|null)*+', re.ASCII)
 _SURROGATE_PAIR = re.compile(r"\\u((?i:d[89ab][0-9a-f]{2}))\\u((?i:d[c-f][0-9a-f]{2}))")
@@ -22,7 +24,7 @@ _UNQUOTED_TEMPLATE = re.compile(r"""[^"'#]*?(\{\{|\{%|\$\{)""")
 _BY_LINE = {
     re.compile(r"\s*(\{\{|\{%|\$\{)"): UNRENDERED,
     re.compile(r"\s*```"): "this is a Markdown code fence: remove it",
-    re.compile(r"\s*(//|/\*)"): "neither JSON nor YAML has this kind of comment: remove it",
+    re.compile(r"\s*(//|/\*)"): _FOREIGN_COMMENT,
     re.compile(rf"[ -]*([\w./-]+:)?{HARD_SPACE}"): "replace the non-breaking space on this line",
 }
 
@@ -81,6 +83,18 @@ def text_of(content: bytes) -> str:
 def is_json(text: str) -> bool:
     """Whether there is nothing but JSON's tokens. The parser checks their order."""
     return _JSON_TOKENS.fullmatch(text) is not None
+
+
+def refuse_json_comment(text: str) -> None:
+    """YAML would take a comment for part of the next key or value, and the error would be about something else."""
+    tokens = _JSON_TOKENS.match(text)
+    if tokens and text.startswith(("//", "/*"), tokens.end()) and tokens[0].lstrip()[:1] in ("", "{", "["):
+        raise Unreadable(tokens[0].count("\n") + 1, _FOREIGN_COMMENT)
+
+
+def is_commentary(text: str) -> bool:
+    """Whether there are comments, and nothing else but `---`."""
+    return "#" in text and re.fullmatch(rf"(?:\s++|---|#[^{_LINE_BREAKS}]*+)*+", text) is not None
 
 
 def json_as_yaml(text: str) -> str:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from sailplane.cli import inputs
 from sailplane.cli.changes.following import Goal
@@ -31,22 +30,28 @@ class LocalFile:
     """Its name in the bucket."""
     content: bytes
     documents: Sequence[Document]
+    built_from: Sequence[str] = ()
+    """If kustomize built it, the keys that its sources would have as plain files."""
 
     @property
     def has_configs(self) -> bool:
         return not all(isinstance(document.manifest, ManagedResource) for document in self.documents)
 
 
-def local_files(paths: Mapping[str, Path]) -> list[LocalFile]:
-    """Reads and validates the files that are to have these keys."""
-    for key, path in paths.items():
+def local_files(keyed: Mapping[str, inputs.Input]) -> list[LocalFile]:
+    """Validates the files that are to have these keys."""
+    for key, file in keyed.items():
         if not key.isprintable() or len(key.encode()) > _MAX_KEY_BYTES:
-            raise Failure(f"{path} needs a name of printable characters, and at most {_MAX_KEY_BYTES:,} bytes of them")
-    contents = {str(path): inputs.read(path) for path in paths.values()}
+            raise Failure(
+                f"{file.path} needs a name of printable characters, and at most {_MAX_KEY_BYTES:,} bytes of them"
+            )
     documents = defaultdict(list)
-    for document in inputs.validated(contents):
+    for document in inputs.validated(list(keyed.values())):
         documents[document.file].append(document)
-    return [LocalFile(key, contents[str(path)], documents[str(path)]) for key, path in paths.items()]
+    return [
+        LocalFile(key, file.content, documents[str(file.path)], file.build.source_keys(key) if file.build else ())
+        for key, file in keyed.items()
+    ]
 
 
 @dataclass
@@ -88,7 +93,7 @@ class Upload:
         for key in self._pruned:
             bucket.restamp(key, self._listed[key], stamp._replace(prunes=True))
             bucket.remove(key)
-            tell(key, "pruned")
+            tell(key, "pruned" if self._is_left_out(key) else "replaced by what kustomize built")
         if is_marked or marker in self._listed:
             bucket.remove(marker)
 
@@ -140,7 +145,26 @@ class Upload:
 
     @cached_property
     def _pruned(self) -> list[str]:
-        return [key for key in self._listed if self._is_left_out(key) and self._was_synced_here(key)]
+        asked = [key for key in self._listed if self._is_left_out(key) and self._was_synced_here(key)]
+        return [*asked, *self._replaced_by_builds(besides=asked)]
+
+    def _replaced_by_builds(self, besides: Sequence[str]) -> list[str]:
+        """The sources of a build, where they were uploaded unbuilt. They would go on owning their resources."""
+        sources = {key for file in self.files for key in file.built_from if key.startswith(self.prefix)}
+        replaced = sorted(filter(is_manifest_file, (sources & self._listed.keys()) - self._keys - set(besides)))
+        declared = {document.key for file in self.files for document in file.documents}
+        lost = [
+            f"{record.key.label}, in {record.declaration.file}"
+            for record in (Snapshot(self.stack.table).all() if replaced else ())
+            if record.declaration.file in replaced and not record.withdrawn and record.key not in declared
+        ]
+        if lost:
+            raise Failure(
+                "the bucket holds files unbuilt, with resources that kustomize renames or leaves out; have the build "
+                f"declare them, or remove those files from s3://{self.stack.bucket.name}, which deletes them",
+                lost,
+            )
+        return replaced
 
     def _is_left_out(self, key: str) -> bool:
         if not self.prune or key in self._keys or not (key.startswith(self.prefix) and is_manifest_file(key)):

@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """It works offline, on what `kubectl get managed -o yaml` prints, and on exported configs and Secrets."""
     folder = folders.new_folder(output)
-    migration = migrate(inputs.read_inputs(filenames), unpause=unpause)
+    migration = migrate({file.label: file.content for file in inputs.read_inputs(filenames)}, unpause=unpause)
     files = folders.write_folder(folder, migration.texts) if migration.texts else []
     for topic in Topic:
         if lines := sorted(migration.report[topic]):

@@ -65,18 +65,18 @@ def command(
                 times.sleep(3600)
 
 
-def _keyed(names: Sequence[str]) -> dict[str, Path]:
+def _keyed(names: Sequence[str]) -> dict[str, inputs.Input]:
     """One folder gets the keys that `sync` would give it. Several are told apart by their names."""
-    keyed: dict[str, Path] = {}
+    keyed: dict[str, inputs.Input] = {}
     for root in map(inputs.path_of, names):
-        for path in inputs.manifest_files(root):
+        for file in inputs.read_path(root):
+            path = file.path
             folder = Path(root.resolve().name if len(names) > 1 else "")
             key = path.name if path == root else (folder / path.relative_to(root)).as_posix()
             if not is_manifest_file(key):
-                inputs.read(path)
                 raise Failure(f"the stack would not read {path}: its name must end in .yaml, .yml or .json")
-            if keyed.setdefault(key, path) != path:
-                raise Failure(f"{keyed[key]} and {path} would have the same name in the bucket; name their parent")
+            if keyed.setdefault(key, file).path != path:
+                raise Failure(f"{keyed[key].path} and {path} would have the same name in the bucket; name their parent")
     return keyed
 
 

@@ -31,17 +31,19 @@ def command(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
-    """It validates the folder first, and changes nothing if there is an error. Hidden files are left out."""
+    """It validates the folder first, and changes nothing if there is an error. Hidden files are left out.
+
+    A folder that has a kustomization is built with kustomize or kubectl, and uploaded as one file.
+    """
     if dry_run and wait:
         raise Failure("--dry-run changes nothing, so there is nothing to --wait for")
     if output is not Format.TEXT and not dry_run:
         raise Failure(f"-o {output} is for a plan; add --dry-run")
     folder, prefix = inputs.path_of(directory), _as_folder(prefix)
-    paths = inputs.manifest_files(folder)
-    if paths == [folder]:
-        inputs.read(folder)
+    found = inputs.read_path(folder)
+    if not folder.is_dir():
         raise Failure(f"{folder} is not a folder; `sailplane apply -f` takes a single file")
-    files = local_files({prefix + path.relative_to(folder).as_posix(): path for path in paths})
+    files = local_files({prefix + file.path.relative_to(folder).as_posix(): file for file in found})
     if prune and not any(file.documents for file in files):
         raise Failure(f"{folder} declares no resources, so --prune would remove them all")
 

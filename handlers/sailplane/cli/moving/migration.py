@@ -16,6 +16,7 @@ from sailplane.kinds import CATALOG
 from sailplane.manifests.checking import Checked, Checker
 from sailplane.manifests.documents import Document, Remark
 from sailplane.manifests.keys import SECRET, KindKey, ResourceKey, group_of
+from sailplane.manifests.kustomization import is_kustomization
 from sailplane.manifests.loading import load_files
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.metadata import EXTERNAL_NAME, PAUSED
@@ -87,7 +88,7 @@ def _read(migration: Migration, file: str, content: bytes) -> Iterator[tuple[Doc
             _note_errors(migration, file, next(checker.check(tree)))
         for item in tree.items if tree.is_list else [tree]:
             checked = next(checker.check(item))
-            if reason := _reason_to_skip(item, checked):
+            if reason := _reason_to_skip(file, item, checked):
                 migration.report[reason[0]].add(reason[1])
             elif isinstance(checked.outcome, Document):
                 # Its other errors may be mended by tidying, and show afterwards if they are not.
@@ -96,13 +97,15 @@ def _read(migration: Migration, file: str, content: bytes) -> Iterator[tuple[Doc
                 _note_errors(migration, file, checked)
 
 
-def _reason_to_skip(item: Tree, checked: Checked) -> tuple[Topic, str] | None:
+def _reason_to_skip(file: str, item: Tree, checked: Checked) -> tuple[Topic, str] | None:
     root = item.root
     api_version, kind, name = root.at("apiVersion").text, root.at("kind").text, root.at("metadata", "name").text
     if checked.outcome is None and not checked.errors:
         return Topic.NEEDLESS, "/".join(filter(None, (kind or "Kustomization", name)))
     # Where the header is damaged, it may have run on into a Secret's values.
     if item.flaws or not all(part and len(part.split()) == 1 for part in (api_version, kind, name)):
+        return None
+    if is_kustomization(root, file):
         return None
     key = KindKey(group_of(api_version), kind).named(name, root.at("metadata", "namespace").text)
     if not CATALOG.spellings(key.kind_key):
