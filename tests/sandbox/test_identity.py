@@ -7,7 +7,7 @@ import pytest
 from joserfc import jwt
 
 from sailplane.sandbox.aws.sts import signing_key
-from sailplane.sandbox.identity import ACCOUNT, isolated
+from sailplane.sandbox.identity import ACCOUNT, Principal, isolated
 from tests.support.cloud import refused
 
 OTHER_ACCOUNT = "210987654321"
@@ -101,6 +101,9 @@ def test_a_role_is_assumed_only_if_it_exists_and_trusts_the_caller(cloud):
         sts.assume_role(**request, ExternalId="secret")
     trust = trusting(ACCOUNT, Condition={"StringEquals": {"sts:ExternalId": "secret"}})
     cloud.aws("iam", account=OTHER_ACCOUNT).create_role(RoleName="r", AssumeRolePolicyDocument=trust)
+    with refused("AccessDenied"):  # It has yet to propagate.
+        sts.assume_role(**request, ExternalId="secret")
+    cloud.advance(1)
     with refused("AccessDenied"):
         sts.assume_role(**request)
 
@@ -116,6 +119,13 @@ def test_a_web_identity_token_is_signed(cloud, algorithm):
     claims = jwt.decode(token["WebIdentityToken"], signing_key(algorithm), [algorithm]).claims
     assert (claims["aud"], claims["exp"] - claims["iat"]) == ("api://a", 300)
     assert claims["sub"] == cloud.aws("sts").get_caller_identity()["Arn"]
+
+
+def test_a_roles_token_has_the_roles_arn_with_its_path_as_its_subject(cloud):
+    arn = f"arn:aws:iam::{ACCOUNT}:role/sailplane-system/relay"
+    sts = cloud.aws_as(Principal(role_arn=arn), "sts")
+    token = sts.get_web_identity_token(Audience=["api://a"], SigningAlgorithm="RS256")["WebIdentityToken"]
+    assert jwt.decode(token, signing_key("RS256"), ["RS256"]).claims["sub"] == arn
 
 
 def test_isolation_drops_whatever_could_reach_an_account():
@@ -192,6 +202,7 @@ def test_a_web_identity_needs_a_provider_an_audience_and_the_role_s_trust(cloud)
         return sts.assume_role_with_web_identity(RoleArn=arn, RoleSessionName="web", WebIdentityToken=token)
 
     arn = iam.create_role(RoleName="r", AssumeRolePolicyDocument=trust("*:user/*"))["Role"]["Arn"]
+    cloud.advance(1)
     with refused("InvalidIdentityToken", "provider"):
         assume(token())
     iam.create_open_id_connect_provider(Url=f"https://{issuer}", ClientIDList=["sts.amazonaws.com"])
@@ -218,6 +229,7 @@ def test_transitive_tags_follow_a_chain_and_need_leave_at_each_role(cloud):
             Principal={"AWS": principal}, Action=action, **({"Condition": condition} if condition else {})
         )
         arn = iam.create_role(RoleName=name, AssumeRolePolicyDocument=document)["Role"]["Arn"]
+        cloud.advance(1)
         return {"RoleArn": arn, "RoleSessionName": "chain"}
 
     first = role("first", ACCOUNT, actions, **{"ForAllValues:StringEquals": {"aws:TagKeys": ["team"]}})

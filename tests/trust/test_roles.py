@@ -193,11 +193,8 @@ def test_what_lacks_the_boundary_is_not_created_adopted_changed_passed_or_delete
 
 def test_batch_takes_only_a_profile_that_is_in_the_bounded_path_itself(bounded):
     def on_ec2(name):
-        pool = fargate_environment(name)
-        resources = pool["spec"]["forProvider"]["computeResources"]
-        resources |= {"type_": "EC2", "minvCPUs": 0, "instanceTypes": ["optimal"]}
-        resources["instanceRole"] = arns[name]
-        return pool
+        resources = {"type_": "EC2", "minvCPUs": 0, "maxvCPUs": 8, "instanceTypes": ["optimal"]}
+        return fargate_environment(name, computeResources=resources, instanceRole=arns[name])
 
     paths = {"inside": "/sailplane/", "outside": "/"}
     arns = {name: f"arn:aws:iam::{ACCOUNT}:instance-profile{path}{name}" for name, path in paths.items()}

@@ -4,10 +4,11 @@ import configparser
 import re
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
-from sailplane.adapters.aws_errors import as_problems
+from sailplane.adapters.aws_errors import allowing_for_propagation, as_problems
 from sailplane.adapters.clients import Clients
 from sailplane.engine.problems import Terminal
 from sailplane.engine.services import SecretValues, Settings
@@ -25,9 +26,10 @@ _Keys = tuple[tuple[str, str], ...]
 
 
 class RegionalApi:
-    def __init__(self, clients: Clients, region: str) -> None:
+    def __init__(self, clients: Clients, region: str, *, may_be_new: bool = False) -> None:
         self._clients = clients
         self._region = region
+        self._judging = allowing_for_propagation if may_be_new else nullcontext
 
     def call(self, service: str, operation: str, /, **parameters: Any) -> Values:
         return self._call(service, operation, parameters, retries=True)
@@ -36,22 +38,26 @@ class RegionalApi:
         return self._call(service, operation, parameters, retries=False)
 
     def pages(self, service: str, operation: str, key: str, /, **parameters: Any) -> Iterator[Values]:
-        with as_problems(pascal_case(operation), writes=False):
+        with self._judging(), as_problems(pascal_case(operation), writes=False):
             for page in self._clients.get(service, self._region).get_paginator(operation).paginate(**parameters):
                 yield from page.get(key, ())
 
     def _call(self, service: str, operation: str, parameters: Values, *, retries: bool) -> Values:
-        with as_problems(pascal_case(operation), writes=not operation.startswith(_READS)):
+        with self._judging(), as_problems(pascal_case(operation), writes=not operation.startswith(_READS)):
             reply: Values = getattr(self._clients.get(service, self._region, retries=retries), operation)(**parameters)
         reply.pop("ResponseMetadata", None)
         return reply
 
 
 class AwsConnection:
-    def __init__(self, clients: Clients, default_region: str, known_account: str | None = None) -> None:
+    def __init__(
+        self, clients: Clients, default_region: str, known_account: str | None = None, *, may_be_new: bool = True
+    ) -> None:
+        """A ProviderConfig's role or key `may_be_new`: one change can both make it and use it."""
         self.clients = clients
         self.default_region = default_region
         self._known_account = known_account
+        self._may_be_new = may_be_new
         self._apis: dict[str, RegionalApi] = {}
 
     @cached_property
@@ -60,12 +66,12 @@ class AwsConnection:
 
     def api(self, region: str) -> RegionalApi:
         region = region or self.default_region
-        return self._apis.setdefault(region, RegionalApi(self.clients, region))
+        return self._apis.setdefault(region, RegionalApi(self.clients, region, may_be_new=self._may_be_new))
 
 
 class AwsConnector:
     def __init__(self, own: Clients, settings: Settings) -> None:
-        self._own = AwsConnection(own, settings.region, settings.account)
+        self._own = AwsConnection(own, settings.region, settings.account, may_be_new=False)
         self._settings = settings
         self._connect = lru_cache(_KEPT_CONNECTIONS)(self._open)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError, SSLError
 from botocore.exceptions import ConnectionError as NotConnected
 
-from sailplane.engine.problems import Problem, Retryable, Terminal
+from sailplane.engine.problems import MaybePropagating, Problem, Retryable, Terminal
 
 _PASSING_CODES = {
     "AlreadyExists",
@@ -43,6 +43,16 @@ _PASSING_TEXTS = (
     "unable to publish test message",
 )
 
+# What a role, its policies or an access key get until IAM has propagated them.
+_NEW_IDENTITY_CODES = {
+    "AccessDenied",
+    "AccessDeniedException",
+    "AuthFailure",
+    "InvalidClientTokenId",
+    "UnauthorizedOperation",
+    "UnrecognizedClientException",
+}
+
 # Their texts quote the signed request, and with it the access key's id or the session token.
 _SIGNATURE_CODE_PARTS = ("Signature", "AuthorizationHeader")
 
@@ -60,6 +70,17 @@ def as_problems(operation: str, *, writes: bool) -> Iterator[None]:
         # TLS can also fail while the reply is being read.
         sent = isinstance(error, SSLError) or not isinstance(error, NotConnected)
         raise Retryable(f"{operation}: {type(error).__name__}", unknown_outcome=writes and sent) from None
+
+
+@contextmanager
+def allowing_for_propagation() -> Iterator[None]:
+    """For calls as, or to assume, an identity that may be seconds old."""
+    try:
+        yield
+    except Terminal as problem:
+        if problem.code in _NEW_IDENTITY_CODES and "explicit deny" not in problem.message:
+            raise MaybePropagating(problem.message, code=problem.code) from None
+        raise
 
 
 def error_code(error: ClientError) -> str:

@@ -18,11 +18,13 @@ from azure.identity import (
 )
 
 from sailplane.adapters.azure_http import Transport
-from sailplane.engine.problems import Problem, Retryable, Terminal
+from sailplane.engine.problems import MaybePropagating, Problem, Retryable, Terminal
 
 PUBLIC_AUTHORITY = "https://login.microsoftonline.com"
 
 _PASSING_CODES = ("AADSTS50196", "AADSTS90033", "AADSTS90055")  # Throttling, and faults of Entra's own.
+# Also what a client, its secret or its federated credential gets until Entra has replicated it.
+_NEW_IDENTITY_CODES = ("AADSTS700016", "AADSTS700027", "AADSTS70021", "AADSTS700211", "AADSTS700213", "AADSTS7000215")
 _MEANINGS = {
     "AADSTS700016": "the tenant has no such client",
     "AADSTS700027": "the certificate is not the client's",
@@ -65,7 +67,9 @@ class Identity:
         if found := re.search(r"AADSTS\d+", str(error)):
             code = found[0]
             message = ": ".join(filter(None, (failure, code, _MEANINGS.get(code))))
-            return (Retryable if code in _PASSING_CODES else Terminal)(message, code=code)
+            if code in _PASSING_CODES:
+                return Retryable(message, code=code)
+            return (MaybePropagating if code in _NEW_IDENTITY_CODES else Terminal)(message, code=code)
         cause = error.__cause__ if isinstance(error.__cause__, ServiceRequestError) else error
         return Retryable(f"{failure} ({type(cause).__name__}){self._advice and f'; {self._advice}'}")
 

@@ -9,6 +9,7 @@ from sailplane.engine.edges import declared_edges
 from sailplane.engine.passes import Pass
 from sailplane.engine.problems import (
     AT_ONCE,
+    MaybePropagating,
     NeedsApproval,
     Paused,
     Problem,
@@ -26,6 +27,8 @@ logger = logging.getLogger(__name__)
 _QUIET_FAILURES = 2
 """A fault that passes within this many retries gets no event."""
 _LONGEST_BACKOFF_SECONDS = 300
+_PROPAGATION_RETRIES = 6
+"""With backoff, they span one to two minutes."""
 
 
 def conclude(run: Pass, problem: Problem | None) -> None:
@@ -33,6 +36,9 @@ def conclude(run: Pass, problem: Problem | None) -> None:
     if state.gone and run.record.withdrawn:
         _remove_record(run)
         return
+    propagating = isinstance(problem, MaybePropagating) and not _has_lasted(run, problem)
+    if problem and propagating:
+        problem = Retryable(problem.message, code=problem.code)
     progress = _progress(problem)
     state.tries = state.tries + 1 if (progress, run.record.revision) == (state.progress, state.revision) else 1
     state.progress, state.revision = progress, run.record.revision
@@ -42,10 +48,20 @@ def conclude(run: Pass, problem: Problem | None) -> None:
     state.brake = run.brake.mode if run.brake else None
     logger.info("%s is %s%s", run.key, progress, f": {problem.message}" if problem else "")
     _judge(run, problem)
-    _report(run, problem)
+    if not propagating:
+        _report(run, problem)
     run.drop_edges(dependencies=False)
     run.announce()
     run.finish(_due_at(run, problem))
+
+
+def _has_lasted(run: Pass, refusal: Problem) -> bool:
+    state = run.state
+    if state.revision != run.record.revision:
+        return False
+    if state.progress == "failed":
+        return state.conditions["Synced"].message == refusal.message
+    return state.progress == "failing" and state.tries >= _PROPAGATION_RETRIES
 
 
 def _progress(problem: Problem | None) -> Progress:

@@ -73,6 +73,10 @@ class Terminal(Problem):
     """Trying again would not help. The resource rests until its manifest changes or a sweep retries it."""
 
 
+class MaybePropagating(Terminal):
+    """A refusal that a role, key or grant also gets while it is new. It is final only once it has lasted a while."""
+
+
 @contextmanager
 def tolerating(*codes: str) -> Iterator[None]:
     """Passes over the errors that mean that the work is already done, or the thing already gone."""

@@ -17,9 +17,9 @@ def trusting_role(estate, account, principal, condition=None, action=("sts:Assum
         {"Condition": condition} if condition else {}
     )
     document = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    return estate.aws("iam", account=account).create_role(RoleName="ops", AssumeRolePolicyDocument=document)["Role"][
-        "Arn"
-    ]
+    made = estate.aws("iam", account=account).create_role(RoleName="ops", AssumeRolePolicyDocument=document)
+    estate.advance(1)  # STS learns of it.
+    return made["Role"]["Arn"]
 
 
 def root(account):

@@ -1,4 +1,4 @@
-"""STS: a role can be assumed only if it exists and trusts the caller."""
+"""STS: a role can be assumed only if it exists, has propagated and trusts the caller."""
 
 import functools
 import json
@@ -19,6 +19,8 @@ from sailplane.sandbox.call import AwsError, Call, Fake, Json
 from sailplane.sandbox.identity import Keyring, Principal
 
 CHAINED_SESSION_SECONDS = 3600
+PROPAGATION_SECONDS = 0.4
+"""How long STS takes to learn of a new role. On AWS it is some seconds, and at times a minute."""
 WEB_TOKEN_SECONDS = range(60, 3601)
 
 Tags = dict[str, str]
@@ -51,7 +53,7 @@ class Sts(Fake):
         audience, now = call.params["Audience"], int(time.time())
         claims = {
             "iss": f"https://{call.caller.account}.sts.invalid",
-            "sub": call.caller.role_arn or call.caller.arn,
+            "sub": call.caller.role_arn or call.caller.arn,  # The role's own ARN, path and all, and not the session's.
             "aud": audience[0] if len(audience) == 1 else audience,
             "iat": now,
             "exp": now + seconds,
@@ -75,7 +77,7 @@ class Sts(Fake):
             **{f"aws:RequestTag/{key}": value for key, value in given.items()},
             **{f"aws:PrincipalTag/{key}": value for key, value in session.tags.items()},
         }
-        role, tags = find_role(params["RoleArn"]), session.transitive_tags | given
+        role, tags = _propagated_role(params["RoleArn"]), session.transitive_tags | given
         for action in ["sts:AssumeRole", *(["sts:TagSession"] if tags else [])]:
             if role is None or not trusts(role, "AWS", names, action, context):
                 message = f"User: {caller.arn} is not authorized to perform: {action} on resource: {params['RoleArn']}"
@@ -99,7 +101,7 @@ class Sts(Fake):
         if audience is None:
             raise AwsError("InvalidIdentityToken", "Incorrect token audience")
 
-        role, provider = find_role(arn), f"arn:aws:iam::{match[1]}:oidc-provider/{issuer}"
+        role, provider = _propagated_role(arn), f"arn:aws:iam::{match[1]}:oidc-provider/{issuer}"
         context = {
             f"{issuer}:aud": audience,
             f"{issuer}:sub": claims["sub"],
@@ -127,6 +129,12 @@ class Sts(Fake):
                 "Expiration": datetime.now(UTC) + timedelta(seconds=seconds),
             },
         }
+
+
+def _propagated_role(arn: str) -> Role | None:
+    role = find_role(arn)
+    is_known = role and time.time() >= role.create_date.replace(tzinfo=UTC).timestamp() + PROPAGATION_SECONDS
+    return role if is_known else None
 
 
 def _session_name(call: Call) -> str:

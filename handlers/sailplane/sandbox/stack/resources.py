@@ -4,9 +4,11 @@ import json
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from sailplane.sandbox.aws.access.guard import Guard
+from sailplane.sandbox.aws.iam import find_role
 from sailplane.sandbox.call import AwsError, Json
 from sailplane.sandbox.functions.rules import EventBridge, PatternTarget, Rule
 from sailplane.sandbox.functions.runtime import Function
@@ -113,6 +115,8 @@ def _role(site: Site, name: str, properties: Json) -> Json:
     for arn in properties.get("ManagedPolicyArns", []):
         iam.attach_role_policy(RoleName=name, PolicyArn=arn)
     site.guard.enforce(role["Arn"])
+    if made := find_role(role["Arn"]):
+        made.create_date -= timedelta(minutes=1)  # A real stack takes minutes, by when its roles have propagated.
     return {"Ref": name, "Arn": role["Arn"], "RoleId": role["RoleId"]}
 
 
