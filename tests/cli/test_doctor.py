@@ -6,24 +6,41 @@ import pytest
 
 from sailplane.engine.brakes import STACK_ITEM, Brake, braking
 from sailplane.sandbox.azure.entra import Client, Federation
+from sailplane.sandbox.identity import ACCOUNT
 from sailplane.sandbox.stack.azure_half import SENDER
+from tests.flow.access.test_configs import OTHER, credentials_file, from_secret, root, trusting_role
 from tests.flow.azure.groups import group
 from tests.flow.sources.tools import BAD_FILE, take_messages
-from tests.support.builders import role, vpc
+from tests.support.builders import provider_config, role, secret, vpc
+from tests.support.stack import Stack, sailplane_template
+from tests.trust.test_roles import ADMIN, BOUNDARY, create_boundary
 
 FOREVER = float("inf")
+NO_BOUNDARY = "there is none, so whoever can write to the bucket or a queue can make an administrator's role"
+
+
+@pytest.fixture
+def stack(request, cloud):
+    """With the boundary that ships, if the parameters name it."""
+    parameters = getattr(request, "param", {})
+    if parameters.get("PermissionsBoundary") == BOUNDARY:
+        create_boundary(cloud)
+    return Stack(cloud, sailplane_template(**parameters))
+
+
+bounded = pytest.mark.parametrize("stack", [{"PermissionsBoundary": BOUNDARY}], indirect=True)
 
 
 @pytest.fixture
 def faults(cli):
-    """What is not ok, by check, as lines of `status: message -> remedy`."""
+    """What is not ok, by check, as lines of `status: message -> remedy`. It omits the lack of a boundary."""
 
     def faults(code=1):
         report = cli("doctor -o json --timeout 2s", code=code).json
         assert report["healthy"] == (code == 0)
         found = {}
         for finding in report["findings"]:
-            if finding["status"] != "ok":
+            if finding["status"] != "ok" and not finding["message"].startswith(NO_BOUNDARY):
                 assert finding["remedy"]
                 line = f"{finding['status']}: {finding['message']} -> {finding['remedy']}"
                 found[finding["check"]] = f"{found.get(finding['check'], '')}{line}\n"
@@ -32,6 +49,7 @@ def faults(cli):
     return faults
 
 
+@bounded
 def test_a_healthy_stack_passes_every_check_and_nothing_in_it_changes(cli, estate):
     assert cli("doctor").lines[-1] == "The stack sailplane is healthy."
     estate.apply(vpc(), group())
@@ -42,6 +60,70 @@ def test_a_healthy_stack_passes_every_check_and_nothing_in_it_changes(cli, estat
     assert "ok azure-reconciler it answered, so each cloud trusts the other" in lines
     assert [line.split()[2] for line in lines if line.startswith("ok sweeps")] == ["AWS", "Azure"]
     assert {label: record.item for label, record in estate.records().items()} == before
+
+
+def test_a_stack_with_no_boundary_is_healthy_with_a_warning(cli):
+    lines = cli("doctor").lines
+    assert f"warning boundary {NO_BOUNDARY}" in lines
+    assert lines[-1] == "The stack sailplane is healthy, with 1 warning."
+
+
+@pytest.mark.parametrize("stack", [{"PermissionsBoundary": ADMIN}], indirect=True)
+def test_a_boundary_that_holds_nobody_does_not_pass_and_a_removed_one_is_a_fault(estate, faults):
+    assert f"warning: {ADMIN} lets a manifest's role call iam:AttachRolePolicy, " in faults(code=0)["boundary"]
+    estate.aws("iam").delete_role_permissions_boundary(RoleName=estate.resources["ReconcileRole"]["Ref"])
+    assert faults()["boundary"].startswith(f"broken: the reconciler's role no longer carries {ADMIN}")
+
+
+def test_the_boundary_of_each_provider_configs_role_is_shown(cli, estate, faults):
+    arn = trusting_role(estate, OTHER, root(ACCOUNT))
+    estate.apply(
+        provider_config("own"),
+        provider_config("far", assumeRoleARN=arn),
+        provider_config("lost", assumeRoleARN=f"{arn}-absent"),
+        provider_config("keys", credentials=from_secret()),
+        secret("aws", value=credentials_file(estate, OTHER)),
+    )
+    far, keys, lost = faults(code=0)["provider-configs"].splitlines()
+    assert far.startswith(f"warning: ProviderConfig/far acts as {arn}, which has no boundary")
+    assert keys.startswith(f"warning: ProviderConfig/keys acts as arn:aws:iam::{OTHER}:user/sandbox")
+    assert lost.startswith("warning: ProviderConfig/lost could not be looked into: AssumeRole: AccessDenied")
+
+    cap = "arn:aws:iam::aws:policy/PowerUserAccess"
+    estate.aws("iam", account=OTHER).put_role_permissions_boundary(RoleName="ops", PermissionsBoundary=cap)
+    assert f"ok provider-configs ProviderConfig/far acts as {arn}, within {cap}" in cli("doctor").lines
+
+
+def test_the_defaults_fit_a_new_accounts_quota(cli):
+    assert (
+        "ok concurrency the stack may run 10 functions at once, and the account's quota leaves 10"
+        in cli("doctor").lines
+    )
+
+
+@pytest.mark.parametrize("stack", [{"ReconcileConcurrency": "10", "IntakeConcurrency": "5"}], indirect=True)
+def test_more_functions_than_the_quota_or_a_reservation_allows_are_named(estate, faults):
+    assert "may run 20 functions at once, and the account's quota leaves 10" in faults(code=0)["concurrency"]
+    estate.cloud.application.services["lambda"].quota = 1000
+    assert faults(code=0) == {}
+
+    service, function = estate.aws("lambda"), estate.resources["ReconcileFunction"]["Ref"]
+    for reserved, status in ((4, "warning"), (0, "broken")):
+        service.put_function_concurrency(FunctionName=function, ReservedConcurrentExecutions=reserved)
+        found = faults(code=int(status == "broken"))["concurrency"]
+        assert found.startswith(f"{status}: ReconcileFunction may need to run 10 at once")
+    service.delete_function_concurrency(FunctionName=re.search(r"--function-name (\S+)", found)[1])
+    assert faults(code=0) == {}
+
+
+def test_a_visibility_timeout_below_six_of_the_functions_is_a_fault(estate, faults):
+    sqs, url = estate.aws("sqs"), estate.resources["WorkQueue"]["Ref"]
+    sqs.set_queue_attributes(QueueUrl=url, Attributes={"VisibilityTimeout": "180"})
+    [line] = faults()["visibility"].splitlines()
+    assert line.startswith("broken: WorkQueue's visibility timeout is 180 seconds")
+    url, seconds = re.search(r"--queue-url (\S+) --attributes VisibilityTimeout=(\d+)", line).groups()
+    sqs.set_queue_attributes(QueueUrl=url, Attributes={"VisibilityTimeout": seconds})
+    assert faults(code=0) == {}
 
 
 def test_settings_that_were_changed_by_hand_are_named(cli, estate, faults):
@@ -111,7 +193,7 @@ def test_brakes_are_warnings_and_a_rejected_file_is_a_fault(cli, estate, faults)
     found = faults(code=0)
     assert found["pause"] == "warning: the stack is paused since 1970-01-01T00:00:00Z -> sailplane resume\n"
     assert found["removals"].startswith("warning: 2 removals held for approval: Role/a, Role/b")
-    assert cli("doctor").lines[-1] == "The stack sailplane is healthy, with 2 warnings."
+    assert cli("doctor").lines[-1] == "The stack sailplane is healthy, with 3 warnings."
 
     estate.upload("bad\x1b[2J.yaml", BAD_FILE)
     assert "rejected, which holds back every removal: bad\\x1b[2J.yaml" in cli("doctor", code=1).out
@@ -173,7 +255,7 @@ def test_a_check_that_is_not_allowed_says_so_and_spares_the_others(cli, estate, 
     assert "could not be checked in full: 4 unknown" in cli("doctor", code=1).error
 
     estate.fail("cloudformation:ListStackResources", "AccessDenied", 403, times=FOREVER)
-    assert faults().keys() - found.keys() == {"triggers", "dead-letters"}
+    assert faults().keys() - found.keys() == {"triggers", "concurrency", "visibility", "dead-letters"}
 
 
 def test_a_deleted_table_is_named_with_its_remedy(cli, estate):

@@ -15,8 +15,9 @@ from sailplane.sandbox.identity import ACCOUNT
 from sailplane.sandbox.stack.template import Template
 from tests.flow.access.test_configs import OTHER, root, trusting_role
 from tests.flow.azure.groups import group
+from tests.sandbox import toy
 from tests.support.builders import provider_config, ref, role, secret, with_spec
-from tests.support.stack import sailplane_template
+from tests.support.stack import Stack, sailplane_template
 
 PACKAGE = Path(sailplane.__file__).parent
 CLIENTS = {"elasticloadbalancing": {"elb", "elbv2"}}
@@ -200,6 +201,11 @@ def test_a_queue_outlasts_throttling_and_yet_a_dead_handlers_batch_comes_back_so
     assert "Messages" not in sqs.receive_message(QueueUrl=url)
     stack.advance(10)
     assert [message["Body"] for message in sqs.receive_message(QueueUrl=url)["Messages"]] == ["any"]
+
+
+def test_lambda_refuses_a_queue_that_would_deliver_again_during_an_invocation(cloud):
+    with pytest.raises(ValueError, match="visibility timeout is less than"):
+        Stack(cloud, Template.parse(toy.TEMPLATE, {"Seconds": "61"}))
 
 
 def test_deleting_the_stack_keeps_its_data_and_runs_no_code():

@@ -12,6 +12,7 @@ from sailplane.adapters.wiring import Wiring
 from sailplane.engine import probes
 from sailplane.engine.problems import Terminal
 from sailplane.engine.reconciling import work_on
+from sailplane.kinds.aws import identities
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger, until_timeout
 from sailplane.triggers.queues import process_queue, shorten_visibility
@@ -28,14 +29,17 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
     # Azure's work is here only if it was sent before the Azure half came. The next sweep sends it there.
     own = [task for task in tasks.values() if task and task.pk != probes.PARTITION and not goes_to_azure(task)]
     # The whole batch at once, so that its resources share their reads of the cloud.
-    failures = work_on(until_timeout(wiring().services, context), own)
+    services = until_timeout(wiring().services, context)
+    failures = work_on(services, own)
 
     def report(record: SQSRecord) -> None:
         task = tasks[record.message_id]
         if task is None:
             raise Terminal("it is not a work message")
         if task.key == probes.probe_key("aws"):
-            probes.answer_probe(wiring().services.table, task.sk)
+            probes.answer_probe(services.table, task.sk)
+        elif task.key == probes.probe_key(identities.PROBE):
+            identities.answer_probe(services)
         if task.key in failures:
             raise failures[task.key]
 

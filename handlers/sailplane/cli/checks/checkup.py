@@ -74,6 +74,12 @@ class Checkup:
         return {logical_id: physical_id for found, logical_id, physical_id in self._resources if found == resource_type}
 
     @cached_property
+    def mappings(self) -> dict[str, Values]:
+        """The event source mappings, by logical id."""
+        uuids = self.resources_of("AWS::Lambda::EventSourceMapping")
+        return {name: self.client("lambda").get_event_source_mapping(UUID=uuid) for name, uuid in uuids.items()}
+
+    @cached_property
     def _resources(self) -> list[tuple[str, str, str]]:
         pages = self.client("cloudformation").get_paginator("list_stack_resources")
         summaries = pages.paginate(StackName=self.stack.settings.stack).search("StackResourceSummaries[]")

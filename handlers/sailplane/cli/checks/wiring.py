@@ -27,8 +27,8 @@ def triggers(checkup: Checkup) -> Iterable[Finding]:
 
 
 def _disabled_triggers(checkup: Checkup) -> Iterator[Finding]:
-    for name, uuid in checkup.resources_of("AWS::Lambda::EventSourceMapping").items():
-        state = checkup.client("lambda").get_event_source_mapping(UUID=uuid)["State"]
+    for name, mapping in checkup.mappings.items():
+        uuid, state = mapping["UUID"], mapping["State"]
         if state not in ("Enabled", "Updating"):
             command = checkup.aws_command(f"lambda update-event-source-mapping --uuid {uuid} --enabled")
             yield Finding("broken", f"the event source mapping {name} is {state}", command)

@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """It names each fault and its remedy, and exits 1 if anything is broken or could not be checked.
 
-    Its only writes are two probes in the stack's table, which the reconcilers answer.
+    Its only writes are probes in the stack's table, which the reconcilers answer.
     """
     # The SDK is slow to import, and a command's help and completion do without it.
     from sailplane.cli.checks.checkup import Checkup
@@ -53,16 +53,20 @@ def command(
 
 def _checks() -> dict[str, "Check"]:
     """Causes come before their effects."""
-    from sailplane.cli.checks import estate, flow, wiring
+    from sailplane.cli.checks import boundaries, estate, flow, throttling, wiring
 
     return {
         "stack": wiring.stack_status,
+        "boundary": boundaries.of_stack,
         "triggers": wiring.triggers,
+        "concurrency": throttling.concurrency,
+        "visibility": throttling.visibility,
         "bucket": wiring.bucket,
         "table": wiring.table,
         "trail": wiring.trail,
         "aws-reconciler": flow.aws_round_trip,
         "azure-reconciler": flow.azure_round_trip,
+        "provider-configs": boundaries.of_provider_configs,
         "dead-letters": flow.dead_letters,
         "queues": flow.queue_ages,
         "sweeps": flow.sweeps,

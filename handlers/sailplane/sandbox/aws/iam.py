@@ -13,6 +13,7 @@ from moto.iam.models import AWSManagedPolicy, IAMBackend, InstanceProfile, Manag
 from moto.iam.policy_validation import IAMTrustPolicyDocumentValidator
 from moto.iam.responses import IamResponse
 
+from sailplane.sandbox.aws.access.policies import Need, decision
 from sailplane.sandbox.aws.trust import listed
 from sailplane.sandbox.call import AwsError, Json
 
@@ -210,6 +211,18 @@ class Iam(IamResponse):
         if (role := self.backend.get_role(self.params["RoleName"])) not in profile.roles:
             raise AwsError("NoSuchEntity", f"The role {role.name} is not in instance profile {profile.name}.")
         return super().remove_role_from_instance_profile()
+
+    def simulate_custom_policy(self) -> ActionResult:
+        params = self.params
+        layers = [params[name] for name in ("PolicyInputList", "PermissionsBoundaryPolicyInputList") if name in params]
+        context = {entry["ContextKeyName"]: entry["ContextKeyValues"] for entry in params.get("ContextEntries", ())}
+        resources = params.get("ResourceArns", ["*"])
+        needs = [Need(action, resource, context) for action in params["ActionNames"] for resource in resources]
+        results = [
+            {"EvalActionName": n.action, "EvalResourceName": n.resource, "EvalDecision": decision(n, *layers)}
+            for n in needs
+        ]
+        return ActionResult({"EvaluationResults": results, "IsTruncated": False})
 
     def _check_request(self) -> None:
         params = self.params

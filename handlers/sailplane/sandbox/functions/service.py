@@ -13,6 +13,8 @@ from sailplane.sandbox.functions.sources import Delivery, Mapping, Source
 
 Runner = Callable[[Function, Any], Outcome]
 
+NEW_ACCOUNT_CONCURRENCY = 10
+
 
 class Lambda(Fake):
     def __init__(self, lock: threading.Condition, run: Runner) -> None:
@@ -23,6 +25,9 @@ class Lambda(Fake):
         self.sources: list[Source] = []
         self.mappings: dict[str, Mapping] = {}
         """By UUID."""
+        self.quota = NEW_ACCOUNT_CONCURRENCY
+        self._reserved: dict[str, int] = {}
+        """By the function's name. Like the quota, it is reported and not enforced."""
         self._run = run
 
     def find(self, name_or_arn: str) -> Function:
@@ -40,13 +45,41 @@ class Lambda(Fake):
     def get_event_source_mapping(self, call: Call) -> Json:
         mapping = self._mapping(call)
         state = "Enabled" if mapping.enabled else "Disabled"
-        return {"UUID": call.params["UUID"], "FunctionArn": mapping.function.arn, "State": state}
+        described = {"UUID": call.params["UUID"], "FunctionArn": mapping.function.arn, "State": state}
+        if "ScalingConfig" in mapping.properties:
+            described["ScalingConfig"] = {"MaximumConcurrency": mapping.concurrency}
+        return described | {"EventSourceArn": mapping.properties["EventSourceArn"]}
 
     def update_event_source_mapping(self, call: Call) -> Json:
         if call.params.keys() != {"UUID", "Enabled"}:
             raise NotImitated("changes to a mapping, other than enabling and disabling it")
         self._mapping(call).enabled = call.params["Enabled"]
         return self.get_event_source_mapping(call)
+
+    def get_function_configuration(self, call: Call) -> Json:
+        function = self.find(call.params["FunctionName"])
+        return {"FunctionName": function.name, "FunctionArn": function.arn, "Timeout": function.timeout}
+
+    def get_account_settings(self, call: Call) -> Json:
+        unreserved = self.quota - sum(self._reserved.values())
+        return {"AccountLimit": {"ConcurrentExecutions": self.quota, "UnreservedConcurrentExecutions": unreserved}}
+
+    def get_function_concurrency(self, call: Call) -> Json:
+        reserved = self._reserved.get(self.find(call.params["FunctionName"]).name)
+        return {} if reserved is None else {"ReservedConcurrentExecutions": reserved}
+
+    def put_function_concurrency(self, call: Call) -> Json:
+        name, least = self.find(call.params["FunctionName"]).name, min(self.quota, 100)
+        reserved = self._reserved | {name: call.params["ReservedConcurrentExecutions"]}
+        if self.quota - sum(reserved.values()) < least:
+            message = f"That would leave the account an unreserved concurrency below its minimum of {least}."
+            raise AwsError("InvalidParameterValueException", message)
+        self._reserved = reserved
+        return self.get_function_concurrency(call)
+
+    def delete_function_concurrency(self, call: Call) -> Json:
+        self._reserved.pop(self.find(call.params["FunctionName"]).name, None)
+        return {}
 
     def _mapping(self, call: Call) -> Mapping:
         if call.params["UUID"] not in self.mappings:

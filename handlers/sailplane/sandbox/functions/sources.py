@@ -16,7 +16,7 @@ from moto.sqs.models import Message
 
 from sailplane.sandbox.aws.dynamodb import find_table
 from sailplane.sandbox.aws.sqs import find_queue
-from sailplane.sandbox.call import Json, NotImitated
+from sailplane.sandbox.call import AwsError, Json, NotImitated
 from sailplane.sandbox.functions.filters import matches
 from sailplane.sandbox.functions.runtime import Function, Outcome
 
@@ -63,6 +63,9 @@ class QueueSource:
         self.concurrency = int(mapping.get("ScalingConfig", {}).get("MaximumConcurrency", 5))
         self._mapping = mapping
         self._sqs, self._queue = find_queue(mapping["EventSourceArn"])
+        if self._queue.visibility_timeout < function.timeout:
+            message = "The queue's visibility timeout is less than the function's timeout."
+            raise AwsError("InvalidParameterValueException", message)
 
     @property
     def next_due(self) -> float | None:
@@ -206,7 +209,8 @@ class StreamSource:
 class Mapping:
     """An event source mapping. While it is disabled, what it would deliver piles up."""
 
-    def __init__(self, source: Source, *, enabled: bool) -> None:
+    def __init__(self, source: Source, properties: Json, *, enabled: bool) -> None:
+        self.properties = properties
         self.function, self.concurrency = source.function, source.concurrency
         self.enabled = enabled
         self._source = source

@@ -154,7 +154,8 @@ def _mapping(site: Site, name: str, properties: Json) -> Json:
     if (pair := (function.arn, properties["EventSourceArn"])) in site.functions.mapped:
         raise AwsError("ResourceConflictException", "The event source and function already have a mapping.", 409)
     site.functions.mapped.add(pair)
-    mapping = Mapping(source(function, properties), enabled=text(properties.get("Enabled", True)) == "true")
+    enabled = text(properties.get("Enabled", True)) == "true"
+    mapping = Mapping(source(function, properties), properties, enabled=enabled)
     site.functions.mappings[mapping_id] = mapping
     site.functions.sources.append(mapping)
     return {"Ref": mapping_id}

@@ -38,6 +38,14 @@ def refusal(role: Role, need: Need) -> str | None:
     return lacking and f"because no {lacking} allows the {need.action} action"
 
 
+def decision(need: Need, *layers: Iterable[str]) -> str:
+    """In the words of IAM's simulator. Each layer's documents must allow it."""
+    effects = [_effects(documents, need) for documents in layers]
+    if any("Deny" in found for found in effects):
+        return "explicitDeny"
+    return "allowed" if all(effects) else "implicitDeny"
+
+
 def _in_force(policy: ManagedPolicy) -> str:
     document = next(version.document for version in policy.versions if version.is_default)
     return document if isinstance(document, str) else json.dumps(document)
