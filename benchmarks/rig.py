@@ -43,6 +43,7 @@ from sailplane.sandbox.stack.template import Template
 Manifests = Sequence[Mapping[str, Any]]
 
 _GIVING_UP_SECONDS = 6 * 3600
+_FOR_A_LARGE_ESTATE = {"IntakeConcurrency": "5", "ReconcileConcurrency": "10"}
 
 
 class _Process:
@@ -81,7 +82,7 @@ class _Process:
 
 class Rig:
     def __init__(self, *, azure: bool = False, quick_table: bool = False) -> None:
-        self.template = Template.sailplane({} if azure else {"AzureWorkQueueUrl": ""})
+        self.template = Template.sailplane(_FOR_A_LARGE_ESTATE | ({} if azure else {"AzureWorkQueueUrl": ""}))
         self.cloud = Cloud()
         self._is_quick = quick_table
         self._processes: dict[str, _Process] = {}
