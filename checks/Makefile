@@ -14,7 +14,7 @@ from_pypi = $(UV) venv --quiet --python "$(TOOLS)/python3.13/bin/python" "$(@D)"
 	&& $(UV) pip install --quiet --python "$(@D)" $(1)
 
 .PHONY: all python-and-uv installers
-all: $(call installed,azurite python3.13 uv sam ministack functions-runtime python3.11 bicep)
+all: $(call installed,azurite python3.13 uv sam ministack functions-runtime python3.11 bicep kustomize)
 python-and-uv: $(call installed,python3.13 uv)
 
 $(TOOLS)/%/installed: checks/Makefile | installers
@@ -26,6 +26,7 @@ $(TOOLS)/%/installed: checks/Makefile | installers
 $(call installed,azurite): INSTALL = npm install --prefix "$(@D)" --loglevel=error --ignore-scripts --no-audit \
 	--no-fund --no-package-lock --no-update-notifier azurite@3.35.0
 $(call installed,bicep): INSTALL = $(call from_conda,bicep=0.29.47)
+$(call installed,kustomize): INSTALL = $(call from_conda,kustomize=5.8.1 kubernetes-client=1.34.3 kubernetes-helm=4.2.0)
 $(call installed,python3.11): INSTALL = $(call from_conda,python=3.11)
 $(call installed,python3.13): INSTALL = $(call from_conda,python=3.13 pip)
 $(call installed,uv): INSTALL = "$(TOOLS)/python3.13/bin/pip" install --quiet --root-user-action=ignore \
@@ -40,6 +41,7 @@ $(call installed,sam ministack functions-runtime): $(call installed,uv)
 # micromamba locks its cache, so these take turns.
 $(call installed,python3.11): | $(call installed,python3.13)
 $(call installed,bicep): | $(call installed,python3.11)
+$(call installed,kustomize): | $(call installed,bicep)
 
 installers:
 	@for program in git micromamba npm; do \

@@ -86,3 +86,14 @@ def test_errors_stop_at_1000_and_say_so(text):
     found = errors(text)
     assert len(found) == MAX_ERRORS + 1
     assert found[-1][2] == "stopped after 1,000 errors"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["---\n" * 2_000_000, "kind: List\n---\n" * 500_000, "kind: List\nitems:\n" + "-\n" * 2_000_000],
+    ids=["documents", "lists", "items"],
+)
+def test_empty_documents_count_against_the_limit(text):
+    [(line, _, message)] = errors(text)
+    assert "limit of 5,000 documents, empty ones included" in message
+    assert line < 3 * MAX_DOCUMENTS

@@ -23,8 +23,10 @@ _OURS = {
     SENT_AT: (),
 }
 _BY_LAST_PART = {name.partition("/")[2]: name for name in _OURS}
-_ON = {"true", "yes", "on", "1", "enabled"}
-_SWITCHES = {*_ON, "false", "no", "off", "0", "disabled", "report", "repair"}
+_OFF = {"false", "no", "off", "0", "disabled"}
+_SWITCHES = {*_OFF, "true", "yes", "on", "1", "enabled", "report", "repair"}
+# By its letters, `no-delete` is closest to the annotation that deletes.
+_MEANS_PROTECT = re.compile("protect|keep|retain|prevent|(no|not|dont|never)-?(delet|destroy|prun)")
 
 # How other tools are told not to prune or delete an object, in lower case. Flux reads labels too.
 _KEEPING = {
@@ -41,6 +43,7 @@ _KEEPING = {
 
 # One slip leaves half of either word whole. Most names have neither, and need no closer look.
 _OWNER_LIKE = re.compile("sail|cross|plane")
+_OUR_PREFIX = re.compile(r"sailplane(\.[a-z]+)?/", re.IGNORECASE)
 
 
 def protection_in(entries: Mapping[str, str]) -> str | None:
@@ -55,8 +58,10 @@ def faults_in(annotations: Mapping[str, str], labels: Mapping[str, str]) -> Iter
     """A setting that is misspelt or misplaced must not pass for one that is in force."""
     for name, value in annotations.items():
         if name not in _OURS:
-            if meant := _meant_by(name, value) or _unknown_of_ours(name):
+            if meant := _meant_by(name, value):
                 yield Fault(("annotations", name), f"unknown annotation; did you mean {meant}?")
+            elif _OUR_PREFIX.match(name):
+                yield Fault(("annotations", name), f"unknown annotation; a file can have {PROTECT} and {DRIFT}")
         elif (allowed := _OURS[name]) and value not in allowed and (name, value) != (PAUSED, ""):
             yield Fault(("annotations", name), "must be " + either(f'"{option}"' for option in allowed))
     for name, value in labels.items():
@@ -66,34 +71,30 @@ def faults_in(annotations: Mapping[str, str], labels: Mapping[str, str]) -> Iter
 
 
 def _asks_to_keep(name: str, value: str) -> bool:
+    if _meant_by(name, value) == PROTECT:
+        return value.strip().lower() not in _OFF
     options = {"".join(option.split()) for option in value.lower().split(",")}
-    if options & _ON:
-        return _meant_by(name, value) == PROTECT
-    domain, last_part = _parts(name)
-    return any(
-        closest(domain, [_parts(known)[0]]) and closest(last_part, [_parts(known)[1]], cutoff=0.8)
-        for known, values in _KEEPING.items()
-        if options & values
-    )
+    return any(_is_near(name, known) for known, values in _KEEPING.items() if options & values)
+
+
+def _is_near(name: str, known: str) -> bool:
+    (domain, last_part), (known_domain, known_part) = _parts(name), _parts(known)
+    return bool(closest(domain, [known_domain]) and closest(last_part, [known_part], cutoff=0.8))
 
 
 def _meant_by(name: str, value: str) -> str | None:
     """The annotation of ours that a name spells, or nearly does."""
+    if name in _OURS:
+        return name
     domain, last_part = _parts(name)
     if not (_OWNER_LIKE.search(domain) and any(closest(w, ["sailplane", "crossplane"], 0.8) for w in _words(domain))):
         return None
-    part = "protect" if "protect" in last_part else closest("-".join(_words(last_part)), _BY_LAST_PART)
-    meant = _BY_LAST_PART.get(part or "")
+    last_part = "-".join(_words(last_part))
+    if _MEANS_PROTECT.search(last_part):
+        return PROTECT
+    meant = _BY_LAST_PART.get(closest(last_part, _BY_LAST_PART) or "")
     # `project: shop` is one letter from `protect`, but its value is no switch.
     return None if meant and _OURS[meant] and value.strip().lower() not in _SWITCHES else meant
-
-
-def _unknown_of_ours(name: str) -> str | None:
-    """Under our own prefix, nothing else has a meaning."""
-    domain, last_part = _parts(name)
-    if "/" in name and re.fullmatch(r"sailplane(\.[a-z]+)?", domain):
-        return _BY_LAST_PART[closest(last_part, _BY_LAST_PART, cutoff=0) or "protect"]
-    return None
 
 
 def _parts(name: str) -> tuple[str, str]:

@@ -1,0 +1,30 @@
+"""A kustomize folder that is copied into the bucket as it is."""
+
+import pytest
+
+from tests.flow.sources.tools import roles, source
+from tests.support.builders import role
+
+
+@pytest.mark.parametrize("overlay", ["overlays/prod/kustomization.yaml", "overlays/prod/Kustomization"])
+def test_a_file_is_not_applied_while_a_kustomization_would_change_it(estate, overlay):
+    estate.upload("base/role.yaml", [role("base")])
+    estate.upload("base/other.yaml", [role("unlisted")])
+    estate.upload("base/kustomization.yaml", "resources: [./role.yaml]")
+    estate.upload(overlay, "resources: [../../base]\nnamePrefix: prod-")
+    estate.run()
+    assert {"base", "unlisted"} & set(roles(estate)) == {"unlisted"}
+    [error] = source(estate, "base/role.yaml").errors
+    assert f"{overlay} changes this file, and the stack runs no kustomize" in error
+
+    estate.remove(overlay)
+    estate.sweep()
+    assert "base" in roles(estate)
+    estate.assert_settled(2)
+
+
+def test_a_rejected_kustomization_names_its_field(estate):
+    estate.upload("kustomization.yaml", "resources: [a.yaml]\nnamespace: shop")
+    estate.run()
+    [event] = estate.events("Rejected")
+    assert event["message"].startswith("kustomization.yaml:2: namespace: takes effect only in a build")
