@@ -37,7 +37,7 @@ class Thing(Block):
     note: str | None = None
     diskless: Annotated[str | None, KeepsEmpty(), Excludes("disk")] = None
     spare: Annotated[Disk | None, KeepsEmpty()] = None
-    share: Annotated[int | None, Excludes("count", "capacity", "zone", "members")] = None
+    share: Annotated[int | None, Excludes("count", "capacity", "zone", "order")] = None
 
 
 def diff(desired, owned, observed):
@@ -72,6 +72,13 @@ SENT = {
     "an excluded empty text": ({"disk": {"size": 9}}, {}, {"diskless": ""}, {"disk": {"size": 9}, "diskless": None}),
     "no default for what is excluded": ({"share": 2}, {"count": 5}, {"count": 5}, {"share": 2, "count": None}),
     "an excluded immutable field": ({"share": 2}, {}, {"zone": "a"}, {"share": 2}),
+    "all of an excluded list": ({"share": 2}, {"order": ["a"]}, {"order": ["a", "b"]}, {"share": 2, "order": None}),
+    "all of an excluded block": (
+        {"diskless": ""},
+        {"disk": {"size": 9}},
+        {"disk": {"size": 9, "kind": "a"}},
+        {"diskless": "", "disk": None},
+    ),
     "zero displaces nothing": ({"share": 0}, {}, {"capacity": 3}, {"share": 0}),
     "zero": ({"count": 0}, {}, {"count": 5}, {"count": 0}),
     "zero against absent": ({"capacity": 0}, {}, {}, {"capacity": 0}),

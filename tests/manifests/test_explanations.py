@@ -27,7 +27,7 @@ BATCH = "batch.aws.crossplane.io"
         ("launch: winch", "launch", "must be Winch, Aerotow or Off; did you mean Winch?"),
         ("launch: Bungee", "launch", "must be Winch, Aerotow or Off"),
         ("callsign: X", "callsign", "must look like D-1234"),
-        ("club: x", "club", "must match the pattern ^[A-Z]+$"),
+        ("club: x", "club", "cannot hold 'x'; it must match the pattern ^[A-Z]+$"),
         ("pilots: [kim, lee]", "pilots", "takes at most 1 entry"),
         (f"tags: {{{'k' * 301}: x}}", f"tags.{'k' * 301}", "the key must have at most 300 characters"),
         ("port: []", "port", "must be a whole number or text, not a list"),

@@ -1,8 +1,12 @@
 """Valid edits of a generated case."""
 
+from contextlib import suppress
+
+from pydantic import ValidationError
+
 from sailplane.engine.diff import compare
 from sailplane.engine.mapping import declared_values
-from sailplane.manifests.facts import Immutable, Locates
+from sailplane.manifests.facts import Immutable, Locates, Refers
 from tests.registry.fields import dotted, edited, given, given_leaves, inner_block, steers, value_at
 from tests.registry.hints import SINGLE_USE
 
@@ -22,6 +26,25 @@ def changed(generator, values, observed):
         if (other := generator.other_value(path, value)) is not None
     ]
     return _applied(values, edits, lambda new: not generator.faults(new) and is_allowed(generator.kind, new, observed))
+
+
+def emptied(generator, values):
+    """With an empty or zero value in as many fields as can take one, of those that can change and name nothing."""
+
+    def is_kept(path, value):
+        """Validation neither refuses it nor takes it for an absent field."""
+        with suppress(ValidationError):
+            read = generator.model.model_validate(edited(values, path, value)).values()
+            return value_at(read, path) is not None
+        return False
+
+    edits = [
+        (path, type(value)())
+        for path, chain, value in given_leaves(generator.model, values)
+        if not (steers(chain) or chain[0].fact(Locates) or chain[-1].block or generator.requires(path))
+        if not (is_fixed(chain) or chain[-1].fact(Refers)) and is_kept(path, type(value)())
+    ]
+    return _applied(values, edits, lambda new: not generator.faults(new))
 
 
 def is_fixed(chain):

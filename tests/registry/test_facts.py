@@ -4,10 +4,20 @@ import pytest
 
 from sailplane.kinds import CATALOG
 from sailplane.manifests.blocks import Shape
-from sailplane.manifests.facts import Refers, Reset
+from sailplane.manifests.facts import Excludes, Refers, Reset
 from sailplane.manifests.keys import KindKey
 from tests.registry.editing import is_fixed
-from tests.registry.fields import DIALECTS, KINDS, all_chains, dotted, inner_block, is_required, steers, title
+from tests.registry.fields import (
+    DIALECTS,
+    KINDS,
+    all_chains,
+    dotted,
+    inner_block,
+    is_required,
+    own_fields,
+    steers,
+    title,
+)
 from tests.registry.generator import Generator, spelt
 from tests.registry.judging import is_shared
 
@@ -16,6 +26,7 @@ NEEDED = "validation or the cloud requires it, or something in its place"
 FOLLOWS = "it goes with a field that has a reset"
 WHOLE = "its list is compared and replaced whole"
 FOR_GOOD = "the cloud has no way back"
+IRREPLACEABLE = "a reset would give up what cannot be had again"
 
 WITHOUT_RESET = {
     "AutoscalingGroup": {
@@ -60,7 +71,10 @@ WITHOUT_RESET = {
     "RouteTable": {NEEDED: ["associations.subnetId"], WHOLE: ["routes"]},
     "SecurityGroup": {WHOLE: ["ingress", "egress"]},
     "Subnet": {FOLLOWS: ["ipv6NetmaskLength", "customerOwnedIpv4Pool"]},
-    "VPC": {FOLLOWS: ["ipv6CidrBlock", "ipv6NetmaskLength", "ipv6CidrBlockNetworkBorderGroup"]},
+    "VPC": {
+        FOLLOWS: ["ipv6CidrBlock", "ipv6NetmaskLength", "ipv6CidrBlockNetworkBorderGroup"],
+        IRREPLACEABLE: ["amazonProvidedIpv6CidrBlock", "assignGeneratedIpv6CidrBlock", "instanceTenancy"],
+    },
     "Workspace": {FOLLOWS: ["reservationCapacityInGbPerDay"]},
 }
 """Fields that stay as they are once dropped, by the reason. Each is a part of a field's path."""
@@ -81,6 +95,14 @@ def test_a_field_that_can_be_dropped_has_a_reset_or_a_reason():
     pairs = {(one, other) for one in found for other in listed if one[0] == other[0] and other[1] in one[1]}
     assert found - {one for one, _ in pairs} == set()
     assert listed - {other for _, other in pairs} == set()
+
+
+def test_what_a_field_excludes_is_its_sibling():
+    for kind in DIALECTS:
+        for chain in all_chains(kind.parameters):
+            if rule := chain[-1].fact(Excludes):
+                block = inner_block(chain[-2]) if len(chain) > 1 else kind.parameters
+                assert set(rule.siblings) <= own_fields(block).keys() - {chain[-1].name}, title(kind)
 
 
 def references(kind):

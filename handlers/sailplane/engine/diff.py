@@ -74,24 +74,22 @@ class _Comparison:
     desired_resource: Values
 
     def block(self, block: type[Block], path: str, desired: Values, owned: Values, observed: Values) -> _Result:
-        changes, changed = [], {}
+        results: dict[str, _Result] = {}
         for item in cloud_fields(block):
             name = item.name
             reset = item.fact(Reset)
             # Going back to a default would set the very field that its sibling excludes.
             is_ours = name in owned and not (reset and reset.value and is_displaced(block, name, desired))
             if name in desired or is_ours:
-                found, value = self.field(
-                    item, f"{path}.{name}", desired.get(name), owned.get(name), observed.get(name)
-                )
-                if found:
-                    changes += found
-                    changed[name] = value
-        for item in self.in_the_way(block, desired, changed, observed):
+                result = self.field(item, f"{path}.{name}", desired.get(name), owned.get(name), observed.get(name))
+                if result[0]:
+                    results[name] = result
+        for item in self.in_the_way(block, desired, results, observed):
             reset = item.fact(Reset)
-            changed[item.name] = reset.value if reset and not reset.value else None
-            changes.append(Change(f"{path}.{item.name}", observed[item.name], changed[item.name], resets=True))
-        return changes, changed
+            empty = reset.value if reset and not reset.value else None
+            results[item.name] = [Change(f"{path}.{item.name}", observed[item.name], empty, resets=True)], empty
+        changes = [change for found, _ in results.values() for change in found]
+        return changes, {name: value for name, (_, value) in results.items()}
 
     def in_the_way(self, block: type[Block], desired: Values, changed: Values, observed: Values) -> list[BlockField]:
         """The undeclared fields that the cloud shows, and that one which is about to be set excludes."""
@@ -99,7 +97,7 @@ class _Comparison:
         return [
             item
             for item in (cloud_fields(block) if being_set else ())
-            if item.name not in desired and item.name not in changed and _holds(item, observed)
+            if item.name not in desired and _holds(item, observed)
             if any(other.name in being_set for other in excluded_by(block, item.name)) and not self.refusal(item)
         ]
 

@@ -8,7 +8,7 @@ from typing import Any
 from sailplane.engine.driver import Casing
 from sailplane.engine.times import timestamp
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of, fields_with
-from sailplane.manifests.facts import Cloud, Coded, Leaves, Steering
+from sailplane.manifests.facts import Cloud, Coded, Leaves, Steering, Unordered
 from sailplane.manifests.references import is_link
 from sailplane.manifests.values import Values
 
@@ -22,7 +22,7 @@ def declared_values(block: type[Block], values: Values) -> Values:
     """Only what is meant for the cloud: no Refs, Selectors, steering fields, or fields that a switch leaves alone."""
     left = left_alone(block, values)
     return {
-        field.name: _each_block(field, values[field.name], declared_values)
+        field.name: _once_each(field, _each_block(field, values[field.name], declared_values))
         for field in cloud_fields(block)
         if values.get(field.name) is not None and field.name not in left and not is_displaced(block, field.name, values)
     }
@@ -87,6 +87,18 @@ def patched(document: Values, changed: Values) -> Values:
         else:
             result[name] = value
     return result
+
+
+def _once_each(field: BlockField, value: Any) -> Any:
+    """Validation lets entries share a key only if they agree. The cloud takes each key once."""
+    rule = field.fact(Unordered)
+    if not (rule and rule.key):
+        return value
+    merged: dict[object, Values] = {}
+    for index, entry in enumerate(value):
+        key = entry.get(rule.key) or index
+        merged[key] = merged.get(key, {}) | entry
+    return list(merged.values())
 
 
 def _cloud_path(field: BlockField, casing: Casing) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from sailplane.manifests.facts import Coded, Reset
 
@@ -10,6 +10,8 @@ BLANK_IS_UNSET = BeforeValidator(lambda value: None if value == "" else value)
 """A cluster's export may hold an empty string for a field that was never set."""
 ZERO_IS_UNSET = BeforeValidator(lambda value: None if type(value) is int and value == 0 else value)
 """The same for a number."""
+NO_ENTRIES_IS_UNSET = AfterValidator(lambda entries: entries or None)
+"""The same for a list."""
 
 Text = Annotated[str | None, BLANK_IS_UNSET]
 Flag = Annotated[bool | None, Reset(False)]

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from sailplane.manifests.documents import MAX_ERRORS
 from sailplane.manifests.metadata import Name, Namespace
 from sailplane.manifests.nodes import Finding, Node, Spot
+from sailplane.manifests.patterns import wrong_character, wrong_length
 from sailplane.manifests.scalars import Unusable
 from sailplane.manifests.secret import Secret
 from sailplane.manifests.suggestions import closest, did_you_mean, either, fields_at, proper_place
@@ -138,7 +139,7 @@ def _cause(detail: ErrorDetails, model: type[BaseModel], spot: Spot) -> str:
     if detail["type"] == "literal_error":
         cause = _not_an_option(context["expected"], spot.node)
     elif detail["type"] == "string_pattern_mismatch":
-        cause = _not_in_form(context["pattern"], model, spot.path)
+        cause = _not_in_form(context["pattern"], model, spot)
     elif detail["type"] in _CAUSES:
         cause = _CAUSES[detail["type"]].format_map(context)
         cause = cause.replace(" 1 entries", " 1 entry").replace(" 1 characters", " 1 character")
@@ -157,12 +158,17 @@ def _not_an_option(expected: str, node: Node) -> str:
     return f"must be {listed}{did_you_mean(node.text, options) if len(options) > 1 else ''}"
 
 
-def _not_in_form(pattern: str, model: type[BaseModel], path: FieldPath) -> str:
+def _not_in_form(pattern: str, model: type[BaseModel], spot: Spot) -> str:
     if words := _name_forms().get(pattern):
         return f"must be {words}, and start and end with a letter or digit"
+    path = spot.path
     fields = fields_at(model, path[:-1]).get(str(path[-1]), []) if path else []
     example = next((example for field in fields for example in _examples_in(field)), None)
-    return f"must look like {example}" if example else f"must match the pattern {pattern}"
+    form = f"must look like {example}" if example else f"must match the pattern {pattern}"
+    text = spot.node.value if not issubclass(model, Secret) else None
+    if not isinstance(text, str):
+        return form
+    return wrong_length(pattern, text) or (f"{cause}; it {form}" if (cause := wrong_character(pattern, text)) else form)
 
 
 def _examples_in(annotation: object) -> Iterator[object]:

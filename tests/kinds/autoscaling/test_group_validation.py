@@ -57,7 +57,7 @@ def maintained(least, most):
         (maintained(-1, 110), "instanceMaintenancePolicy", "both"),
         (maintained(50, 90), "instanceMaintenancePolicy.maxHealthyPercentage", "at least 100"),
         (maintained(10, 150), "instanceMaintenancePolicy.maxHealthyPercentage", "at most 100 above"),
-        ({"tag": [{"key": "a"}] * 2}, "tag", "twice"),
+        ({"tag": [{"key": "a"}, {"key": "a", "propagateAtLaunch": True}]}, "tag", "twice"),
         ({"tag": [{"key": "sailplane:stack"}]}, "tag[0].key", "reserved"),
         ({"suspendedProcesses": ["Lunch"]}, "suspendedProcesses[0]", "Launch"),
         ({"trafficSource": [{"identifier": "classic", "type": "elbv2"}]}, "trafficSource[0].type", "must be elb"),

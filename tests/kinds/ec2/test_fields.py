@@ -40,10 +40,10 @@ CASES = [
     Case(vpc, "enableDnsHostNames", attribute("enableDnsHostnames"), False, True, False),
     Case(vpc, "enableNetworkAddressUsageMetrics", attribute("enableNetworkAddressUsageMetrics"), False, True, False),
     Case(vpc, "instanceTenancy", shown(live_vpc, "InstanceTenancy"), "dedicated", "default", "default"),
-    Case(vpc, "instanceTenancy", shown(live_vpc, "InstanceTenancy"), "dedicated", "dedicated", "default"),
+    Case(vpc, "instanceTenancy", shown(live_vpc, "InstanceTenancy"), "dedicated", "dedicated", "dedicated"),
     fixed(vpc, "instanceTenancy", shown(live_vpc, "InstanceTenancy"), "default", "dedicated", dropped="default"),
     Case(vpc, "amazonProvidedIpv6CidrBlock", has_amazon_range, True, False, False),
-    Case(vpc, "amazonProvidedIpv6CidrBlock", has_amazon_range, False, True, False),
+    Case(vpc, "amazonProvidedIpv6CidrBlock", has_amazon_range, False, True, True),
     fixed(vpc, "ipv6Pool", of_ipv6_range(live_vpc, "Ipv6Pool"), POOL, OTHER_POOL, dropped=None),
     Case(vpc, "ipv6Pool", of_ipv6_range(live_vpc, "Ipv6Pool"), None, POOL, None),
     fixed(

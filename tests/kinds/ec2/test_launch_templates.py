@@ -169,11 +169,15 @@ def test_a_placement_group_that_a_template_names_comes_before_it_and_goes_after_
         ({"userData": "#!/bin/sh"}, "userData", "base64"),
         ({"userData": base64.b64encode(bytes(16385)).decode()}, "userData", "16 KiB"),
         ({"ebsOptimized": True}, "ebsOptimized", "true"),
-        ({"name": "a b"}, "name", "web"),
+        ({"name": "a b"}, "name", "cannot hold ' '"),
         ({"updateDefaultVersion": True, "defaultVersion": 1}, "defaultVersion", "updateDefaultVersion"),
         ({"iamInstanceProfile": {"arnRef": {"name": "a"}, "name": "b"}}, "iamInstanceProfile.name", "arn"),
         ({"instanceRequirements": {"vcpuCount": {"min": 1}}}, "instanceRequirements.memoryMib", "required"),
-        ({"blockDeviceMappings": [{"deviceName": "/dev/sdf"}] * 2}, "blockDeviceMappings", "twice"),
+        (
+            {"blockDeviceMappings": [{"deviceName": "/dev/sdf"}, {"deviceName": "/dev/sdf", "noDevice": ""}]},
+            "blockDeviceMappings",
+            "twice",
+        ),
         (
             {"blockDeviceMappings": [{"deviceName": "/dev/sdf", "ebs": {"kmsKeyIdRef": {"name": "key"}}}]},
             "blockDeviceMappings[0].ebs.kmsKeyIdRef",

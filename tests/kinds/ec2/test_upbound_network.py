@@ -61,7 +61,7 @@ def test_a_vpcs_fields_arrive_are_repaired_and_are_reset(estate):
 
     settle(estate, vpc(enableDnsSupport=False))
     live = live_vpc(estate, MAIN)
-    assert (ipv6_ranges(live), live["InstanceTenancy"], vpc_switches(estate)) == ([], "default", [False] * 3)
+    assert (ipv6_ranges(live), live["InstanceTenancy"], vpc_switches(estate)) == ([block], "dedicated", [False] * 3)
     assert "team" not in estate.at_provider(VPC)["tagsAll"]
 
 
@@ -96,7 +96,7 @@ def test_a_vpc_takes_ranges_from_ipam_and_releases_only_its_own(estate):
     assert_refused(estate, "ipv4IpamPoolId", vpc(**ipv4 | {"ipv4IpamPoolId": OTHER_POOL}))
     assert_refused(estate, "ipv4NetmaskLength", vpc(**ipv4 | {"ipv4NetmaskLength": 24}))
 
-    settle(estate, vpc(**ipv4, ipv6IpamPoolId=POOL6, ipv6NetmaskLength=52))
+    settle(estate, vpc(**ipv4, assignGeneratedIpv6CidrBlock=False, ipv6IpamPoolId=POOL6, ipv6NetmaskLength=52))
     assert [block["Ipv6CidrBlock"] for block in ipv6_ranges(live_vpc(estate, MAIN))] == allocations(estate, POOL6)
     assert_refused(estate, "ipv6IpamPoolId", vpc(**ipv4, ipv6IpamPoolId=OTHER_POOL, ipv6NetmaskLength=52))
     assert_refused(estate, "ipv6NetmaskLength", vpc(**ipv4, ipv6IpamPoolId=POOL6, ipv6NetmaskLength=56))

@@ -51,14 +51,15 @@ class AssumedRole(Block):
 
     @property
     def hop(self) -> RoleHop:
-        tags = tuple((tag.key, tag.value) for tag in self.tags or ())
+        tags = tuple(dict.fromkeys((tag.key, tag.value) for tag in self.tags or ()))
         return RoleHop(self.role_arn, self.external_id, None, tags, tuple(self.transitive_tag_keys or ()))
 
     def faults(self) -> Iterator[Fault]:
-        keys = [tag.key.lower() for tag in self.tags or ()]
-        for index, key in enumerate(keys):
-            if key in keys[:index]:
-                yield Fault(("tags", index, "key"), "appears twice: the keys of session tags ignore case")
+        keys: dict[str, SessionTag] = {}
+        for index, tag in enumerate(self.tags or ()):
+            if (first := keys.setdefault(tag.key.lower(), tag)) != tag:
+                cause = ", with different values" if first.key == tag.key else ": the keys of session tags ignore case"
+                yield Fault(("tags", index, "key"), f"appears twice{cause}")
         for index, key in enumerate(self.transitive_tag_keys or ()):
             if key.lower() not in keys:
                 yield Fault(("transitiveTagKeys", index), "must be the key of one of this role's tags")

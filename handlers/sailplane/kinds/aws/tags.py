@@ -1,7 +1,6 @@
 """The two ways in which manifests write AWS tags, and AWS's rules for them."""
 
-from collections import Counter
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
@@ -28,13 +27,19 @@ class Tag(Block):
     value: TagValue = ""
 
 
-def _distinct(tags: list[Tag]) -> list[Tag]:
-    if repeated := [key for key, count in Counter(tag.key for tag in tags).items() if count > 1]:
-        raise ValueError(f"the key {repeated[0]!r} appears twice")
+def _agreeing(tags: list[Any] | None) -> list[Any] | None:
+    seen: dict[str, dict[str, object]] = {}
+    for tag in tags or ():
+        settings = {name: value for name, value in tag.values().items() if value}
+        if tag.key and seen.setdefault(tag.key, settings) != settings:
+            raise ValueError(f"the key {tag.key!r} appears twice, with different values")
     return tags
 
 
-TagList = Annotated[list[Tag], Field(max_length=MAX_TAGS), AfterValidator(_distinct), Unordered("key", shared=True)]
+ONE_VALUE_EACH = AfterValidator(_agreeing)
+"""For a list of tags. Merged patches often repeat one, which then counts once."""
+
+TagList = Annotated[list[Tag], Field(max_length=MAX_TAGS), ONE_VALUE_EACH, Unordered("key", shared=True)]
 TagMap = Annotated[dict[TagKey, TagValue], Field(max_length=MAX_TAGS)]
 ListedTagMap = Annotated[TagMap, Coded(tag_list, tag_map)]
 """A map in the manifest, for a service that holds tags as a list."""

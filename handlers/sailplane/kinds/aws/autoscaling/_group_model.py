@@ -23,8 +23,8 @@ from sailplane.kinds.aws.autoscaling._group_parts import (
 from sailplane.kinds.aws.autoscaling._launch_model import GroupTemplate, MixedInstancesPolicy
 from sailplane.kinds.aws.autoscaling._refresh_model import InstanceRefresh, RefreshStatus
 from sailplane.kinds.aws.regions import InRegion
-from sailplane.kinds.aws.tags import MAX_TAGS
-from sailplane.kinds.fields import BLANK_IS_UNSET, listed_as
+from sailplane.kinds.aws.tags import MAX_TAGS, ONE_VALUE_EACH
+from sailplane.kinds.fields import BLANK_IS_UNSET, NO_ENTRIES_IS_UNSET, listed_as
 from sailplane.manifests.blocks import Fault
 from sailplane.manifests.facts import Cloud, Coded, Implied, Normalise, Refers, Reset, Steering, Unordered
 from sailplane.manifests.values import FieldPath, Values, camel_case
@@ -68,7 +68,9 @@ class GroupParameters(InRegion):
     mixed_instances_policy: MixedInstancesPolicy | None = None
     """Several instance types, or Spot beside On-Demand."""
 
-    availability_zones: Annotated[list[Name] | None, Unordered(), Implied(by="vpcZoneIdentifier")] = None
+    availability_zones: Annotated[
+        list[Name] | None, NO_ENTRIES_IS_UNSET, Unordered(), Implied(by="vpcZoneIdentifier")
+    ] = None
     """Launches into the default subnets of these zones."""
     vpc_zone_identifier: Annotated[
         list[Annotated[str, Field(pattern=r"^[^,\s]{1,255}$", examples=["subnet-0a1b2c3d"])]] | None,
@@ -122,7 +124,7 @@ class GroupParameters(InRegion):
     """Which instances go first, by each of these in turn."""
 
     tag: Annotated[
-        list[GroupTag] | None, Field(max_length=MAX_TAGS), distinct("key"), Cloud("Tags"), Unordered("key", shared=True)
+        list[GroupTag] | None, Field(max_length=MAX_TAGS), ONE_VALUE_EACH, Cloud("Tags"), Unordered("key", shared=True)
     ] = None
     """Tags that others add stay, and so does `AmazonECSManaged` once it is dropped."""
     enabled_metrics: Annotated[list[Metric] | None, listed_as("Metric"), Unordered(shared=True)] = None

@@ -116,6 +116,8 @@ class ComputeResources(Block):
         if strategy == "BEST_FIT_PROGRESSIVE_ORDERED" and self.type_ != "EC2":
             yield Fault(("allocationStrategy",), f"{strategy} needs type_ EC2")
 
+        if self.instance_types == []:
+            yield Fault(("instanceTypes",), "cannot be empty")
         if len(found := architectures(self.instance_types or ())) > 1:
             yield Fault(("instanceTypes",), f"mixes architectures: {found['ARM']} is ARM and {found['x86']} is x86")
 

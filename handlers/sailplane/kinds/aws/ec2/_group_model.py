@@ -140,7 +140,7 @@ class GroupParameters(RegionalParameters):
     group_name: Annotated[str, Normalise(str.lower), Immutable()]
     """Unique in the VPC, ignoring case. An existing group of this name in the declared VPC is adopted."""
     description: Annotated[str, Immutable()]
-    vpc_id: Annotated[str | None, Refers(VPC), Immutable()] = None
+    vpc_id: Annotated[Text, Refers(VPC), Immutable()] = None
     """Default: the region's default VPC."""
     vpc_id_ref: Reference | None = None
     vpc_id_selector: Selector | None = None

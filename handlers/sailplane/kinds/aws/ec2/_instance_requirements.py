@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from sailplane.kinds.fields import ZERO_IS_UNSET
 from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Excludes, KeepsEmpty, Unordered
+from sailplane.manifests.facts import Cloud, Excludes, Unordered
 
 _Whole = Annotated[int, Field(ge=0)]
+_Percentage = Annotated[_Whole | None, ZERO_IS_UNSET]
 _Amount = Annotated[float, Field(ge=0)]
 _Inclusion = Literal["included", "excluded", "required"]
 _TypePattern = Annotated[str, Field(pattern=r"^[a-zA-Z0-9.*-]{1,30}$", examples=["m5.*"])]
@@ -61,8 +63,8 @@ class InstanceRequirements(WholeBlock):
     network_bandwidth_gbps: AmountRange | None = None
     network_interface_count: CountRange | None = None
 
-    on_demand_max_price_percentage_over_lowest_price: _Whole | None = None
+    on_demand_max_price_percentage_over_lowest_price: _Percentage = None
     spot_max_price_percentage_over_lowest_price: Annotated[
-        _Whole | None, KeepsEmpty(), Excludes("maxSpotPriceAsPercentageOfOptimalOnDemandPrice")
+        _Percentage, Excludes("maxSpotPriceAsPercentageOfOptimalOnDemandPrice")
     ] = None
-    max_spot_price_as_percentage_of_optimal_on_demand_price: _Whole | None = None
+    max_spot_price_as_percentage_of_optimal_on_demand_price: _Percentage = None

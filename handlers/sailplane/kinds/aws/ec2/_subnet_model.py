@@ -56,9 +56,9 @@ class SubnetParameters(RegionalParameters):
         str | None, Field(alias="ipv6CIDRBlock"), Normalise(canonical_cidr), Reset(""), Immutable(_ipv6_refusal)
     ] = None
     """An IPv6 range inside the VPC's."""
-    availability_zone: Annotated[str | None, Immutable()] = None
+    availability_zone: Annotated[Text, Immutable()] = None
     """Such as us-east-1a. Default: AWS chooses."""
-    availability_zone_id: Annotated[str | None, Immutable(), Implied(by="availabilityZone")] = None
+    availability_zone_id: Annotated[Text, Immutable(), Implied(by="availabilityZone")] = None
     """Such as use1-az1, which means the same zone in every account."""
     map_public_ip_on_launch: Annotated[bool | None, Field(alias="mapPublicIPOnLaunch"), Reset(False)] = None
     """Gives new instances a public IPv4 address."""

@@ -1,7 +1,6 @@
 """A LaunchTemplate's `forProvider` and `atProvider`."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -13,8 +12,9 @@ from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap
 from sailplane.kinds.aws.user_data import EncodedUserData
 from sailplane.kinds.fields import Flag
-from sailplane.manifests.blocks import Fault, WholeBlock
+from sailplane.manifests.blocks import Block, Fault, WholeBlock
 from sailplane.manifests.facts import Cloud, Excludes, Immutable, Refers, Unordered
+from sailplane.manifests.values import Values
 
 PINNED = "PinnedVersion"
 """The default version, while the manifest declares one. A template always has one, so there is nothing to reset."""
@@ -90,8 +90,8 @@ class TemplateParameters(InRegion, WholeBlock):
     )
 
     def faults(self) -> Iterator[Fault]:
-        yield from _repeats("blockDeviceMappings", [entry.device_name for entry in self.block_device_mappings or ()])
-        yield from _repeats("tagSpecifications", [entry.resource_type for entry in self.tag_specifications or ()])
+        yield from _repeats("blockDeviceMappings", "deviceName", self.block_device_mappings or ())
+        yield from _repeats("tagSpecifications", "resourceType", self.tag_specifications or ())
 
 
 class TemplateStatus(TemplateParameters):
@@ -102,5 +102,8 @@ class TemplateStatus(TemplateParameters):
     tags_all: AllTags = None
 
 
-def _repeats(field: str, keys: list[str]) -> Iterator[Fault]:
-    return (Fault((field,), f"{key} appears twice") for key, count in Counter(keys).items() if count > 1)
+def _repeats(field: str, key: str, entries: Sequence[Block]) -> Iterator[Fault]:
+    first: dict[str, Values] = {}
+    for values in (entry.values() for entry in entries):
+        if first.setdefault(values[key], values) != values:
+            yield Fault((field,), f"{values[key]} appears twice, with different values")

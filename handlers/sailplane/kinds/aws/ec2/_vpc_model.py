@@ -13,7 +13,7 @@ from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.fields import Text
 from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Normalise, Refers, Reset
+from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Refers, Reset
 from sailplane.manifests.values import Values
 
 AMAZON_POOL = "Amazon"
@@ -41,17 +41,19 @@ def _border_refusal(observed: Values, desired: Values) -> str | None:
     return "the VPC already has an IPv6 range; release that one first" if observed.get(BORDER_GROUP) else None
 
 
-Tenancy = Annotated[Literal["default", "dedicated"] | None, Reset("default"), Immutable(_tenancy_refusal)]
+# Neither has a reset: dedicated tenancy and a range of Amazon's cannot be had again once they are given up.
+Tenancy = Annotated[Literal["default", "dedicated"] | None, Implied(value="default"), Immutable(_tenancy_refusal)]
+AmazonRange = Annotated[bool | None, Cloud(AMAZON_RANGE), Implied(value=False)]
 
 
 class VpcParameters(RegionalParameters):
     cidr_block: Annotated[str, Normalise(canonical_cidr), Immutable()]
     """The primary IPv4 range, /16 to /28."""
-    amazon_provided_ipv6_cidr_block: Annotated[bool | None, Reset(False)] = None
-    """Adds an IPv6 range of Amazon's."""
+    amazon_provided_ipv6_cidr_block: AmazonRange = None
+    """Adds an IPv6 range of Amazon's. Only false releases it, and it cannot be had again."""
     ipv6_pool: Annotated[str | None, Reset(""), Immutable(_pool_refusal)] = None
     """Adds an IPv6 range from this pool of your own addresses."""
-    ipv6_cidr_block: Annotated[str | None, Normalise(canonical_cidr), Immutable(_pool_refusal)] = None
+    ipv6_cidr_block: Annotated[Text, Normalise(canonical_cidr), Immutable(_pool_refusal)] = None
     """Which range to take from `ipv6Pool`. Default: AWS chooses."""
     enable_dns_support: Annotated[bool | None, Reset(True)] = None
     """Whether Amazon's resolver answers inside the VPC. Default: true."""
@@ -110,8 +112,8 @@ class UpboundVpcParameters(InRegion):
     """Takes the primary range from this IPAM pool."""
     ipv4_netmask_length: Annotated[Size, Immutable()] = None
     """The size of that range, 16 to 28. Default: the pool's."""
-    assign_generated_ipv6_cidr_block: Annotated[bool | None, Cloud(AMAZON_RANGE), Reset(False)] = None
-    """Adds an IPv6 range of Amazon's."""
+    assign_generated_ipv6_cidr_block: AmazonRange = None
+    """Adds an IPv6 range of Amazon's. Only false releases it, and it cannot be had again."""
     ipv6_cidr_block_network_border_group: Annotated[Text, Immutable(_border_refusal)] = None
     """Where Amazon's range is advertised from, such as a Local Zone's group. Default: the region."""
     ipv6_ipam_pool_id: Annotated[PoolId, Reset(""), Immutable(_ipam_refusal)] = None
@@ -145,6 +147,7 @@ class UpboundVpcParameters(InRegion):
             yield from ipv6_block_faults("ipv6CidrBlock", self.ipv6_cidr_block, longest_prefix=60)
             if not self.ipv6_ipam_pool_id:
                 yield Fault(("ipv6CidrBlock",), "needs ipv6IpamPoolId")
+        # Not an `Excludes`, which would release Amazon's range to make room for the pool's.
         if self.assign_generated_ipv6_cidr_block and self.ipv6_ipam_pool_id:
             yield Fault(("ipv6IpamPoolId",), "cannot go with assignGeneratedIpv6CidrBlock")
         path, border_group = ("ipv6CidrBlockNetworkBorderGroup",), self.ipv6_cidr_block_network_border_group

@@ -12,6 +12,7 @@ from sailplane.kinds.aws.driver import AwsDriver, tag_list, tag_map
 from sailplane.kinds.aws.ec2._shared import VALUES_PER_FILTER
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap
+from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET
 from sailplane.kinds.upbound.spellings import upbound_kinds
 from sailplane.manifests.blocks import Fault
 from sailplane.manifests.facts import Cloud, Immutable
@@ -22,9 +23,9 @@ _PHASES = {"available": Phase.READY, "pending": Phase.CREATING, "deleting": Phas
 
 class PlacementParameters(InRegion):
     strategy: Annotated[Literal["cluster", "partition", "spread"], Immutable()]
-    partition_count: Annotated[int | None, Field(ge=1, le=7), Immutable()] = None
+    partition_count: Annotated[Annotated[int, Field(ge=1, le=7)] | None, ZERO_IS_UNSET, Immutable()] = None
     """For the strategy `partition`. Default: 2."""
-    spread_level: Annotated[Literal["rack", "host"] | None, Immutable()] = None
+    spread_level: Annotated[Literal["rack", "host"] | None, BLANK_IS_UNSET, Immutable()] = None
     """For the strategy `spread`. Only an Outpost has `host`."""
     tags: ListedTagMap | None = None
 

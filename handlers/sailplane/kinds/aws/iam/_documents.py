@@ -88,8 +88,14 @@ def _document_errors(
     except (ValueError, RecursionError) as error:
         yield f"is not JSON: {error}"
         return
-    if not isinstance(document, dict) or not document.get("Statement"):
+    if not isinstance(document, dict):
         yield "must be a JSON object with a Statement"
+        return
+    if "Statement" not in document:
+        yield "has no Statement" + (f", only {', '.join(document)}" if document else "")
+        return
+    if not document["Statement"]:
+        yield "has an empty Statement, and IAM needs at least one"
         return
     yield from (f"has the unknown element {name}" for name in sorted(document.keys() - {"Version", "Id", "Statement"}))
     if document.get("Version") not in versions:
@@ -122,7 +128,9 @@ def _trust_errors(statement: Values) -> Iterator[str]:
     for name in sorted(statement.keys() & {*_RESOURCES, "NotPrincipal"}):
         yield f"cannot have {name} in a trust policy"
     principal = statement.get("Principal")
-    if not (isinstance(principal, dict) and principal and principal.keys() <= _PRINCIPAL_TYPES):
+    if principal == {}:
+        yield "has an empty Principal"
+    elif not (isinstance(principal, dict) and principal.keys() <= _PRINCIPAL_TYPES):
         yield "needs a Principal that is an object with AWS, Service or Federated"
 
 
@@ -133,7 +141,9 @@ def _permission_errors(statement: Values) -> Iterator[str]:
 
 def _choice_errors(statement: Values, names: tuple[str, str], pattern: str, expected: str) -> Iterator[str]:
     given = [name for name in names if statement.get(name)]
-    if len(given) != 1:
+    if not given and (empty := [name for name in names if name in statement]):
+        yield f"has an empty {empty[0]}"
+    elif len(given) != 1:
         yield f"needs either {names[0]} or {names[1]}"
     for name in given:
         for value in _listed(statement[name]):

@@ -46,14 +46,13 @@ def path_faults(path: str | None) -> Iterator[Fault]:
 
 
 def tag_faults(tags: Sequence[Tag] | Mapping[str, str] | None, *, keys_ignore_case: bool = False) -> Iterator[Fault]:
-    seen = set()
+    spellings: dict[str, str] = {}
     for key_path, key, value_path, value in _placed_tags(tags or ()):
         for path, text in ((key_path, key), (value_path, value)):
             if not re.fullmatch(r"([\w.:/=+@-]|[^\S\x00-\x1f])*", text):
                 yield Fault(path, "takes only letters, digits, spaces and _.:/=+-@ in IAM")
-        if keys_ignore_case and key.lower() in seen:
+        if keys_ignore_case and spellings.setdefault(key.lower(), key) != key:
             yield Fault(key_path, "appears twice: a role's tag keys ignore case")
-        seen.add(key.lower())
 
 
 def _placed_tags(tags: Sequence[Tag] | Mapping[str, str]) -> list[tuple[FieldPath, str, FieldPath, str]]:

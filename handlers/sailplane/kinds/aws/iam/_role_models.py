@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from sailplane.kinds.aws.iam._documents import (
     MAX_INLINE_CHARACTERS,
@@ -18,6 +18,7 @@ from sailplane.kinds.aws.iam._inline_policies import INLINE_POLICIES
 from sailplane.kinds.aws.iam._rival_attachments import rival_attachment_faults
 from sailplane.kinds.aws.iam._shared import POLICY
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
+from sailplane.kinds.fields import NO_ENTRIES_IS_UNSET
 from sailplane.manifests.blocks import Block, Fault
 from sailplane.manifests.facts import Cloud, Coded, Immutable, Implied, Normalise, Refers, Reset, Steering, Unordered
 from sailplane.manifests.keys import ResourceKey
@@ -86,16 +87,12 @@ def _filled(entries: list[Values]) -> list[Values]:
     return [entry for entry in entries if any(entry.values())]
 
 
-def _none_if_empty(entries: Any) -> Any:
-    return entries or None
-
-
 class UpboundRoleParameters(_Settings):
     assume_role_policy: Annotated[str, Cloud(TRUST), Normalise(canonical_document)]
     """The trust policy, as JSON: who may assume the role."""
     inline_policy: Annotated[
         list[InlinePolicy] | None,
-        AfterValidator(_none_if_empty),
+        NO_ENTRIES_IS_UNSET,
         Cloud(INLINE_POLICIES),
         Coded(_filled, list),
         Normalise(_filled),

@@ -99,7 +99,7 @@ class StartupProbe(Probe):
 
 
 class _AnyContainer(WholeBlock):
-    name: Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]{0,44}[a-z0-9])?$", examples=["web"])]
+    name: Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]{0,44}[a-z0-9])?$", max_length=46, examples=["web"])]
     image: Annotated[str, Field(pattern=r"^\S+$", examples=["registry.example/shop:1"])]
     command: list[str] | None = None
     """Replaces the image's entry point."""

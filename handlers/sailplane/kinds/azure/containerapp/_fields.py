@@ -18,7 +18,9 @@ BY_NAME = Unordered("name", shared=True)
 
 Name = Annotated[str, Field(min_length=1)]
 Port = Annotated[int, Field(ge=1, le=65535)]
-SecretName = Annotated[str | None, Field(pattern=f"^({SECRET_NAME})?$", examples=["db-password"]), BLANK_IS_UNSET]
+SecretName = Annotated[
+    str | None, Field(pattern=f"^({SECRET_NAME})?$", max_length=253, examples=["db-password"]), BLANK_IS_UNSET
+]
 Suffix = Annotated[
     str | None, Field(pattern=r"^([a-z0-9]+(-[a-z0-9]+)*)?$", max_length=64, examples=["v2"]), BLANK_IS_UNSET
 ]

@@ -32,7 +32,9 @@ _Whole = Annotated[int | None, Field(lt=2**31)]
 
 
 class Authentication(WholeBlock):
-    secret_name: Annotated[str, Field(pattern=f"^{SECRET_NAME}$", examples=["queue-connection"]), Cloud("secretRef")]
+    secret_name: Annotated[
+        str, Field(pattern=f"^{SECRET_NAME}$", max_length=253, examples=["queue-connection"]), Cloud("secretRef")
+    ]
     """One of the app's secrets."""
     trigger_parameter: Text = None
     """The scaler's parameter that takes the secret's value."""
