@@ -181,3 +181,22 @@ def test_an_operation_tells_why_it_failed_and_only_to_resource_manager(cloud, ar
         answer(cloud, cloud.log[-1].name, json_reply(body, status))
         assert arm.failure_of(url) == expected
         cloud.application.interceptors.pop()
+
+
+def test_an_errors_details_are_in_its_message(cloud, arm):
+    url = arm.call("managed_environments.begin_create_or_update", "shop", "main", PLACE).operation
+    inner = {"Code": "TooBig", "Target": "cpu", "Message": "At most 4."}
+    nested = [{"code": "Invalid", "message": None, "details": [inner, inner]}, None, "text"]
+    many = [{"code": f"E{number}"} for number in range(50)]
+    for details, expected in [
+        (nested, " (Invalid; TooBig: cpu: At most 4.)"),
+        (many, f" ({'; '.join(detail['code'] for detail in many[:10])})"),
+        (None, ""),
+    ]:
+        error = {"code": "BadRequest", "message": "See the details.", "details": details}
+        for body in ({"error": error}, error):
+            cloud.application.interceptors.append(lambda call, proceed, body=body: json_reply(body, 400))
+            problem = problem_of(arm.call, *PUT_GROUP)
+            assert (problem.code, problem.message) == ("BadRequest", f"{PUT_GROUP[0]}: {arm.failure_of(url)}")
+            assert arm.failure_of(url) == f"BadRequest: See the details.{expected}"
+            cloud.application.interceptors.pop()

@@ -248,3 +248,20 @@ def test_a_workspace_keeps_its_settings_and_can_be_recovered_unless_forced(cloud
     workspaces.begin_delete("shop", "logs").result()
     cloud.advance(14 * 86400)
     assert list(azure.logs.deleted_workspaces.list_by_resource_group("shop")) == []
+
+
+def test_only_a_link_to_a_cluster_gives_and_takes_its_sku(cloud, azure):
+    def put(sku):
+        body = {"location": "eastus", "properties": {"sku": {"name": sku}}}
+        return azure.logs.workspaces.begin_create_or_update("shop", "logs", body).result()
+
+    with refused("InvalidParameter", "linked"):
+        put("LACluster")
+    link = f"{put('PerGB2018').id}/linkedServices/cluster"
+    cluster = f"{GROUP}/providers/Microsoft.OperationalInsights/clusters/big"
+    cloud.arm(link, "PUT", {"properties": {"writeAccessResourceId": cluster}})
+    with refused("BadRequest", "linked to cluster"):
+        put("PerGB2018")
+    assert put("LACluster").properties.sku.name == "LACluster"
+    cloud.arm(link, "DELETE")
+    assert azure.logs.workspaces.get("shop", "logs").properties.sku.name == "PerGB2018"

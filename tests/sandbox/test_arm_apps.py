@@ -178,7 +178,7 @@ def test_revisions_share_traffic_and_hold_secrets_until_restarted(cloud, azure):
 
 
 def test_sizes_and_place_depend_on_the_environment(azure):
-    azure.put_environment("legacy")
+    azure.put_environment("legacy", environmentMode="ConsumptionOnly")
     legacy = {"environmentId": ENVIRONMENT.replace("main", "legacy")}
     azure.put_app(app(containers=sized((0.1, "0.2Gi"), (0.65, "1.3Gi"), (3.25, "6.5Gi"))))
     azure.put_app(app(properties={"workloadProfileName": "big"}, containers=sized((5.1, "3Gi"))))

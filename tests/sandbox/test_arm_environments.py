@@ -55,12 +55,21 @@ def test_an_environment_is_filled_in_and_patched_without_showing_its_keys(cloud,
         with refused("ManagedEnvironmentCannotChangeProperty"):
             patch(azure, **change)
     with refused("ManagedEnvironmentCannotChangeWorkloadProfileSupport"):
-        patch(azure, workloadProfiles=[])
+        patch(azure, workloadProfiles=[], environmentMode="ConsumptionOnly")
     with refused("WorkloadProfileTypeCannotChange"):
         patch(azure, workloadProfiles=[DEDICATED | {"workloadProfileType": "E4"}])
 
     azure.environments.begin_delete("shop", "main").result()
     assert [group.name for group in azure.groups.list()] == ["shop"]
+
+
+def test_an_environment_without_a_mode_is_express_and_refuses_what_that_lacks(azure):
+    assert azure.put_environment(workloadProfiles=[CONSUMPTION])["properties"]["environmentMode"] == "Express"
+    azure.put_app(app())
+    with refused("ExpressEnvironmentFeatureNotSupported", "System Assigned Identity"):
+        azure.put_app(app() | {"identity": {"type": "SystemAssigned"}})
+    with refused("ExpressEnvironmentFeatureNotSupported", "Azure Monitor"):
+        patch(azure, appLogsConfiguration={"destination": "azure-monitor"})
 
 
 def test_an_environment_and_its_apps_wait_for_each_other(cloud, azure):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import islice
 from typing import Any
 
 from azure.core.credentials import TokenCredential
@@ -22,6 +23,7 @@ _RESOURCES = ("azure.mgmt.resource.resources", "ResourceManagementClient")
 _CLIENTS = {
     "container_apps": _CONTAINER_APPS,
     "container_apps_revisions": _CONTAINER_APPS,
+    "deleted_workspaces": _LOG_ANALYTICS,
     "managed_environments": _CONTAINER_APPS,
     "resource_groups": _RESOURCES,
     "resources": _RESOURCES,
@@ -38,6 +40,8 @@ _OUT_OF_REACH = (
     "SubscriptionNotFound",
 )
 """The call never got to the resource. Most come as a 404, which must not pass for its absence."""
+_MOST_DETAILS = 10
+"""Details are left out whole. A text that was cut could end in part of a secret, which scrubbing would then miss."""
 
 
 class Arm:
@@ -77,11 +81,8 @@ class Arm:
             # A failed operation's `Location` answers with the failure's own status, so 400 and 500 are reasons.
             if response.status_code in (401, 408, 429, 502, 503, 504):
                 response.raise_for_status()
-        try:
-            error = response.json()["error"]
-            return None if response.status_code in (403, 404) else f"{error['code']}: {error.get('message', '')}"
-        except (ValueError, KeyError, TypeError):
-            return None
+        error = _error_in(response)
+        return _explained(error) if error and response.status_code not in (403, 404) else None
 
     def _method(self, operation: str, subscription: str = "") -> Any:
         group, _, verb = operation.partition(".")
@@ -128,9 +129,10 @@ def _as_problems(operation: str, *, writes: bool) -> Iterator[None]:
 
 
 def _refusal(operation: str, error: HttpResponseError, writes: bool) -> Problem:
-    status, details = error.status_code or 0, error.error
-    code = str(details.code) if details else f"HTTP {status}"
-    message = f"{operation}: {code}: {details.message if details else error.reason}"
+    status = error.status_code or 0
+    given = _error_in(error.response) or {"message": error.reason}
+    code = str(given.get("code") or f"HTTP {status}")
+    message = f"{operation}: {_explained(given | {'code': code})}"
     retry_after = getattr(error.response, "headers", {}).get("Retry-After", "")
     delay = float(retry_after) if retry_after.isdecimal() else 0
     if code in _OUT_OF_REACH:
@@ -144,3 +146,30 @@ def _refusal(operation: str, error: HttpResponseError, writes: bool) -> Problem:
         unknown_outcome = writes and (status == 408 or status >= 500)
         return Retryable(message, code=code, retry_after=delay, unknown_outcome=unknown_outcome)
     return Terminal(message, code=code)
+
+
+def _error_in(response: Any) -> Values | None:
+    """Some providers leave out the `error` around it, or capitalise its keys."""
+    try:
+        body = _lower_keys(json.loads(response.text()))
+    except (ValueError, RecursionError):
+        return None
+    error = _lower_keys(body.get("error", body))
+    return error if error.get("code") or error.get("message") else None
+
+
+def _explained(error: Values) -> str:
+    """The message is often only "see the details", and those nest."""
+    first, *details = islice(dict.fromkeys(filter(None, _causes(error))), _MOST_DETAILS + 1)
+    return f"{first} ({'; '.join(details)})" if details else first
+
+
+def _causes(error: Values) -> Iterator[str]:
+    yield ": ".join(str(error[part]) for part in ("code", "target", "message") if error.get(part))
+    details = error.get("details")
+    for detail in details if isinstance(details, list) else [details] if details else []:
+        yield from _causes(_lower_keys(detail))
+
+
+def _lower_keys(value: object) -> Values:
+    return {name.lower(): entry for name, entry in value.items()} if isinstance(value, dict) else {}

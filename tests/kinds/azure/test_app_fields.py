@@ -212,7 +212,7 @@ def check_template(template):
 
 def check_status(status, body):
     properties, declared = body["properties"], fields(FULL)
-    assert (status["id"], status["location"], status["resourceGroupName"]) == (body["id"], "northeurope", "shop")
+    assert (status["id"], status["location"], status["resourceGroupName"]) == (PATH, "northeurope", "shop")
     assert (status["latestRevisionName"], status["template"]["revisionSuffix"]) == ("web--one", "one")
     assert status["latestRevisionFqdn"] == properties["latestRevisionFqdn"] != ""
     assert status["outboundIpAddresses"] == properties["outboundIpAddresses"] != []

@@ -6,7 +6,9 @@ import pytest
 
 from sailplane.engine.digests import digest
 from sailplane.kinds.azure.scrubbing import scrubbed
+from sailplane.sandbox.azure.call import json_reply
 from tests.kinds.azure.apps import PATH, PUT, WEB, Shop, app, container, key, secret_entry
+from tests.kinds.azure.groundwork import published
 from tests.support.builders import annotated, secret, with_spec
 
 RESTART = "arm:POST restart"
@@ -224,6 +226,29 @@ def test_connection_details_have_crossplanes_keys_and_follow_a_rotation(shop):
         }
 
 
+def test_connection_details_are_numbered_as_a_terraform_set_sorts(shop):
+    vaulted = {"nameSecretRef": key("kvName"), "keyVaultSecretId": VAULTED, "identity": "System"}
+    values = vault(kvName="api", bName="db", b="b-value", cName="cache", c="c-value")
+    entries = [vaulted, secret_entry(), secret_entry("b"), secret_entry("c")]
+    for order in (entries, entries[::-1]):
+        declared = app(secret=order, identity={"type": "SystemAssigned"})
+        shop.settle(values, with_spec(declared, writeConnectionSecretToRef={"name": "out", "namespace": "apps"}))
+        details = published(shop, "out")
+        assert [tuple(details[f"attribute.secret.{n}.{part}"] for part in ("name", "value")) for n in range(4)] == [
+            ("cache", "c-value"),
+            ("db", "b-value"),
+            ("db-login", "first-value"),
+            ("api", ""),
+        ]
+
+
+def test_a_secret_moves_between_a_value_and_a_key_vault(shop):
+    vaulted = {"nameSecretRef": key("dbName"), "keyVaultSecretId": VAULTED, "identity": "System"}
+    for entry, held in ((secret_entry(), "first-value"), (vaulted, VAULTED), (secret_entry(), "first-value")):
+        shop.settle(vault(), user(secret=[entry], identity={"type": "SystemAssigned"}))
+        assert shop.secrets == {"db-login": held}
+
+
 def test_no_name_or_value_reaches_the_table_or_a_log(shop, caplog):
     caplog.set_level("INFO", "sailplane")
     hidden = ["quiet-name", "first-value", 'se"cond', "their-value", "vaulted-name"]
@@ -248,8 +273,25 @@ def test_no_name_or_value_reaches_the_table_or_a_log(shop, caplog):
     assert shop.properties["customDomainVerificationId"] not in everything
 
 
+def test_the_details_of_a_refusal_show_without_the_secrets_that_they_quote(shop):
+    def refuse(call, proceed):
+        details = [{"code": "Invalid", "message": json.dumps({"name": "db-login", "value": 'se"cret'})}]
+        error = {"code": "BadRequest", "message": "See the details.", "details": details}
+        return json_reply({"error": error}, 400) if call.name == PUT else proceed(call)
+
+    shop.cloud.application.interceptors.append(refuse)
+    shop.apply(vault('se"cret'), user())
+    assert shop.message(WEB).endswith('See the details. (Invalid: {"name": "(hidden)", "value": "(hidden)"})')
+
+
 def test_a_short_secret_is_hidden_only_as_a_word():
     assert (
         scrubbed("The value 'a' of a.b is invalid", ["a", "", "a.b"]) == "The value '(hidden)' of (hidden) is invalid"
     )
     assert scrubbed("nothing to hide", []) == "nothing to hide"
+
+
+def test_a_secret_is_hidden_in_json_that_is_quoted_in_json():
+    text, shared_key = 'pa"ss+wörd', "a+" * 43 + "=="
+    for form in (json.dumps(json.dumps(text))[3:-3], r"pa\u0022ss\u002Bw\u00F6rd", shared_key.replace("+", r"\u002B")):
+        assert scrubbed(f"Bad: {form}.", [text]) == "Bad: (hidden)."

@@ -150,7 +150,52 @@ def test_drift_is_repaired_whichever_alternative_took_the_place(shop):
     shop.sweep()
     shop.assert_settled()
     assert (shop.configuration, shop.template) == (configuration | {"secrets": [{"name": "theirs"}]}, template)
-    assert len(shop.events("DriftRepaired")[0]["changes"]) == 5
+    removed = {change["path"] for change in shop.events("DriftRepaired")[0]["changes"] if change["to"] is None}
+    assert removed >= {
+        "spec.forProvider.template.container[web].env[MODE].secretName",
+        "spec.forProvider.registry[registry.example].username",
+    }
+
+
+@pytest.mark.parametrize("holder", ["container", "initContainer"])
+def test_an_empty_variable_takes_the_place_of_a_secret_that_someone_else_gave_it(shop, holder):
+    def meddle(properties):
+        properties["configuration"]["secrets"] = [{"name": "theirs", "value": "x"}]
+        properties["template"][f"{holder}s"][0]["env"] = [{"name": "TOKEN", "secretRef": "theirs"}]
+
+    def declared(**fields):
+        return app(template={holder: [container(name="first", **fields)]})
+
+    shop.settle(declared())
+    shop.edit(meddle)
+    assert shop.settle(declared(env=[{"name": "TOKEN", "value": ""}])) == [PUT]
+    assert shop.template[f"{holder}s"][0]["env"] == [{"name": "TOKEN", "value": ""}]
+    shop.assert_at_rest()
+    assert shop.settle(declared(env=[{"name": "TOKEN"}])) == []
+
+
+def test_a_declared_entry_replaces_its_namesake_of_another_kind(shop):
+    def meddle(properties):
+        template, http = properties["template"], {"metadata": {"concurrentRequests": "5"}}
+        template["scale"]["rules"] = [{"name": "load", "http": http}, {"name": "theirs", "http": http}]
+        template["initContainers"] = [{"name": "proxy", "image": "proxy:1"}]
+
+    shop.settle(app())
+    shop.edit(meddle)
+    rule = {"name": "load", "customRuleType": "cpu", "metadata": {"value": "70"}}
+    assert shop.settle(app(container(), container(name="proxy"), template={"customScaleRule": [rule]})) == [PUT]
+    rules = {rule.pop("name"): list(rule) for rule in shop.template["scale"]["rules"]}
+    assert (rules, shop.template["initContainers"]) == ({"load": ["custom"], "theirs": ["http"]}, None)
+
+
+def test_a_zero_that_crossplane_takes_for_unset_is_not_sent(shop):
+    def declared(number):
+        return app(template={"terminationGracePeriodSeconds": number}, dapr={"appId": "web", "appPort": number})
+
+    for number, held in ((0, None), (45, 45), (0, None)):
+        assert shop.settle(declared(number)) == [PUT]
+        assert shop.template["terminationGracePeriodSeconds"] == shop.configuration["dapr"]["appPort"] == held
+    shop.assert_at_rest()
 
 
 def test_init_containers_run_in_the_declared_order(shop):

@@ -78,7 +78,11 @@ REFUSED = [
     (app(identity={"type": "SystemAssigned", "identityIds": [IDENTITY]}), "identity.identityIds", "UserAssigned"),
     (app(identity={"type": "UserAssigned", "identityIds": ["puller"]}), "identity.identityIds[0]", ""),
     (app(registry=[{"server": "r.example", "username": "me"}]), "registry[0]", "either"),
-    (app(registry=[{"server": "r.example", "username": "me", "identity": "system"}]), "registry[0]", "either"),
+    (
+        app(registry=[{"server": "r.example", "username": "me", "identity": "system"}]),
+        "registry[0].identity",
+        "username",
+    ),
     (app(secret=[{"nameSecretRef": key("name")}]), "secret[0]", "needs a valueSecretRef"),
     (app(secret=[secret_entry() | {"identity": "System"}]), "secret[0]", "together"),
     (app(secret=[secret_entry()] * 2), "secret[1].nameSecretRef", "twice"),

@@ -17,7 +17,7 @@ from tests.kinds.azure.groundwork import (
     tag_by_hand,
     user_tags,
 )
-from tests.support.builders import ref
+from tests.support.builders import named_externally, ref
 from tests.support.validation import errors_in
 
 LABEL, PATH = "Environment/main", f"{ENVIRONMENTS}/main"
@@ -58,8 +58,8 @@ def test_every_field_reaches_azure_comes_back_and_is_reset_when_dropped(estate):
         "defaultDomain": held["defaultDomain"],
         "id": PATH,
         "identity": {name: body["identity"][name] for name in ("type", "principalId", "tenantId")}
-        | {"identityIds": sorted(body["identity"]["userAssignedIdentities"])},
-        "location": "North Europe",
+        | {"identityIds": [f"{IDENTITIES}/a", f"{IDENTITIES}/b"]},
+        "location": "northeurope",
         "resourceGroupName": "shop",
         "staticIpAddress": held["staticIp"],
         "tags": body["tags"],
@@ -122,6 +122,17 @@ def test_the_consumption_profile_may_be_declared_and_dropped_without_a_write(est
     assert estate.cloud_writes(since) == []
 
 
+def test_a_new_environment_is_never_left_to_become_express_and_can_gain_profiles(estate):
+    estate.apply(group(), environment())
+    assert (properties(estate)["environmentMode"], profiles(estate)) == (
+        "WorkloadProfiles",
+        {"Consumption": CONSUMPTION},
+    )
+    estate.apply(group(), environment(workloadProfile=[BIG]))
+    estate.assert_settled(2)
+    assert profiles(estate) == {"Consumption": CONSUMPTION, "big": BIG}
+
+
 def test_a_clusters_export_creates_and_rests(estate):
     blanks = dict.fromkeys(
         ["infrastructureResourceGroupName", "infrastructureSubnetId", "logAnalyticsWorkspaceId", "logsDestination"], ""
@@ -135,7 +146,9 @@ def test_a_clusters_export_creates_and_rests(estate):
 
 
 def test_what_needs_replacement_is_refused_by_name(estate):
-    estate.apply(group(), environment(), environment("dedicated", workloadProfile=[BIG]))
+    estate.apply(group())
+    by_hand(estate, PATH, {"properties": {"environmentMode": "ConsumptionOnly"}})
+    estate.apply(group(), named_externally(environment(), "main"), environment("dedicated", workloadProfile=[BIG]))
     since = len(estate.log)
     dapr = {"daprApplicationInsightsConnectionStringSecretRef": {"name": "dapr", "namespace": "apps", "key": "url"}}
     fixed = PRIVATE | dapr | {"location": "westeurope"}

@@ -81,7 +81,8 @@ def test_adoption_needs_neither_secret_to_be_sent_and_keeps_undeclared_logs(esta
     by_hand(estate, LOGS)
     logs = logging_to(estate, LOGS)
     for path in (PATH, f"{ENVIRONMENTS}/quiet"):
-        by_hand(estate, path, {"properties": {"appLogsConfiguration": logs, "daprAIConnectionString": TEXT}})
+        given = {"environmentMode": "ConsumptionOnly", "appLogsConfiguration": logs, "daprAIConnectionString": TEXT}
+        by_hand(estate, path, {"properties": given})
     main = environment(logAnalyticsWorkspaceId=LOGS.upper(), **{DAPR: REFERENCE})
     estate.apply(group(), secret("dapr", url=TEXT), main, environment("quiet", mutualTlsEnabled=True))
     estate.assert_settled(4)
@@ -104,7 +105,10 @@ def test_a_workspace_in_another_subscription_is_used_and_one_out_of_reach_blocks
 
     estate.fail("arm:*", "SubscriptionNotFound", 404, times=1000, when=lambda call: other in call.request.path)
     estate.sweep()
-    assert "SubscriptionNotFound" in estate.message(LABEL)
+    assert "SubscriptionNotFound" in estate.message(LABEL, "UpToDate")
+    assert estate.events("DriftDetected") == []
+    estate.apply(group(), workspace(), environment(logAnalyticsWorkspaceId=far, mutualTlsEnabled=True))
+    assert held(estate)["peerAuthentication"]["mtls"]["enabled"] is True
     assert held(estate)["appLogsConfiguration"]["destination"] == "log-analytics"
     estate.apply()
     assert estate.cloud.arm(PATH) is None

@@ -20,6 +20,8 @@ from tests.support.validation import errors_in
 
 LABEL, PATH = "Workspace/logs", f"{WORKSPACES}/logs"
 RULE = f"{GROUP}/providers/Microsoft.Insights/dataCollectionRules/default"
+LINK = f"{PATH}/linkedServices/cluster"
+CLUSTER = {"properties": {"writeAccessResourceId": f"{GROUP}/providers/Microsoft.OperationalInsights/clusters/big"}}
 EVERY_FIELD = {
     "allowResourceOnlyPermissions": False,
     "cmkForQueryForced": True,
@@ -84,7 +86,7 @@ def test_every_field_reaches_azure_comes_back_and_is_reset_when_dropped(estate):
     assert held["sku"] == {"name": "PerGB2018"}
     assert (held["forceCmkForQuery"], held["workspaceCapping"]["dailyQuotaGb"]) == (False, -1)
     assert held["publicNetworkAccessForIngestion"] == held["publicNetworkAccessForQuery"] == "Enabled"
-    assert (held["retentionInDays"], held["defaultDataCollectionRuleResourceId"]) == (30, "")
+    assert (held["retentionInDays"], held["defaultDataCollectionRuleResourceId"]) == (90, "")
     assert estate.cloud.arm(PATH)["identity"] == {"type": "None"}
     assert user_tags(estate, PATH) == {"cost": "42"}
 
@@ -143,6 +145,34 @@ def test_the_sku_changes_only_as_azure_allows(estate):
     estate.apply(group(), workspace(sku="PerNode"), workspace("legacy"))
     assert estate.condition("Workspace/legacy", "UpToDate")["status"] == "True"
     assert estate.cloud_writes(since) == ["arm:PUT workspaces"]
+
+
+def test_a_cluster_decides_the_sku_for_as_long_as_it_is_linked(estate):
+    reserved = {"sku": "CapacityReservation", "reservationCapacityInGbPerDay": 100}
+    estate.apply(group(), workspace(**reserved))
+    by_hand(estate, LINK, CLUSTER)
+    estate.assert_at_rest()
+    for days, declared in ((60, reserved), (61, {"sku": "LACluster"}), (62, {}), (63, reserved)):
+        estate.apply(group(), workspace(**declared, retentionInDays=days))
+        estate.assert_settled()
+        assert (properties(estate)["sku"], properties(estate)["retentionInDays"]) == ({"name": "LACluster"}, days)
+        assert estate.at_provider(LABEL)["sku"] == "LACluster"
+
+    by_hand(estate, LINK, method="DELETE")
+    estate.sweep()
+    assert properties(estate)["sku"] == {"name": "CapacityReservation", "capacityReservationLevel": 100}
+    estate.apply(group(), workspace(sku="LACluster"))
+    assert "by being linked to a dedicated cluster" in estate.message(LABEL)
+
+
+def test_a_recovered_workspace_keeps_its_retention_and_its_cluster(estate):
+    estate.apply(group(), workspace(retentionInDays=365))
+    by_hand(estate, LINK, CLUSTER)
+    estate.apply(group())
+    assert estate.cloud.arm(PATH) is None
+    estate.apply(group(), workspace(sku="PerGB2018"))
+    estate.assert_settled(2)
+    assert (properties(estate)["sku"], properties(estate)["retentionInDays"]) == ({"name": "LACluster"}, 365)
 
 
 def test_a_workspace_cannot_move_to_another_group(estate):

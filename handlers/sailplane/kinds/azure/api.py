@@ -1,12 +1,15 @@
 """Resource Manager as a driver sees it: calls as one identity, whose failures are `Problem`s."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
+from sailplane.engine.problems import Problem, Terminal
 from sailplane.manifests.values import Values
 
 NOT_FOUND = "NotFound"
 """The code of every 404 that means an absence, whichever of its many codes Azure gave."""
+_LOCKED = "ScopeLocked"
+"""A read-only lock refuses every POST, and so the calls that list keys and secrets."""
 
 
 class Reply(NamedTuple):
@@ -26,3 +29,21 @@ class AzureApi(Protocol):
 
     def failure_of(self, operation: str) -> str | None:
         """Why the long-running operation at this URL failed. None if it did not, or if Azure has forgotten it."""
+
+
+class SecondaryRead:
+    """Surrounds a read beside the resource's own, and keeps its refusal, so that the resource stays readable.
+
+    Throttling and outages are still raised, as the next try may get past them.
+    """
+
+    refusal: Problem | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, Problem) and (isinstance(error, Terminal) or error.code == _LOCKED):
+            self.refusal = error
+            return True
+        return False

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from sailplane.engine.driver import Driver, Observation, Phase, Place, Target
 from sailplane.engine.problems import Waiting, tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, Reply
-from sailplane.kinds.azure.ids import ArmId
+from sailplane.kinds.azure.ids import ArmId, canonical_id, short_location
 from sailplane.manifests.values import Values, camel_case
 
 GROUP = "resourceGroupName"
@@ -15,6 +15,8 @@ _OPERATION, _FAILURE = "operation", "failure"
 _FAILED_STATES = ("failed", "canceled", "upgradefailed")
 _DELETING_STATES = ("deleting", "scheduledfordelete")
 _NAMED_BLOCKERS = 10
+_GROUP_AT = 4
+"""Its place among the segments of an id."""
 
 
 class AzureDriver(Driver[AzureApi]):
@@ -41,11 +43,20 @@ class AzureDriver(Driver[AzureApi]):
         return place._replace(region=desired[GROUP].lower()) if desired.get(GROUP) else None
 
     def name_fault(self, name: str) -> str | None:
-        return None if re.fullmatch(self.name_pattern, name) else self.name_rule
+        if "/" not in name:
+            return None if re.fullmatch(self.name_pattern, name) else self.name_rule
+        if not (found := ArmId.parse(name)):
+            return f"give the name alone: {self.name_rule}"
+        if not found.is_a(self.resource_type):
+            return f"this id is of the type {found.type}, not {self.resource_type}"
+        where = f", and {found.group} as spec.forProvider.{GROUP}" if self.regional else ""
+        return f"an external name is not an id: give {found.name}{where}"
 
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
-        if found := ArmId.parse(value):
+        if (found := ArmId.parse(value)) and found.is_a(self.resource_type):
             place, value = Place(found.subscription.lower(), found.group.lower()), found.name
+        elif group := ArmId.parse(place.region):
+            place = Place(group.subscription.lower(), group.group.lower())
         return super().locate(value.lower(), place)
 
     def observe(self, api: AzureApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
@@ -58,14 +69,13 @@ class AzureDriver(Driver[AzureApi]):
         if phase is Phase.READY:
             target.memory["provisioned"] = True
         reason = "" if phase is Phase.READY else self._reason(api, target, state, phase)
-        found = ArmId.parse(body["id"])
-        fields = body | ({GROUP: found.group} if found and self.regional else {})
+        fields = body | self._whereabouts(target, body)
         if tags := body.get("tags"):
             spelling = respelling([*(target.owned.get("tags") or ()), *(target.desired.get("tags") or ())])
             fields["tags"] = {spelling.get(name.lower(), name): value for name, value in tags.items()}
         if dig(body, "identity.type") == "None":
             del fields["identity"]
-        return Observation(fields, phase, reason, {"id": body["id"]}, tags or {})
+        return Observation(fields, phase, reason, {"id": fields["id"]}, tags or {})
 
     def path(self, target: Target) -> tuple[str, ...]:
         """The arguments by which the SDK's operations name the resource."""
@@ -100,6 +110,16 @@ class AzureDriver(Driver[AzureApi]):
     def delete(self, api: AzureApi, target: Target, observed: Observation) -> None:
         with tolerating(NOT_FOUND):
             self.write(api, target, "begin_delete")
+
+    def _whereabouts(self, target: Target, body: Values) -> Values:
+        """As Crossplane shows them. It builds the id from the manifest's names, whatever their case in Azure."""
+        segments = canonical_id(body["id"]).split("/")
+        segments[-1] = target.name
+        fields = {"location": short_location(body["location"])}
+        if self.regional:
+            spelling = respelling([target.owned.get(GROUP, "")])
+            fields[GROUP] = segments[_GROUP_AT] = spelling.get(segments[_GROUP_AT].lower(), segments[_GROUP_AT])
+        return fields | {"id": "/".join(segments)}
 
     def _bodies(self, api: AzureApi, targets: Sequence[Target]) -> Iterator[tuple[Target, Values]]:
         listed = self._by_place(api.pages(f"{self.operations}.{self.listing}")) if len(targets) > 1 else {}

@@ -1,14 +1,16 @@
 """What the manifests of Azure's kinds have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from sailplane.kinds.azure.ids import ANY_CASE, Location, id_of
+from sailplane.kinds.azure.ids import ANY_CASE, ArmId, Location, canonical_id, id_of
 from sailplane.manifests.blocks import Block, Fault
 from sailplane.manifests.facts import Cloud, Coded, Immutable, Locates, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import Parameters
+from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.values import Values
 
 MAX_TAGS = 48
@@ -37,6 +39,11 @@ Tags = Annotated[dict[_TagName, _TagValue], Field(max_length=MAX_TAGS), AfterVal
 class InGroup(Parameters):
     resource_group_name: Annotated[str, Field(min_length=1), Refers("ResourceGroup"), Locates(), ANY_CASE]
 
+    def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
+        if "/" in (self.resource_group_name or ""):
+            found = ArmId.parse(self.resource_group_name)
+            yield Fault(("resourceGroupName",), f"takes a name and not an id{f': give {found.group}' if found else ''}")
+
 
 class Located(Parameters):
     location: Annotated[Location, Immutable()]
@@ -57,7 +64,7 @@ class ManagedIdentity(Block):
     identity_ids: Annotated[
         list[Annotated[str, Field(min_length=1), id_of("Microsoft.ManagedIdentity/userAssignedIdentities")]] | None,
         Cloud(_ASSIGNED),
-        Coded(lambda ids: {key: {} for key in ids} or None, lambda assigned: sorted(assigned) or None),
+        Coded(lambda ids: {key: {} for key in ids} or None, lambda held: sorted(map(canonical_id, held)) or None),
         Normalise(lambda ids: [key.lower() for key in ids]),
         Unordered(),
         Reset([]),

@@ -18,6 +18,7 @@ from sailplane.sandbox.azure.store import Store
 SOFT_DELETE_SECONDS = 14 * 86400
 RESERVATION_LEVELS = (100, 200, 300, 400, 500, 1000, 2000, 5000, 10000, 25000, 50000)
 
+_LINKED = "LACluster"
 _DEFAULTS = {
     "sku": {"name": "PerGB2018"},
     "workspaceCapping": {"dailyQuotaGb": -1.0},
@@ -37,6 +38,8 @@ class Workspace(Resource):
         recovered = store.soft_deleted.get(path.key)
         self.customer_id: str = recovered.customer_id if isinstance(recovered, Workspace) else str(uuid.uuid4())
         self.keys: dict[str, str] = recovered.keys if isinstance(recovered, Workspace) else _new_keys()
+        self.linked: bool = isinstance(recovered, Workspace) and recovered.linked
+        """To a dedicated cluster, which then decides its SKU."""
 
     def view(self) -> Json:
         observed = {
@@ -67,6 +70,9 @@ class Workspace(Resource):
         self.store.timeline.after(SOFT_DELETE_SECONDS, self._purge)
 
     def act(self, call: ArmCall, route: list[str]) -> Response | None:
+        if route in (["PUT", "linkedservices", "cluster"], ["DELETE", "linkedservices", "cluster"]):
+            self._link(call)
+            return None  # The link itself is kept like any other child.
         if route == ["POST", "regeneratesharedkey"]:
             self.keys = _new_keys()
         elif route != ["POST", "sharedkeys"]:
@@ -79,7 +85,8 @@ class Workspace(Resource):
         if deleted := self.store.soft_deleted.get(self.path.key):
             message = f"The name '{self.path.name}' is held by a deleted workspace in '{deleted.location}'."
             require(deleted.location == body["location"], "Conflict", message, 409)
-        properties = body["properties"] = merge_patch(_DEFAULTS, body.get("properties", {}))
+        defaults = _DEFAULTS | ({"sku": {"name": _LINKED}} if self.linked else {})
+        properties = body["properties"] = merge_patch(defaults, body.get("properties", {}))
         self._check_sku(properties["sku"])
         shortest, longest = (7, 7) if properties["sku"]["name"] == "Free" else (30, 730)
         properties.setdefault("retentionInDays", shortest)
@@ -91,9 +98,22 @@ class Workspace(Resource):
             require(valid, "LinkedInvalidPropertyId", f"'{rule}' is not a data collection rule's id.")
             require(self.body, "InvalidParameter", "A default data collection rule can be set only by an update.")
 
+    def _link(self, call: ArmCall) -> None:
+        linking = call.request.method == "PUT"
+        if linking:
+            cluster = dig(call.body(), "properties.writeAccessResourceId", "")
+            valid = is_id_of("Microsoft.OperationalInsights/clusters", cluster)
+            require(valid, "LinkedInvalidPropertyId", f"'{cluster}' is not a cluster's id.")
+        if linking != self.linked:
+            self.linked, self.body["properties"]["sku"] = linking, {"name": _LINKED if linking else "PerGB2018"}
+
     def _check_sku(self, sku: Json) -> None:
         old, new = dig(self.body, "properties.sku.name", sku["name"]), sku["name"]
-        allowed = old in (new, "LACluster") or {old, new} == {"PerGB2018", "CapacityReservation"}
+        if self.linked:
+            require(new == _LINKED, "BadRequest", "sku.name can not be changed while workspace is linked to cluster")
+        else:
+            require(new != _LINKED, "InvalidParameter", f"Only a workspace that is linked to a cluster has {_LINKED}.")
+        allowed = old == new or {old, new} == {"PerGB2018", "CapacityReservation"}
         require(allowed, "InvalidParameter", f"The SKU cannot be changed from {old} to {new}.")
         level = sku.get("capacityReservationLevel")
         fits = level in RESERVATION_LEVELS if new == "CapacityReservation" else level is None

@@ -18,16 +18,17 @@ from sailplane.kinds.azure.containerapp._fields import (
 )
 from sailplane.kinds.azure.containerapp._ingress_model import Ingress, IngressStatus
 from sailplane.kinds.azure.containerapp._template_model import Template, TemplateStatus
-from sailplane.kinds.azure.ids import ANY_CASE, ResourceId, short_location
+from sailplane.kinds.azure.ids import ANY_CASE, ArmId, ResourceId
 from sailplane.kinds.azure.models import InGroup, ManagedIdentity, Tags
-from sailplane.kinds.fields import BLANK_IS_UNSET, Text
+from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET, Text
 from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Coded, Immutable, Refers, Reset, Unordered
+from sailplane.manifests.facts import Cloud, Coded, Excludes, Immutable, Refers, Reset, Unordered
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
 
 _CONSUMPTION = "Consumption"
+_ENVIRONMENT = "Microsoft.App/managedEnvironments"
 _MOST_CPU = 4
 _CPU_STEP = Decimal("0.25")
 
@@ -38,7 +39,7 @@ def _configured(name: str) -> Cloud:
 
 class Dapr(WholeBlock):
     app_id: Name
-    app_port: Port | None = None
+    app_port: Annotated[Port | None, ZERO_IS_UNSET] = None
     """Where the sidecar reaches the app."""
     app_protocol: Annotated[Literal["grpc", "http", ""] | None, BLANK_IS_UNSET, Reset("http")] = None
 
@@ -56,15 +57,14 @@ class Identity(ManagedIdentity):
 
 class Registry(WholeBlock):
     server: Name
-    identity: IdentityName = None
+    identity: Annotated[IdentityName, Excludes("username", "passwordSecretName")] = None
     """What pulls the images: `System`, or the id of one of the app's identities."""
     username: Text = None
     password_secret_name: Annotated[SecretName, Cloud("passwordSecretRef")] = None
     """One of the app's secrets."""
 
     def faults(self) -> Iterator[Fault]:
-        login = (self.username, self.password_secret_name)
-        if any(login) if self.identity else not all(login):
+        if not (self.identity or (self.username and self.password_secret_name)):
             yield Fault((), "takes either an identity, or a username and a passwordSecretName")
 
 
@@ -137,6 +137,9 @@ class AppParameters(InGroup):
             yield from self._size_faults()
 
     def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
+        yield from super().faults_among(others)
+        if (home := ArmId.parse(self.container_app_environment_id or "")) and not home.is_a(_ENVIRONMENT):
+            yield Fault(("containerAppEnvironmentId",), f"this id is of the type {home.type}, not {_ENVIRONMENT}")
         # Unlike `faults`, this sees `forProvider` without `initProvider`.
         for index, secret in enumerate(self.secret or ()):
             if not secret.gives("name_secret_ref"):
@@ -165,7 +168,7 @@ class IdentityStatus(Identity):
 
 class AppStatus(AppParameters):
     id: str | None = None
-    location: Annotated[str | None, Coded(str, short_location)] = None
+    location: str | None = None
     latest_revision_name: Annotated[str | None, Cloud("properties.latestRevisionName")] = None
     latest_revision_fqdn: Annotated[str | None, Cloud("properties.latestRevisionFqdn")] = None
     outbound_ip_addresses: Annotated[list[str] | None, Cloud("properties.outboundIpAddresses"), Coded(list, sorted)] = (

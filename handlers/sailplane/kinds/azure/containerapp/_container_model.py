@@ -11,7 +11,7 @@ from sailplane.kinds.azure.containerapp._fields import BY_NAME, Name, Port, Secr
 from sailplane.kinds.azure.containerapp._sizes import default_init_size
 from sailplane.kinds.fields import Text
 from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Normalise, Reset, Unordered
+from sailplane.manifests.facts import Cloud, Excludes, KeepsEmpty, Normalise, Reset, Unordered
 
 
 def gibibytes(memory: str) -> Decimal:
@@ -38,9 +38,9 @@ _BY_TRANSPORT = Unordered("transport")
 
 class Variable(WholeBlock):
     name: Name
-    secret_name: Annotated[SecretName, Cloud("secretRef")] = None
+    secret_name: Annotated[SecretName, Cloud("secretRef"), Excludes("value", refused=False)] = None
     """One of the app's secrets. It beats `value`."""
-    value: Annotated[str | None, Reset("")] = None
+    value: Annotated[str | None, KeepsEmpty(), Reset(None, ("",))] = None
 
     @field_validator("value")
     @classmethod

@@ -19,16 +19,19 @@ _KEYS = (
     | dict.fromkeys(("livenessProbe", "readinessProbe", "startupProbe"), "transport")
     | {"volumeMounts": "mountPath", "registries": "server"}
 )
-_RIVALS: dict[str, dict[str, tuple[str, ...]]] = {
-    "env": {"value": ("secretRef",), "secretRef": ("value",)},
-    "registries": {"identity": ("username", "passwordSecretRef"), "username": ("identity",)},
+_SHARING_NAMES = {
+    "properties.template": ("containers", "initContainers"),
+    "properties.template.scale": ("azureQueue", "custom", "http", "tcp"),
 }
-"""In an entry of each list, the properties that must go when another is set, whoever had set them."""
+"""In each of these blocks, a name can be in only one of the lists."""
 _INIT, _CUSTOM_RULES = "properties.template.initContainers", "properties.template.scale.custom"
 
 
 def edited(view: Values, changed: Values, desired: Values, owned: Values) -> Values:
     result = _merged(view, changed) | ({"tags": changed["tags"]} if "tags" in changed else {})
+    for path, lists in _SHARING_NAMES.items():
+        if dig(changed, path):
+            _drop_namesakes(dig(result, path), dig(desired, path) or {}, lists)
     for rule in dig(result, _CUSTOM_RULES) or ():
         if dropped := _metadata_keys(owned, rule["name"]) - _metadata_keys(desired, rule["name"]):
             rule["metadata"] = without(rule.get("metadata", {}), *dropped)
@@ -70,11 +73,14 @@ def _merged(old: Values, changed: Values) -> Values:
 
 
 def _entry(list_name: str, old: Values | None, new: Values) -> Values:
-    if old is None:
-        return _merged(_DEFAULTS.get(list_name, {}), new)
-    rivals = _RIVALS.get(list_name, {})
-    displaced = [rival for name in rivals if new.get(name) and not old.get(name) for rival in rivals[name]]
-    return without(_merged(old, new), *displaced)
+    return _merged(_DEFAULTS.get(list_name, {}) if old is None else old, new)
+
+
+def _drop_namesakes(block: Values, desired: Values, lists: tuple[str, ...]) -> None:
+    """A declared entry replaces one of its name in a sibling list, whoever had put that there."""
+    homes = {entry.get("name"): name for name in lists for entry in desired.get(name, ())}
+    for name in block.keys() & lists:
+        block[name] = [entry for entry in block[name] if homes.get(entry.get("name"), name) == name]
 
 
 def _init_names(values: Values) -> list[str]:

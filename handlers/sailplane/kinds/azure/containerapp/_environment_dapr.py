@@ -4,6 +4,7 @@ from sailplane.engine.changes import Change
 from sailplane.engine.driver import Observation, SecretValue, Target
 from sailplane.engine.ownership import bears
 from sailplane.engine.problems import Retryable
+from sailplane.kinds.azure.api import SecondaryRead
 from sailplane.manifests.values import Values
 
 FIELD = "daprApplicationInsightsConnectionStringSecretRef"
@@ -25,7 +26,7 @@ def texts(target: Target) -> list[str]:
 def required_secret(target: Target) -> SecretValue | None:
     reference, secret = target.desired.get(FIELD), secret_of(target)
     if reference and not secret:
-        raise Retryable(f"{PATH}: there is no Secret {reference['name']} with the key {reference['key']}")
+        raise _missing(reference)
     return secret
 
 
@@ -34,18 +35,26 @@ def remember(target: Target, secret: SecretValue | None) -> None:
 
 
 def add_to(observed: Observation, target: Target) -> None:
-    secret = secret_of(target)
+    secret = None
+    with SecondaryRead() as read:
+        secret = secret_of(target)
     # An adopted environment is taken to have what its manifest says at that time.
     sent = target.memory.get(_SENT) or _note(target, secret)
     if bears(observed.tags, target.owner_tags):
         target.memory[_SENT] = sent
     observed.fields[FIELD] = sent["reference"]
     if secret is None:
+        if target.publishes and (reference := target.desired.get(FIELD)):
+            observed.details_problem = read.refusal or _missing(reference)
         return
     observed.connection_details["attribute.dapr_application_insights_connection_string"] = secret.text
     # The version also moves with the Secret's other keys. Only Azure can tell whether this one has changed.
     if sent["reference"] == target.desired[FIELD] and sent["version"] != secret.version:
         observed.follow_ups.append(Change(PATH, f"version {sent['version']}", f"version {secret.version}"))
+
+
+def _missing(reference: Values) -> Retryable:
+    return Retryable(f"{PATH}: there is no Secret {reference['name']} with the key {reference['key']}")
 
 
 def _note(target: Target, secret: SecretValue | None) -> Values:

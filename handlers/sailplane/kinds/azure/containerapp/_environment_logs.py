@@ -1,49 +1,58 @@
 """Where an environment's logs go. A manifest gives a workspace's id, and Azure knows only its customer id."""
 
-from contextlib import suppress
 from functools import cached_property
 
-from sailplane.engine.driver import Target
-from sailplane.engine.problems import Terminal, tolerating
-from sailplane.kinds.azure.api import NOT_FOUND, AzureApi
+from sailplane.engine.driver import Observation, Target
+from sailplane.engine.problems import Problem, tolerating
+from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._environment_model import LOG_ANALYTICS
 from sailplane.kinds.azure.driver import dig
 from sailplane.kinds.azure.ids import ArmId
 from sailplane.manifests.values import Values
 
 WORKSPACE, DESTINATION = "logAnalyticsWorkspaceId", "logsDestination"
-_FORBIDDEN = "AuthorizationFailed"
+_LAST_FOUND = "workspace"
+"""Stands in while the workspace cannot be read, so that a refusal is not taken for drift."""
 
 
 class Workspaces:
     """Serves one read of any number of environments, with one listing.
 
-    Nothing is remembered for longer, as a workspace that is made anew keeps its id and gets another customer id.
+    Each read looks again, as a workspace that is made anew keeps its id and gets another customer id.
     """
 
     def __init__(self, api: AzureApi) -> None:
         self._api = api
-        self._asked: set[ArmId] = set()
+        self._refusals: dict[ArmId, Problem | None] = {}
+        """For each workspace that was asked for by itself."""
 
-    def log_fields(self, target: Target, body: Values) -> Values:
-        logs = dig(body, "properties.appLogsConfiguration") or {}
-        customer = dig(logs, "logAnalyticsConfiguration.customerId")
-        found = self._id_of(customer.lower(), _declared(target)) if customer else None
-        return {DESTINATION: logs.get("destination") or None, WORKSPACE: found or customer, "foundWorkspaceId": found}
+    def add_to(self, observed: Observation, target: Target) -> None:
+        logs = dig(observed.fields, "properties.appLogsConfiguration") or {}
+        customer, declared = str(dig(logs, "logAnalyticsConfiguration.customerId") or "").lower(), _declared(target)
+        found = self._id_of(customer, declared) if customer else None
+        known = target.memory.get(_LAST_FOUND)
+        if found:
+            target.memory[_LAST_FOUND] = {"customerId": customer, "id": found}
+        elif declared and (refusal := self._refusals.get(declared)) and known and known["customerId"] == customer:
+            found, observed.outdated = known["id"], f"the workspace cannot be checked: {refusal.message}"
+        observed.fields |= {
+            DESTINATION: logs.get("destination") or None,
+            WORKSPACE: found or customer or None,
+            "foundWorkspaceId": found,
+        }
 
     def _id_of(self, customer: str, declared: ArmId | None) -> str | None:
         # The declared one may be too new to be listed, or in another subscription.
-        if customer not in self._ids and declared and declared not in self._asked:
-            self._asked.add(declared)
-            # A wrong id must leave the environment readable, and so deletable. The update meets the same refusal.
-            with tolerating(NOT_FOUND), suppress(Terminal):
+        if customer not in self._ids and declared and declared not in self._refusals:
+            with tolerating(NOT_FOUND), SecondaryRead() as read:
                 workspace = _ask(self._api, "workspaces.get", declared)
                 self._ids[_customer_id(workspace)] = workspace["id"]
+            self._refusals[declared] = read.refusal
         return self._ids.get(customer)
 
     @cached_property
     def _ids(self) -> dict[str, str]:
-        with tolerating(_FORBIDDEN):
+        with SecondaryRead():
             return {_customer_id(workspace): workspace["id"] for workspace in self._api.pages("workspaces.list")}
         return {}
 

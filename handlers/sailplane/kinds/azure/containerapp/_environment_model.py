@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.azure.driver import dig
-from sailplane.kinds.azure.ids import ANY_CASE, id_of
+from sailplane.kinds.azure.ids import ANY_CASE, CANONICAL_ID, id_of
 from sailplane.kinds.azure.models import NO_IDENTITY, InGroup, Located, ManagedIdentity, ManagedIdentityStatus
 from sailplane.manifests.blocks import Block, Fault
 from sailplane.manifests.facts import Cloud, Immutable, Normalise, Refers, Reset, Unordered
@@ -63,6 +63,7 @@ class _Settings(InGroup, Located):
         Cloud(f"{_NETWORK}.infrastructureSubnetId"),
         Refers("Subnet.network", export="id", managed=False),
         ANY_CASE,
+        CANONICAL_ID,
         Immutable(),
     ] = None
     internal_load_balancer_enabled: Annotated[bool | None, Cloud(f"{_NETWORK}.internal"), Immutable()] = None
@@ -95,7 +96,7 @@ class EnvironmentParameters(_Settings):
     workload_profile: Annotated[
         list[WorkloadProfile] | None, Unordered("name", shared=True), Immutable(_profiles_refusal)
     ] = None
-    """With any profile, Azure adds the one named Consumption."""
+    """A new environment also gets the one named Consumption, whether or not it is listed."""
 
     def faults(self) -> Iterator[Fault]:
         yield from self._network_faults()
@@ -128,7 +129,7 @@ class EnvironmentStatus(_Settings):
     docker_bridge_cidr: Annotated[str | None, Cloud(f"{_NETWORK}.dockerBridgeCidr")] = None
     id: str | None = None
     identity: ManagedIdentityStatus | None = None
-    log_analytics_workspace_id: Annotated[str | None, Cloud("foundWorkspaceId")] = None
+    log_analytics_workspace_id: Annotated[str | None, Cloud("foundWorkspaceId"), CANONICAL_ID] = None
     """Absent if no workspace within reach has the customer id that the environment shows."""
     logs_destination: str | None = None
     mutual_tls_enabled: Annotated[bool | None, Cloud("properties.peerAuthentication.mtls.enabled")] = None

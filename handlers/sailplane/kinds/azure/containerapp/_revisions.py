@@ -5,7 +5,7 @@ from functools import cached_property
 from sailplane.engine.changes import Change
 from sailplane.engine.driver import Target
 from sailplane.engine.problems import tolerating
-from sailplane.kinds.azure.api import NOT_FOUND, AzureApi
+from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._translation import revision_name, suffix_of
 from sailplane.kinds.azure.driver import dig
 from sailplane.manifests.values import Values
@@ -24,11 +24,15 @@ class Revisions:
         self._declared: str = dig(target.desired, _SUFFIX) or ""
         self.latest = suffix_of(dig(body, "properties.latestRevisionName"))
         """The latest revision's suffix."""
+        self.listing = SecondaryRead()
 
     @cached_property
     def all(self) -> list[Values]:
+        """Empty if the listing is refused."""
         path = (self._target.place.region, self._target.name)
-        return list(self._api.pages("container_apps_revisions.list_revisions", *path))
+        with self.listing:
+            return list(self._api.pages("container_apps_revisions.list_revisions", *path))
+        return []
 
     @property
     def active(self) -> list[Values]:
@@ -69,7 +73,7 @@ class Revisions:
 
     def plan_restarts(self) -> None:
         """Comes before the PUT that changes a secret. Afterwards, nothing would show that one is due."""
-        self._memory[_RESTARTS] = sorted({*self._memory.get(_RESTARTS, ()), *(r["name"] for r in self.active)})
+        self._memory[_RESTARTS] = sorted({*self._memory.get(_RESTARTS, ()), *self._active_names()})
 
     def due_restarts(self) -> list[Change]:
         due = self._memory.get(_RESTARTS)
@@ -77,12 +81,19 @@ class Revisions:
 
     def restart(self) -> None:
         for name in list(self._memory.get(_RESTARTS, ())):
-            if any(revision["name"] == name for revision in self.active):
+            if name in self._active_names():
                 path = (self._target.place.region, self._target.name, name)
                 with tolerating(NOT_FOUND):
                     self._api.call("container_apps_revisions.restart_revision", *path)
             self._memory[_RESTARTS].remove(name)
             self._target.save_memory()
+
+    def _active_names(self) -> list[str]:
+        """For restarts, which must not be skipped because the revisions could not be listed."""
+        names = [revision["name"] for revision in self.active]
+        if self.listing.refusal:
+            raise self.listing.refusal
+        return names
 
     @property
     def _spent(self) -> list[str]:

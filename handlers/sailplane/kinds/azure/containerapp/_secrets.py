@@ -10,7 +10,7 @@ from sailplane.engine.changes import Change
 from sailplane.engine.digests import digest
 from sailplane.engine.driver import SecretValue, Target
 from sailplane.engine.problems import Retryable
-from sailplane.kinds.azure.api import AzureApi
+from sailplane.kinds.azure.api import AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._fields import SECRET_NAME
 from sailplane.kinds.azure.containerapp._ledger import Ledger, readable
 from sailplane.kinds.azure.containerapp._revisions import Revisions
@@ -24,6 +24,8 @@ _DELIVERED = "deliveredSecrets"
 """The `stamp` of each value that Azure has been seen to hold."""
 _CHECKED = "secretsCheckedFor"
 """The time of the app's last change, as it was when every value last matched."""
+_SENT = "sentSecrets"
+"""The stamps in the last request that Azure accepted, until the values are seen to match."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Secrets:
         self._present: dict[str, Values] = {s["name"]: s for s in dig(body, "properties.configuration.secrets") or ()}
         self._declared = [self._read(*entry) for entry in enumerate(target.desired.get(DECLARED_SECRETS, ()))]
         self._by_name = {secret.name.text: secret for secret in self._declared if secret.name}
+        self.listing = SecondaryRead()
 
     def require_all(self) -> None:
         if self._troubles:
@@ -127,20 +130,32 @@ class Secrets:
 
     def note_accepted(self, request: Values) -> None:
         self._ledger.forget(self._removable(request))
+        if stamps := sorted(secret.stamp for secret in self._declared if secret.has_value):
+            self._memory[_SENT] = stamps
 
     def connection_details(self) -> dict[str, str]:
-        return {
-            f"attribute.secret.{index}.{part}": found.text
-            for index, secret in enumerate(self._declared)
-            for part, found in (("name", secret.name), ("value", secret.value))
-            if found
-        }
+        """Numbered as in Crossplane, where they form a set that sorts by identity, Key Vault id and name."""
+
+        def rank(name: str) -> tuple[str, ...]:
+            source = self._present.get(name) or self._by_name[name].entry
+            return source.get("identity") or "", source.get(_VAULT) or "", name
+
+        details = {}
+        for index, name in enumerate(sorted(self._by_name, key=rank)):
+            secret = self._by_name[name]
+            details[f"attribute.secret.{index}.name"] = name
+            details[f"attribute.secret.{index}.value"] = secret.value.text if secret.has_value and secret.value else ""
+        return details
+
+    @property
+    def details_problem(self) -> Retryable | None:
+        return Retryable("; ".join(self._troubles)) if self._troubles else None
 
     def texts(self) -> Iterator[str]:
         """All that must not be shown."""
-        yield from self.connection_details().values()
+        yield from (found.text for secret in self._declared for found in (secret.name, secret.value) if found)
         yield from self._present
-        yield from self._values.values()
+        yield from self._required_values().values()
 
     def _read(self, index: int, entry: Values) -> _Declared:
         name, value = (readable(self._target, entry[field]) if field in entry else None for field in (_NAME, _VALUE))
@@ -156,11 +171,19 @@ class Secrets:
 
     @cached_property
     def _values(self) -> dict[str, str]:
-        """No read of the app shows these, so they cost a call."""
-        if all(secret.get(_VAULT) for secret in self._present.values()):
-            return {}
-        reply = self._api.call("container_apps.list_secrets", self._target.place.region, self._target.name)
-        return {s["name"]: s["value"] for s in reply.body.get("value") or () if s.get("value") and not s.get(_VAULT)}
+        """No read of the app shows these, so they cost a call. Empty if that is refused."""
+        listed: list[Values] = []
+        if not all(secret.get(_VAULT) for secret in self._present.values()):
+            with self.listing:
+                reply = self._api.call("container_apps.list_secrets", self._target.place.region, self._target.name)
+                listed = reply.body.get("value") or []
+        return {s["name"]: s["value"] for s in listed if s.get("value") and not s.get(_VAULT)}
+
+    def _required_values(self) -> dict[str, str]:
+        values = self._values
+        if self.listing.refusal:
+            raise self.listing.refusal
+        return values
 
     @cached_property
     def _differing(self) -> set[str]:
@@ -172,9 +195,20 @@ class Secrets:
         if self._memory.get(_CHECKED) == [modified] and all(s.stamp in delivered for s in valued.values()):
             return set()
         differing = {name for name, s in valued.items() if s.value and self._values.get(name) != s.value.text}
+        if self.listing.refusal:
+            return self._unsent(valued)
+        if not differing:
+            self._memory.pop(_SENT, None)
         stamps = (s.stamp for name, s in valued.items() if name not in differing or s.stamp in delivered)
         self._memory[_DELIVERED], self._memory[_CHECKED] = sorted(stamps), None if differing else [modified]
         return differing
+
+    def _unsent(self, valued: dict[str, _Declared]) -> set[str]:
+        """Without Azure's values, only a change to a Secret shows. An adopted app is taken to have them as they are."""
+        stamps = self._memory.get(_DELIVERED) or sorted(secret.stamp for secret in valued.values())
+        sent: list[str] = self._memory.get(_SENT) or stamps
+        self._memory[_SENT] = sent
+        return {name for name, secret in valued.items() if secret.stamp not in sent}
 
     @cached_property
     def _abandoned(self) -> set[str]:
@@ -185,7 +219,10 @@ class Secrets:
 
     def _removable(self, app: Values) -> set[str]:
         unused = self._abandoned - set(_uses(app))
-        return unused - set(_uses(self._revisions.active)) if unused else set()
+        if not unused:
+            return set()
+        used = set(_uses(self._revisions.active))
+        return set() if self._revisions.listing.refusal else unused - used
 
     def _source(self, name: str) -> Values:
         secret = self._by_name.get(name)
@@ -194,7 +231,7 @@ class Secrets:
         source = self._present.get(name, {}) | (secret.entry if secret else {})
         if source.get(_VAULT):
             return {field: source.get(field) for field in (_VAULT, "identity")}
-        if name not in self._values:
+        if name not in self._required_values():
             # Sent without a value it would be refused, and left out it would be deleted.
             where = secret.path if secret else "a secret that the manifest does not declare"
             raise Retryable(f"nothing is sent to Azure: neither the manifest nor the app has a value for {where}")

@@ -20,7 +20,7 @@ from sailplane.kinds.azure.containerapp._fields import (
     entry_keys,
     repeats,
 )
-from sailplane.kinds.fields import BLANK_IS_UNSET, Text
+from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET, Text
 from sailplane.manifests.blocks import Block, Fault, WholeBlock
 from sailplane.manifests.facts import Cloud, Reset, Unordered
 
@@ -93,7 +93,8 @@ class Template(Block):
     volume: Annotated[list[Volume] | None, Cloud("volumes"), BY_NAME] = None
     revision_suffix: Suffix = None
     """Names one revision, `<app>--<suffix>`. While it stays the same, Azure names the later ones."""
-    termination_grace_period_seconds: Annotated[int | None, Field(ge=0, le=3600), Reset(None)] = None
+    termination_grace_period_seconds: Annotated[int | None, Field(ge=0, le=3600), ZERO_IS_UNSET, Reset(None)] = None
+    """How long a container may take to stop. 0 means Azure's default of 30, as it does in Crossplane."""
 
     min_replicas: Annotated[int | None, Field(ge=0, le=1000), Cloud("scale.minReplicas"), Reset(0)] = None
     max_replicas: Annotated[

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from sailplane.kinds.azure.driver import GROUP, dig, respelling
+from sailplane.kinds.azure.ids import canonical_id
 from sailplane.manifests.values import Values
 
 DECLARED_SECRETS = "declaredSecrets"
@@ -15,6 +16,7 @@ DECLARED_SECRETS = "declaredSecrets"
 
 _PROBES = {"livenessProbe": "Liveness", "readinessProbe": "Readiness", "startupProbe": "Startup"}
 _RULES = ("azureQueue", "custom", "http", "tcp")
+_CONTAINERS = ("containers", "initContainers")
 _ADDRESS = ("host", "port", "path", "httpHeaders")
 _VERBATIM = ("metadata", "tags", "userAssignedIdentities", "value")
 _READ_ONLY = (
@@ -48,7 +50,8 @@ def view_of(body: Values, owned: Values) -> Values:
         for entry in dig(configuration, path) or ():
             entry[key] = respell(entry[key])
     if (identity := view.pop("identity", {})).get("type", "None") != "None":
-        ids = map(_spelling_of(dig(owned, "identity.identityIds") or ()), identity.pop("userAssignedIdentities", ()))
+        assigned = map(canonical_id, identity.pop("userAssignedIdentities", ()))
+        ids = map(_spelling_of(dig(owned, "identity.identityIds") or ()), assigned)
         view["identity"] = identity | {"identityIds": sorted(ids)}
     return view
 
@@ -133,7 +136,8 @@ def _template_view(template: Values) -> Values:
             scale.setdefault(kind, []).append(_rule_view(kind, rule))
         else:
             scale.setdefault("rules", []).append(rule)
-    return template | {"scale": scale, "containers": list(map(_container_view, template.get("containers", ())))}
+    lists = {name: list(map(_container_view, template[name])) for name in _CONTAINERS if name in template}
+    return {"containers": []} | template | {"scale": scale} | lists
 
 
 def _template_body(template: Values) -> Values:
@@ -158,7 +162,13 @@ def _container_view(container: Values) -> Values:
         for probe in container.get("probes", ())
         if probe.get("type", "").capitalize() == kind
     }
-    return without(container, "probes") | probes
+    variables = {"env": list(map(_variable_view, container["env"]))} if "env" in container else {}
+    return without(container, "probes") | probes | variables
+
+
+def _variable_view(variable: Values) -> Values:
+    """Azure may show an empty value beside a secret, and none for a variable that is empty."""
+    return without(variable, "value") if "secretRef" in variable else {"value": ""} | variable
 
 
 def _container_body(container: Values) -> Values:

@@ -1,5 +1,7 @@
 """ContainerApp: containers that run as revisions in an environment."""
 
+from collections.abc import Iterator
+
 from sailplane.engine.driver import Observation, Phase, Target
 from sailplane.engine.mapping import from_cloud
 from sailplane.engine.problems import Retryable, Waiting, retrying
@@ -43,6 +45,7 @@ class ContainerAppDriver(AzureDriver):
         fields[_AS_READ] = self._essence(view_of(body, target.owned))
         verification = {"attribute.custom_domain_verification_id": dig(body, "properties.customDomainVerificationId")}
         observed.connection_details = {k: v for k, v in verification.items() if v} | secrets.connection_details()
+        observed.details_problem = secrets.details_problem if target.publishes else None
         if busy:
             fields[DECLARED_SECRETS] = secrets.unjudged
             return observed
@@ -51,14 +54,18 @@ class ContainerAppDriver(AzureDriver):
         due += misordering(fields, target.desired)
         fields[_NEEDS_PUT] = bool(due)
         observed.follow_ups = due + (revisions.due_restarts() if observed.phase is Phase.READY else [])
-        observed.outdated = revisions.lag
+        lags = [revisions.lag]
         if keepers := secrets.keepers():
             kept = f"a secret that is no longer declared is kept while it is used by {', '.join(keepers)}"
             retiring = dig(body, "properties.latestRevisionName") not in keepers and target.name not in keepers
             if retiring and dig(body, "properties.configuration.activeRevisionsMode") == "Single":
                 observed.under_way = kept
             else:
-                observed.outdated = "; ".join(filter(None, (observed.outdated, kept)))
+                lags.append(kept)
+        for what, read in (("secrets' values", secrets.listing), ("revisions", revisions.listing)):
+            if read.refusal:
+                lags.append(f"its {what} cannot be checked: {read.refusal.message}")
+        observed.outdated = "; ".join(filter(None, lags))
         return observed
 
     def create(self, api: AzureApi, target: Target, token: str) -> str:
@@ -71,7 +78,9 @@ class ContainerAppDriver(AzureDriver):
         request = _completed(request_for(target.name, view, target.desired, {}), target, secrets, revisions)
         target.save_memory()
         with retrying(*_ENVIRONMENT_BUSY):
-            return self.put_new(ScrubbingApi(api, secrets.texts), target, request)
+            name = self.put_new(ScrubbingApi(api, secrets.texts), target, request)
+        secrets.note_accepted(request)
+        return name
 
     def update(self, api: AzureApi, target: Target, observed: Observation, changed: Values) -> None:
         # Apps have no ETag and listings lag, so only a read just now shows that a PUT would undo nobody's change.
@@ -101,6 +110,14 @@ class ContainerAppDriver(AzureDriver):
         with retrying(*_ENVIRONMENT_BUSY):
             self.write(ScrubbingApi(api, secrets.texts), target, "begin_create_or_update", request)
         secrets.note_accepted(request)
+
+    def mark_owned(self, api: AzureApi, target: Target, observed: Observation) -> None:
+        def texts() -> Iterator[str]:
+            body = self._get(api, target) or {}
+            return Secrets(api, target, body, Revisions(api, target, body)).texts()
+
+        # The tags API quotes the provider's refusal, which can be about any part of the app.
+        super().mark_owned(ScrubbingApi(api, texts), target, observed)
 
     def _essence(self, view: Values) -> list[object]:
         """All that the diff and the choice of a suffix rest on."""

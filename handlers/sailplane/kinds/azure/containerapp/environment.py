@@ -16,7 +16,7 @@ from sailplane.kinds.azure.containerapp._environment_model import (
 )
 from sailplane.kinds.azure.driver import AzureDriver, dig, respelling, wait_until_empty
 from sailplane.kinds.azure.models import identity_patch
-from sailplane.kinds.azure.scrubbing import ScrubbingApi, scrubbed
+from sailplane.kinds.azure.scrubbing import ScrubbingApi
 from sailplane.kinds.upbound.spellings import upbound_kinds
 from sailplane.manifests.values import Values
 
@@ -27,6 +27,11 @@ _DEFAULTS = {
     "peerAuthentication": {"mtls": {"enabled": False}},
 }
 """What a null in a reply stands for."""
+_NEW = {
+    "environmentMode": "WorkloadProfiles",
+    "workloadProfiles": [{"name": CONSUMPTION, "workloadProfileType": CONSUMPTION}],
+}
+"""Without a mode, Azure may make an Express environment, which refuses much of what a ContainerApp can declare."""
 
 
 class EnvironmentDriver(AzureDriver):
@@ -40,7 +45,7 @@ class EnvironmentDriver(AzureDriver):
         found, workspaces = super().observe(api, targets), Workspaces(api)
         for target in targets:
             if observed := found.get(target.name):
-                observed.fields |= workspaces.log_fields(target, observed.fields)
+                workspaces.add_to(observed, target)
         return found
 
     def observation(self, api: AzureApi, target: Target, body: Values) -> Observation:
@@ -50,7 +55,7 @@ class EnvironmentDriver(AzureDriver):
         # Without an operation of ours to ask, this is all that Azure says.
         errors = properties.get("deploymentErrors")
         if errors and observed.reason == properties.get("provisioningState") and observed.phase is Phase.FAILED:
-            observed.reason += f": {scrubbed(errors, dapr.texts(target))}"
+            observed.reason += f": {_scrubbing(api, target).cleared(errors)}"
         dapr.add_to(observed, target)
         return observed
 
@@ -62,14 +67,15 @@ class EnvironmentDriver(AzureDriver):
         fixed = {name: value for name, value in desired.get("properties", {}).items() if value != ""}
         if not dig(fixed, "vnetConfiguration.infrastructureSubnetId"):
             fixed.pop("vnetConfiguration", None)
-        properties = fixed | _changeable(api, target, desired, fixed) | {dapr.PROPERTY: secret and secret.text}
+        properties = _NEW | fixed
+        properties |= _changeable(api, target, desired, properties) | {dapr.PROPERTY: secret and secret.text}
         body = {"location": desired["location"], "identity": desired.get("identity"), "properties": properties}
         dapr.remember(target, secret)
         target.save_memory()
         return self.put_new(api, target, patched({}, body))
 
     def update(self, api: AzureApi, target: Target, observed: Observation, changed: Values) -> None:
-        self.update_tags(api, observed, changed)
+        self.update_tags(_scrubbing(api, target), observed, changed)
         patch = {"location": observed.fields["location"]}
         patch["properties"] = _changeable(api, target, changed, observed.fields["properties"])
         if "identity" in changed:
@@ -79,6 +85,9 @@ class EnvironmentDriver(AzureDriver):
             self.write(api, target, "begin_update", patch)
         elif observed.follow_ups:
             self._resend_connection_string(api, target, patch)
+
+    def mark_owned(self, api: AzureApi, target: Target, observed: Observation) -> None:
+        super().mark_owned(_scrubbing(api, target), target, observed)
 
     def prepare_deletion(self, api: AzureApi, target: Target, observed: Observation) -> Values:
         own_id, apps = observed.fields["id"].lower(), api.pages("container_apps.list_by_subscription")
@@ -94,7 +103,7 @@ class EnvironmentDriver(AzureDriver):
         dapr.remember(target, secret)
 
 
-def _scrubbing(api: AzureApi, target: Target) -> AzureApi:
+def _scrubbing(api: AzureApi, target: Target) -> ScrubbingApi:
     return ScrubbingApi(api, lambda: dapr.texts(target))
 
 

@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.azure.driver import dig
-from sailplane.kinds.azure.ids import ANY_CASE, id_of
+from sailplane.kinds.azure.ids import ANY_CASE, CANONICAL_ID, id_of
 from sailplane.kinds.azure.models import NO_IDENTITY, InGroup, Located, ManagedIdentity, ManagedIdentityStatus
+from sailplane.kinds.fields import ZERO_IS_UNSET
 from sailplane.manifests.blocks import Fault
-from sailplane.manifests.facts import Cloud, Coded, Immutable, Normalise, Reset
+from sailplane.manifests.facts import Cloud, Coded, Immutable, Implied, Reset
 from sailplane.manifests.values import Values
 
-PAY_AS_YOU_GO, RESERVED = "PerGB2018", "CapacityReservation"
+PAY_AS_YOU_GO, RESERVED, LINKED = "PerGB2018", "CapacityReservation", "LACluster"
 _LEVELS = (100, 200, 300, 400, 500, 1000, 2000, 5000, 10000, 25000, 50000)
 _UNLIMITED, _LEAST_QUOTA = -1, 0.023
 _SKU = "properties.sku.name"
@@ -27,9 +28,11 @@ _Sku = Literal[
 
 def _sku_refusal(observed: Values, desired: Values) -> str | None:
     old, new = dig(observed, _SKU) or "", dig(desired, _SKU) or PAY_AS_YOU_GO
-    if old.lower() == "lacluster" or {old.lower(), new.lower()} == {PAY_AS_YOU_GO.lower(), RESERVED.lower()}:
+    if new == LINKED:
+        return f"a workspace gets {LINKED} by being linked to a dedicated cluster, and this one is not"
+    if {old.lower(), new.lower()} == {PAY_AS_YOU_GO.lower(), RESERVED.lower()}:
         return None
-    return f"a workspace can only switch between {PAY_AS_YOU_GO} and {RESERVED}, or away from LACluster"
+    return f"a workspace can only switch between {PAY_AS_YOU_GO} and {RESERVED}"
 
 
 class WorkspaceParameters(InGroup, Located):
@@ -47,6 +50,7 @@ class WorkspaceParameters(InGroup, Located):
         Annotated[str, id_of("Microsoft.Insights/dataCollectionRules")] | None,
         Cloud("properties.defaultDataCollectionRuleResourceId"),
         ANY_CASE,
+        CANONICAL_ID,
         Reset(""),
     ] = None
     """The default rule. It is set once the workspace exists."""
@@ -66,16 +70,15 @@ class WorkspaceParameters(InGroup, Located):
     local_authentication_enabled: Annotated[bool | None, Reset(True)] = None
     """The shared keys are accepted, besides Microsoft Entra's tokens."""
     reservation_capacity_in_gb_per_day: Annotated[
-        int | None,
-        Cloud("properties.sku.capacityReservationLevel"),
-        Coded(lambda level: level or None, int),
-        Normalise(lambda level: level or None),
+        int | None, Cloud("properties.sku.capacityReservationLevel"), ZERO_IS_UNSET
     ] = None
     """The commitment tier of the SKU `CapacityReservation`."""
-    retention_in_days: Annotated[int | None, Field(ge=30, le=730), Cloud("properties.retentionInDays"), Reset(30)] = (
-        None
-    )
+    retention_in_days: Annotated[
+        int | None, Field(ge=30, le=730), Cloud("properties.retentionInDays"), Implied(value=30)
+    ] = None
+    """A new workspace gets 30. Once dropped it stays as it is, since a shorter period deletes logs."""
     sku: Annotated[_Sku | None, Cloud(_SKU), ANY_CASE, Immutable(_sku_refusal), Reset(PAY_AS_YOU_GO)] = None
+    """It has no effect while the workspace is linked to a dedicated cluster, and nor has the commitment tier."""
 
     def faults(self) -> Iterator[Fault]:
         level, quota = self.reservation_capacity_in_gb_per_day, self.daily_quota_gb
@@ -97,5 +100,7 @@ class WorkspaceStatus(WorkspaceParameters):
     identity: ManagedIdentityStatus | None = None
     local_authentication_disabled: Annotated[bool | None, _DISABLES_LOCAL_AUTH] = None
     local_authentication_enabled: Annotated[bool | None, _DISABLES_LOCAL_AUTH, Coded(not_, not_)] = None
+    reservation_capacity_in_gb_per_day: Annotated[int | None, Cloud("skuAsRead.capacityReservationLevel")] = None
+    sku: Annotated[_Sku | None, Cloud("skuAsRead.name")] = None
     workspace_id: Annotated[str | None, Cloud("properties.customerId")] = None
     """The customer id, by which agents know the workspace."""

@@ -3,12 +3,17 @@
 It is never purged. Azure keeps a deleted one for 14 days, and creating its name again recovers it with its data.
 """
 
+import re
+from collections.abc import Mapping, Sequence
+
 from sailplane.engine.driver import Observation, Target
 from sailplane.engine.mapping import patched
-from sailplane.kinds.azure.api import AzureApi
+from sailplane.engine.problems import Terminal
+from sailplane.kinds.azure.api import AzureApi, SecondaryRead
 from sailplane.kinds.azure.driver import AzureDriver, dig
 from sailplane.kinds.azure.models import identity_patch
 from sailplane.kinds.azure.operationalinsights._workspace_model import (
+    LINKED,
     PAY_AS_YOU_GO,
     RESERVED,
     WorkspaceParameters,
@@ -23,6 +28,7 @@ _DEFAULTS = {
     "features": {"disableLocalAuth": False, "immediatePurgeDataOn30Days": False},
 }
 """What Azure leaves out of a reply until it has been set."""
+_CUSTOMER_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 
 class WorkspaceDriver(AzureDriver):
@@ -32,6 +38,13 @@ class WorkspaceDriver(AzureDriver):
     name_pattern = r"[A-Za-z0-9][A-Za-z0-9-]{2,61}[A-Za-z0-9]"
     name_rule = "a workspace's name has 4 to 63 letters, digits and hyphens, with no hyphen at either end"
 
+    def observe(self, api: AzureApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
+        found = super().observe(api, targets)
+        for target in targets:
+            if target.name not in found and _CUSTOMER_ID.fullmatch(target.name):
+                _refuse_customer_id(api, target.name)
+        return found
+
     def observation(self, api: AzureApi, target: Target, body: Values) -> Observation:
         observed = super().observation(api, target, body)
         properties = observed.fields["properties"] = patched(_DEFAULTS, patched({}, body["properties"]))
@@ -39,17 +52,21 @@ class WorkspaceDriver(AzureDriver):
         spellings = {_DISABLED: disabled, _ENABLED: not disabled}
         # Trading one spelling for the other drops a field, which must not reset the setting.
         observed.fields |= {name: spellings[name] for name in spellings if name in target.desired} or spellings
+        observed.fields["skuAsRead"] = properties.get("sku")
+        if _is_linked(body):
+            # The cluster decides the SKU, and Azure refuses any other. The manifest's counts again after unlinking.
+            properties["sku"] = dig(target.desired, "properties.sku")
         # No Ref takes it. It wakes the environments of a workspace that was made anew under the same id.
         observed.exports["customerId"] = properties.get("customerId", "")
         if target.publishes and not observed.phase.refuses_writes:
-            keys = api.call("shared_keys.get_shared_keys", *self.path(target)).body
-            observed.connection_details = {
-                f"attribute.{rank}_shared_key": keys[f"{rank}SharedKey"] for rank in ("primary", "secondary")
-            }
+            with SecondaryRead() as read:
+                observed.connection_details = self._keys(api, target)
+            observed.details_problem = read.refusal
         return observed
 
     def create(self, api: AzureApi, target: Target, token: str) -> str:
         properties = patched({"sku": {"name": PAY_AS_YOU_GO}}, _properties(target.desired, target.desired))
+        properties |= _recovered(api, target)
         # A rule names its workspace, so Azure takes one only from a workspace that exists.
         properties.pop("defaultDataCollectionRuleResourceId", None)
         body = {"location": target.desired["location"], "identity": target.desired.get("identity")}
@@ -64,6 +81,39 @@ class WorkspaceDriver(AzureDriver):
             patch["identity"] = identity_patch(observed.fields.get("identity"), changed["identity"])
         if patch:
             self.write(api, target, "update", patch)
+
+    def _keys(self, api: AzureApi, target: Target) -> dict[str, str]:
+        reply = api.call("shared_keys.get_shared_keys", *self.path(target)).body
+        keys = {f"attribute.{rank}_shared_key": reply.get(f"{rank}SharedKey", "") for rank in ("primary", "secondary")}
+        if not all(keys.values()):
+            raise Terminal("Azure's reply lacks the workspace's shared keys")
+        return keys
+
+
+def _is_linked(body: Values) -> bool:
+    return str(dig(body, "properties.sku.name")).lower() == LINKED.lower()
+
+
+def _listed(api: AzureApi, operation: str, *arguments: str) -> list[Values]:
+    with SecondaryRead():
+        return list(api.pages(operation, *arguments))
+    return []
+
+
+def _refuse_customer_id(api: AzureApi, name: str) -> None:
+    """The portal calls it the Workspace ID, and it would pass for a name."""
+    for body in _listed(api, "workspaces.list"):
+        if str(dig(body, "properties.customerId")).lower() == name.lower():
+            raise Terminal(f"{name} is the workspaceId of {body['id']}; its external name is {body['name']}")
+
+
+def _recovered(api: AzureApi, target: Target) -> Values:
+    """What must stay as it was, if creating this name brings a deleted workspace back with its logs."""
+    for body in _listed(api, "deleted_workspaces.list_by_resource_group", target.place.region):
+        if body["name"].lower() == target.name.lower():
+            retention = dig(target.desired, "properties.retentionInDays") or dig(body, "properties.retentionInDays")
+            return {"retentionInDays": retention} | ({"sku": {"name": LINKED}} if _is_linked(body) else {})
+    return {}
 
 
 def _properties(fields: Values, desired: Values) -> Values:

@@ -5,7 +5,7 @@ import re
 from azure.mgmt.appcontainers import models
 from werkzeug import Response
 
-from sailplane.sandbox.azure.apps import configuration, template
+from sailplane.sandbox.azure.apps import configuration, express, template
 from sailplane.sandbox.azure.apps.environments import CONSUMPTION, MISSING, Environment
 from sailplane.sandbox.azure.apps.provisioned import Provisioned
 from sailplane.sandbox.azure.apps.revisions import Revision, Revisions
@@ -56,6 +56,8 @@ class App(Provisioned):
         environment = self._settle_environment(properties, short(body["location"]))
         configuration.settle(properties.setdefault("configuration", {}))
         template.settle(properties.setdefault("template", {}), _settle_profile(properties, environment))
+        if environment.mode == express.EXPRESS:
+            express.check_app(body)
         self._check_secrets(properties)
         self._check_revision_names(properties)
         self._check_ingress(dig(properties, "configuration.ingress", {}), environment)

@@ -5,6 +5,7 @@ from typing import Any
 
 from azure.mgmt.appcontainers import models
 
+from sailplane.sandbox.azure.apps import express
 from sailplane.sandbox.azure.apps.provisioned import Provisioned
 from sailplane.sandbox.azure.bodies import check_range, dig, keyed, merge_patch, nulls
 from sailplane.sandbox.azure.call import AzureError, Json, require
@@ -70,6 +71,10 @@ class Environment(Provisioned):
         return str(dig(self.body, "properties.vnetConfiguration.infrastructureSubnetId", ""))
 
     @property
+    def mode(self) -> str:
+        return str(dig(self.body, "properties.environmentMode", ""))
+
+    @property
     def profiles(self) -> dict[str, Json]:
         """By lower-case name. A legacy environment has none."""
         return {profile["name"].lower(): profile for profile in dig(self.body, "properties.workloadProfiles", [])}
@@ -103,6 +108,7 @@ class Environment(Provisioned):
         _settle_logs(properties)
         _settle_network(properties)
         self._settle_profiles(properties)
+        self._settle_mode(properties)
         # Neither can be read back or chosen again, so a write that omits them keeps them.
         for name in ("daprAIConnectionString", "infrastructureResourceGroup"):
             if old := dig(self.body, f"properties.{name}"):
@@ -133,6 +139,13 @@ class Environment(Provisioned):
             if group.body.get("managedBy") == str(self.path):
                 group.remove()
         super().remove()
+
+    def _settle_mode(self, properties: Json) -> None:
+        """Azure's choice for a request without one differs between subscriptions. This is the least capable."""
+        beyond_consumption = len(properties.get("workloadProfiles", [])) > 1
+        default = self.mode or ("WorkloadProfiles" if beyond_consumption else express.EXPRESS)
+        if properties.setdefault("environmentMode", default) == express.EXPRESS:
+            express.check_environment(properties)
 
     def _settle_profiles(self, properties: Json) -> None:
         given = properties.get("workloadProfiles", [])
