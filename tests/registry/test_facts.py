@@ -75,7 +75,7 @@ WITHOUT_RESET = {
         FOLLOWS: ["ipv6CidrBlock", "ipv6NetmaskLength", "ipv6CidrBlockNetworkBorderGroup"],
         IRREPLACEABLE: ["amazonProvidedIpv6CidrBlock", "assignGeneratedIpv6CidrBlock", "instanceTenancy"],
     },
-    "Workspace": {FOLLOWS: ["reservationCapacityInGbPerDay"]},
+    "Workspace": {FOLLOWS: ["reservationCapacityInGbPerDay"], IRREPLACEABLE: ["retentionInDays"]},
 }
 """Fields that stay as they are once dropped, by the reason. Each is a part of a field's path."""
 
