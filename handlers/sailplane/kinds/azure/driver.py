@@ -117,7 +117,7 @@ class AzureDriver(Driver[AzureApi]):
         segments[-1] = target.name
         fields = {"location": short_location(body["location"])}
         if self.regional:
-            spelling = respelling([target.owned.get(GROUP, "")])
+            spelling = respelling([target.owned.get(GROUP) or ""])
             fields[GROUP] = segments[_GROUP_AT] = spelling.get(segments[_GROUP_AT].lower(), segments[_GROUP_AT])
         return fields | {"id": "/".join(segments)}
 
