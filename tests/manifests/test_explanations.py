@@ -1,7 +1,7 @@
 import pytest
 
 from tests.manifests.samples import QUEUE, errors, glider
-from tests.support.builders import vpc
+from tests.support.builders import role, vpc
 from tests.support.validation import errors_in
 
 NAME_FORM = "must be lower-case letters, digits, hyphens and dots, and start and end with a letter or digit"
@@ -97,6 +97,13 @@ def test_a_validators_own_words_are_kept():
     assert (line, path) == (14, "spec.forProvider.tags.aws:team")
     assert "aws:" in message
     assert "Value error" not in message
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("cafe\u0301", "an accent that is a character of its own"), ("a\xa0b", "a non-breaking space")]
+)
+def test_a_character_that_cannot_be_seen_is_named_where_it_is_refused(text, cause):
+    assert cause in errors_in(role("web", description=text))["description"]
 
 
 def test_a_long_key_cannot_flood_a_message():

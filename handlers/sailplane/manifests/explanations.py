@@ -1,6 +1,7 @@
 """Turns pydantic's errors into plain causes, each at the place where the field was written."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from typing import get_args
@@ -87,6 +88,10 @@ def with_hint(message: str, node: Node) -> str:
     """A template or an odd space is mentioned only where it breaks something: elsewhere it may well be meant."""
     if _HARD_SPACE_AS_SYNTAX.match(node.text):
         return f"{message}; {_REPLACE_SPACE}"
+    if re.search(HARD_SPACE, node.text):
+        return f"{message}; it has a non-breaking space"
+    if not unicodedata.is_normalized("NFC", node.text):
+        return f"{message}; it has an accent that is a character of its own, so type that letter again"
     return f"{message}; it {UNRENDERED}" if "\n" not in node.text and _TEMPLATE.search(node.text) else message
 
 
