@@ -6,7 +6,6 @@ from functools import cached_property
 
 from sailplane.cli.estate.standing import Standing, brakes_on
 from sailplane.engine.brakes import Brake, strongest
-from sailplane.engine.driver import Place
 from sailplane.engine.edges import Relation, claim_key, is_address, key_in, targets_of, users_of
 from sailplane.engine.records import Record
 from sailplane.engine.sweeping import kinds_in_use
@@ -72,20 +71,23 @@ class Snapshot:
             if target.startswith("selection:"):
                 yield from self.of_kind(KindKey.parse(target.removeprefix("selection:").partition("/")[0]))
             elif is_address(target):
-                yield from self._at(target)
+                yield from self._at(target, record.state.pin.account if record.state.pin else "")
             elif (key := key_in(target)) and (other := self.remains_of(key)):
                 yield other
 
-    def _at(self, address: str) -> list[Record]:
-        """The records of the cloud resource that a literal value names."""
+    def _at(self, address: str, account: str) -> list[Record]:
+        """The records of the cloud resource that a literal value names, seen from that account."""
         if address not in self._addressed:
-            resource_type, account, region, name = address.removeprefix("cloud:").split("/", 3)
+            # Both a type and a name may hold slashes.
+            resource_type, _, rest = address.removeprefix("cloud:").partition(f"/{account}/")
+            region, _, name = rest.partition("/")
             claim = self.table.get(claim_key(address))
             # Neither a nickname nor a resource that is only observed has a claim.
             wanting = (key for _, key in users_of(self.table, f"name:{resource_type}/{name}", "wants"))
             records = filter(None, map(self.remains_of, [ResourceKey.parse(claim["holder"])] if claim else wanting))
-            place = Place(account, region)
-            self._addressed[address] = [r for r in records if not (r.state.pin and r.state.pin.place != place)]
+            self._addressed[address] = [
+                other for other in records if claim or not other.state.pin or other.state.pin.place == (account, region)
+            ]
         return self._addressed[address]
 
 
