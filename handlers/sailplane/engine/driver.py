@@ -73,6 +73,8 @@ class Target:
     """The driver's own notes. Changes are stored at the end of the pass, or by `save_memory`."""
     options: Values = field(default_factory=dict)
     """The manifest's steering fields, as it spells them."""
+    held: bool = False
+    """Sailplane has created or adopted it."""
     publishes: bool = False
     """Its connection details go into a secret. Otherwise, those that cost a call need not be read."""
     in_sweep: bool = False
@@ -132,6 +134,8 @@ class Driver(ABC, Generic[ApiT]):
     """The cloud picks the external name, so a repeated create would make a duplicate."""
     known_by_fields: ClassVar[bool] = False
     """A manifest may mean an existing resource without its external name. The driver then has a `may_mean`."""
+    prefers_own_name: ClassVar[bool] = False
+    """Crossplane goes by `metadata.name` whatever the external name, and so does this unless `means_annotated`."""
     takes_token: ClassVar[bool] = False
     """`create` passes its token on, so repeating it is safe at once."""
     serves: ClassVar[str] = ""
@@ -156,6 +160,10 @@ class Driver(ABC, Generic[ApiT]):
         It makes no call. Intake asks too, with an empty place and references unresolved.
         """
         return annotated or (None if self.named_by_cloud else default)
+
+    def means_annotated(self, api: ApiT, annotated: str, default: str, owner_tags: dict[str, str]) -> bool:
+        """For `prefers_own_name`: whether the cloud shows that a manifest means its external name after all."""
+        return True
 
     def nickname(self, values: Values) -> str | None:
         """A second name by which manifests may mean the resource, given what is declared or what is observed."""

@@ -70,12 +70,22 @@ class Placement:
         home = driver.home(in_cloud_shape, self.place(connection))
         place = home or Place(connection.account, pin.region if pin else "")
         name = driver.choose_name(metadata.external_name, metadata.name, in_cloud_shape, place) if home else None
+        if name and name != metadata.name and driver.prefers_own_name:
+            name = self._own_or_annotated(name, connection, place)
         # Without its name, a resource that another stack has taken would seem gone, and be created a second time.
         if not name and pin and pin.place == place and (self.committed or self.run.state.holding.ceded):
             name = pin.name
         return Pin(
             account=place.account, region=place.region, name=name or "", config=str(self.manifest.provider_config)
         )
+
+    def _own_or_annotated(self, annotated: str, connection: Connection, place: Place) -> str:
+        """A record that has found its resource under either name keeps to that."""
+        run, own, pin = self.run, self.manifest.metadata.name, self.run.state.pin
+        if pin and pin.name in (own, annotated) and (self.committed or run.state.exports):
+            return pin.name
+        api, tags = connection.api(place.region), owner_tags(run.services.settings, run.key)
+        return annotated if self.kind.driver.means_annotated(api, annotated, own, tags) else own
 
     def moves(self, pin: Pin, wanted: Pin) -> Iterator[str]:
         """Why the wanted pin is not the same resource."""

@@ -53,6 +53,7 @@ class Reading:
         owned = in_cloud_shape(merge_owned(holding.owned, desired))
         target = Target(pin.name, pin.place, in_cloud_shape(desired), owned, tags, holding.memory, state.options)
         target.publishes, target.secret = bool(holding.published), partial(secrets.value, key.namespace)
+        target.held = holding.held
         return cls(kind, api, target, desired, holding.owned)
 
     @cached_property

@@ -4,7 +4,7 @@ import pytest
 
 from sailplane.engine.driver import Place
 from sailplane.kinds.aws.batch.job_definition import JobDefinitionDriver
-from tests.support.builders import classic, ref
+from tests.support.builders import annotated, classic, ref
 from tests.support.validation import errors_in
 
 JOB, REGISTER = "JobDefinition/job", "batch:RegisterJobDefinition"
@@ -28,9 +28,14 @@ def active(batch, name="job"):
     return sorted(found, key=lambda revision: revision["revision"])
 
 
-def register_by_hand(batch, name="job", **container):
+def register_by_hand(batch, name="job", tags=(), **container):
     properties = {"image": "theirs", "vcpus": 1, "memory": 2048} | container
-    batch.api.register_job_definition(jobDefinitionName=name, type="container", containerProperties=properties)
+    request = {"jobDefinitionName": name, "type": "container", "containerProperties": properties}
+    batch.api.register_job_definition(**request, tags=dict(tags))
+
+
+def named(document, external_name):
+    return annotated(document, {"crossplane.io/external-name": external_name})
 
 
 def test_each_change_is_one_revision_and_deletion_takes_them_all(batch):
@@ -94,7 +99,7 @@ def test_a_revision_that_is_slow_to_show_is_not_registered_again(batch):
 
 def test_anothers_revision_is_superseded_and_what_is_not_declared_is_kept(batch):
     register_by_hand(batch, user="render")
-    batch.apply(definition())
+    batch.apply(named(definition(), "job"))
     assert "Adopted" in batch.reasons(JOB)
     latest = active(batch)[-1]["containerProperties"]
     assert (latest["image"], latest["user"], latest.get("vcpus")) == ("render:1", "render", None)
@@ -125,6 +130,23 @@ def test_a_call_about_any_revision_is_about_the_definition(value):
 
 def efs(**fields):
     return definition(container={"volumes": [{"name": "data", "efsVolumeConfiguration": fields}]})
+
+
+def test_zeros_and_empty_texts_reach_batch_and_one_sort_of_volume_replaces_the_other(batch):
+    volumes = [{"name": "data", "host": {"sourcePath": "/data"}}]
+    batch.apply(definition(container={"volumes": volumes}))
+    container = {
+        "volumes": [{"name": "data", "efsVolumeConfiguration": {"fileSystemId": "fs-1"}}],
+        "linuxParameters": {"maxSwap": 0, "swappiness": 0},
+        "command": ["echo", ""],
+    }
+    batch.apply(definition(container=container))
+    batch.apply(definition(container=container, parameters={"suffix": ""}))
+    batch.assert_settled()
+    latest = active(batch)[-1]
+    container["linuxParameters"] |= {"devices": [], "tmpfs": []}
+    assert {name: latest["containerProperties"][name] for name in container} == container
+    assert latest["parameters"] == {"suffix": ""}
 
 
 @pytest.mark.parametrize(

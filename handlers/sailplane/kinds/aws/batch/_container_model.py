@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sailplane.kinds.fields import Flag, Text
 from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.facts import Cloud, Excludes, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values, camel_case
 
@@ -127,7 +127,7 @@ class HostVolume(WholeBlock):
 class Volume(WholeBlock):
     name: Text = None
     host: HostVolume | None = None
-    efs_volume_configuration: EfsVolume | None = None
+    efs_volume_configuration: Annotated[EfsVolume | None, Excludes("host", refused=False)] = None
 
 
 class FargatePlatform(WholeBlock):

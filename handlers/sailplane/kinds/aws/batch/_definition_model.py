@@ -67,7 +67,8 @@ class Timeout(WholeBlock):
 
 class DefinitionParameters(RegionalParameters, WholeBlock):
     """Any change but to the tags registers a revision, based on the latest one. Earlier revisions stay active until
-    the definition is deleted, which deregisters every revision of its name."""
+    the definition is deleted, which deregisters those that Sailplane registered or adopted. Its name in Batch is
+    `metadata.name`, as in Crossplane."""
 
     job_definition_type: Annotated[Literal["container", "multinode"], Cloud("type")]
     platform_capabilities: Annotated[

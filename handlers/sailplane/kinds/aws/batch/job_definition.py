@@ -1,15 +1,17 @@
-"""JobDefinition: what a job runs. It is every active revision of one name, and reads as the latest of them."""
+"""JobDefinition: what a job runs. It reads as the latest active revision of its name."""
 
-import time
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from sailplane.engine.driver import LOOKING_SECONDS, Observation, Place, Target
+from sailplane.engine.driver import Observation, Place, Target
 from sailplane.engine.mapping import patched
-from sailplane.engine.problems import Problem, Waiting
+from sailplane.engine.ownership import STACK_TAG, bears
+from sailplane.engine.problems import Waiting
 from sailplane.kinds.aws.api import AwsApi, picked
+from sailplane.kinds.aws.batch import _revisions as revisions
 from sailplane.kinds.aws.batch._definition_model import PROPERTIES, DefinitionParameters, DefinitionStatus, platforms
 from sailplane.kinds.aws.batch._shared import BatchDriver
 from sailplane.kinds.aws.classic import classic_kind
@@ -18,9 +20,7 @@ from sailplane.manifests.values import Values
 _PAGE_SIZE = 100
 _READ_SINGLY = 2
 _DEREGISTERED_PER_PASS = 50
-_ACTIVE_ARNS = "activeRevisionArns"
-_SENT = "registration"
-"""In memory: the revision that the last registration was to follow, and when it was sent."""
+_OWN = "ownRevisions"
 _SETTINGS = (
     "type",
     "platformCapabilities",
@@ -36,43 +36,62 @@ _FARGATE_ONLY = ("fargatePlatformConfiguration", "networkConfiguration", "epheme
 
 class JobDefinitionDriver(BatchDriver):
     resource_type = "batch:job-definition"
+    prefers_own_name = True
 
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
         place, name = super().locate(value, place)
         return place, name.partition(":")[0]
 
+    def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
+        """Crossplane never reads the annotation, so there it may hold anything."""
+        return default if not annotated or (self.name_fault(annotated) and not self.name_fault(default)) else annotated
+
+    def means_annotated(self, api: AwsApi, annotated: str, default: str, owner_tags: dict[str, str]) -> bool:
+        if self.name_fault(default):
+            return True
+        tags = [found.get("tags", {}) for found in _active(api, {annotated})]
+        if any(bears(some, owner_tags) for some in tags):
+            return True
+        is_renamed = any(some.get(STACK_TAG) == owner_tags[STACK_TAG] for some in tags)
+        is_imported = bool(tags) and default == "-".join(re.findall(r"[a-z0-9]+", annotated.lower()))
+        return (is_renamed or is_imported) and not _active(api, {default})
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
-        revisions = defaultdict(list)
+        active, observations = defaultdict(list), {}
         for revision in sorted(_active(api, {target.name for target in targets}), key=lambda found: found["revision"]):
-            revisions[revision["jobDefinitionName"]].append(revision)
-        return {name: _observation(found) for name, found in revisions.items()}
+            active[revision["jobDefinitionName"]].append(revision)
+        for target in targets:
+            if found := active.get(target.name):
+                own = revisions.own(api, target, found)
+                # Once only others' revisions are left, the definition that was Sailplane's is gone.
+                if own or not (target.held or revisions.is_unanswered(target)):
+                    observations[target.name] = _observation(target, found[-1], own)
+        return observations
 
     def create(self, api: AwsApi, target: Target, token: str) -> str:
-        _register(api, target, _revision({}, target.desired), self.creation_tags(target))
+        request = _revision({}, target.desired) | {"tags": self.creation_tags(target)}
+        revisions.register(api, target, request, after=0)
         return target.name
 
     def update(self, api: AwsApi, target: Target, observed: Observation, changed: Values) -> None:
-        if not changed.keys() - {"tags"}:
+        latest, own = observed.fields["revision"], [found["revision"] for found in observed.fields[_OWN]]
+        if not changed.keys() - {"tags"} and latest in own:
             self.update_tags(api, target, observed, changed)
             return
-        # The call takes no token, so only time tells a registration that was lost from one that has yet to show.
-        latest, sent = observed.fields["revision"], target.memory.get(_SENT)
-        if sent and sent["after"] >= latest and time.time() < sent["at"] + LOOKING_SECONDS:
+        if revisions.may_appear(target, latest):
             raise Waiting("looking for the revision that was last registered")
-        target.memory[_SENT] = {"after": latest, "at": int(time.time())}
-        target.save_memory()
         tags = {key: value for key, value in changed.get("tags", observed.tags).items() if not key.startswith("aws:")}
-        try:
-            _register(api, target, _revision(observed.fields, changed), tags | target.owner_tags)
-        except Problem as problem:
-            if not problem.unknown_outcome:
-                del target.memory[_SENT]
-            raise
+        request = _revision(observed.fields, changed) | {"tags": tags | target.owner_tags}
+        revisions.register(api, target, request, after=latest)
+
+    def mark_owned(self, api: AwsApi, target: Target, observed: Observation) -> None:
+        for found in observed.fields[_OWN][-1:]:
+            api.call("batch", "tag_resource", resourceArn=found["jobDefinitionArn"], tags=target.owner_tags)
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
-        # The oldest goes first, so that the name never falls back to an older revision, or to one without our tags.
-        for arn in observed.fields[_ACTIVE_ARNS][:_DEREGISTERED_PER_PASS]:
-            api.call("batch", "deregister_job_definition", jobDefinition=arn)
+        # The oldest goes first, so that the name does not fall back to an older one on the way.
+        for found in observed.fields[_OWN][:_DEREGISTERED_PER_PASS]:
+            api.call("batch", "deregister_job_definition", jobDefinition=found["jobDefinitionArn"])
 
 
 def _active(api: AwsApi, names: set[str]) -> list[Values]:
@@ -88,14 +107,18 @@ def _active(api: AwsApi, names: set[str]) -> list[Values]:
     return [revision for name in sorted(names) for revision in read(jobDefinitionName=name)]
 
 
-def _observation(revisions: list[Values]) -> Observation:
-    latest, arns = revisions[-1], [revision["jobDefinitionArn"] for revision in revisions]
-    fields = latest | {_ACTIVE_ARNS: arns, "platformCapabilities": platforms(latest.get("platformCapabilities"))}
-    return Observation(fields, exports={"arn": arns[-1]}, tags=latest.get("tags", {}))
-
-
-def _register(api: AwsApi, target: Target, revision: Values, tags: dict[str, str]) -> None:
-    api.call_once("batch", "register_job_definition", jobDefinitionName=target.name, tags=tags, **revision)
+def _observation(target: Target, latest: Values, own: list[Values]) -> Observation:
+    """A job that gives no revision gets the latest, whoever registered it. So that is what has to match."""
+    tags = latest.get("tags", {})
+    if own and (STACK_TAG not in tags or revisions.is_tagged(target, latest)):
+        # Ownership is marked on Sailplane's own revisions alone.
+        unmarked = {key: value for key, value in tags.items() if key not in target.owner_tags}
+        tags = unmarked | picked(own[-1].get("tags", {}), *target.owner_tags)
+    fields = latest | {
+        _OWN: [picked(found, "revision", "jobDefinitionArn") for found in own],
+        "platformCapabilities": platforms(latest.get("platformCapabilities")),
+    }
+    return Observation(fields, exports={"arn": latest["jobDefinitionArn"]}, tags=tags)
 
 
 def _revision(latest: Values, changed: Values) -> Values:
