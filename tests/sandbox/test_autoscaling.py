@@ -30,6 +30,7 @@ class Scaling:
         self.cloud, self.network = cloud, network
         self.api, self.ec2 = cloud.aws("autoscaling"), cloud.aws("ec2")
         cloud.set_transition_seconds(1)
+        cloud.aws("iam").create_service_linked_role(AWSServiceName="autoscaling.amazonaws.com")
         data = {"ImageId": IMAGE, "InstanceType": "t3.micro", "SecurityGroupIds": [network.group]}
         created = self.ec2.create_launch_template(LaunchTemplateName="web", LaunchTemplateData=data)
         self.template_id = created["LaunchTemplate"]["LaunchTemplateId"]

@@ -11,6 +11,8 @@ class Timeline:
 
     def __init__(self) -> None:
         self.transition_seconds = 0.4
+        self.iam_lag_seconds = 0.3
+        """How long Auto Scaling and Batch take to learn of a new role."""
         self._actions: list[tuple[float, int, Callable[[], object]]] = []
         self._order = itertools.count()
 

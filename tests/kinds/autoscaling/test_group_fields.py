@@ -64,7 +64,7 @@ def test_settings_reach_aws_at_creation_and_later_and_are_reset_when_dropped(fle
     fleet.apply(group(), group("later", **SETTINGS), group("plain"))
     fleet.assert_settled(3)
     assert IN_AWS.items() <= fleet.described("later").items()
-    assert settings("web") == settings("plain")
+    assert settings("web") == settings("plain") | {"HealthCheckGracePeriod": 90}
     assert "DefaultInstanceWarmup" not in fleet.described()
     fleet.assert_at_rest()
 
@@ -108,6 +108,31 @@ def test_zones_that_aws_fills_in_never_clash_with_the_subnets(fleet):
     fleet.assert_settled()
     assert sorted(fleet.described()["VPCZoneIdentifier"].split(",")) == sorted([first, second])
     fleet.assert_at_rest()
+
+
+def test_an_edit_from_subnets_to_zones_is_refused_and_the_other_way_is_made(fleet):
+    first, _ = fleet.subnets()
+    fleet.apply(group())
+    fleet.apply(group(availabilityZones=None, vpcZoneIdentifier=[first]))
+    assert fleet.described()["VPCZoneIdentifier"] == first
+    fleet.apply(group())
+    assert "vpcZoneIdentifier cannot change: AWS cannot take a group's subnets away" in fleet.message(WEB)
+
+    letting_go = group()
+    letting_go["spec"]["initProvider"] = {"vpcZoneIdentifier": [first]}
+    fleet.apply(letting_go)
+    fleet.assert_settled()
+
+
+def test_one_sort_of_reservation_target_takes_the_place_of_the_other(fleet):
+    fleet.apply(group())
+    theirs = {"CapacityReservationTarget": {"CapacityReservationIds": ["cr-1"]}}
+    fleet.by_hand("update_auto_scaling_group", CapacityReservationSpecification=theirs)
+    arns = ["arn:aws:resource-groups:us-east-1:123456789012:group/reserved"]
+    target = {"capacityReservationResourceGroupArns": arns}
+    fleet.apply(group(capacityReservationSpecification={"capacityReservationTarget": target}))
+    shown = fleet.described()["CapacityReservationSpecification"]["CapacityReservationTarget"]
+    assert {name: value for name, value in shown.items() if value} == {"CapacityReservationResourceGroupArns": arns}
 
 
 def test_a_group_moves_between_all_three_launch_sources(fleet):

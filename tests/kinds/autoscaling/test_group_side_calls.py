@@ -195,7 +195,11 @@ def test_hooks_are_there_for_the_first_launch_and_then_kept(fleet):
     fleet.assert_settled()
     found = hooks(fleet)
     assert not found["boot"].pop("NotificationMetadata").strip()
-    assert found["boot"] == found["theirs"] | {"LifecycleHookName": "boot"}
+    assert found["boot"] == found["theirs"] | {
+        "LifecycleHookName": "boot",
+        "HeartbeatTimeout": 60,
+        "GlobalTimeout": 6000,
+    }
 
     fleet.by_hand("delete_lifecycle_hook", LifecycleHookName="second")
     fleet.sweep()

@@ -13,13 +13,13 @@ from sailplane.engine.problems import tolerating
 from sailplane.kinds.aws.autoscaling import _traffic as traffic
 from sailplane.kinds.aws.autoscaling._group import Group
 from sailplane.kinds.aws.autoscaling._launch_sources import SOURCES
+from sailplane.kinds.aws.autoscaling._refusals import blames_a_new_role
 from sailplane.manifests.values import Values
 
 _WAIT = "capacityWait"
 """In the memory. Empty once the wait is over."""
 _DEFAULT_TIMEOUT = "10m"
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_PROFILE_PROPAGATING = "invalid iam instance profile"
 
 
 class Verdict(NamedTuple):
@@ -70,7 +70,7 @@ def _progress(group: Group, wait: Values, timeout: str) -> Verdict | None:
         return Verdict(Phase.READY, "scaling in") if is_scaling_in else None
 
     reason = f"{shortfall}; a scaling activity failed: {failure}" if failure else shortfall
-    is_ignored = group.target.options.get("ignoreFailedScalingActivities") or _PROFILE_PROPAGATING in failure.lower()
+    is_ignored = group.target.options.get("ignoreFailedScalingActivities") or blames_a_new_role(failure)
     if overdue or (failure and not is_ignored):
         return Verdict(Phase.FAILED, f"after {timeout}, {reason}" if overdue else reason)
     return Verdict(Phase.PENDING if wait.get("first") else Phase.READY, f"waiting for capacity: {reason}")

@@ -103,8 +103,9 @@ class GroupParameters(InRegion):
         Reset("EC2"),
     ] = None
     """Any of EC2, EBS, ELB and VPC_LATTICE, joined by commas."""
-    health_check_grace_period: Annotated[_Count | None, Reset(0)] = None
-    """Seconds in which a new instance may fail health checks. Default: 0, or 300 if created with ELB or VPC_LATTICE."""
+    health_check_grace_period: Annotated[_Count | None, Implied(value=0)] = None
+    """Seconds in which a new instance may fail health checks. Default: 0, or 300 if created with ELB or VPC_LATTICE.
+    Dropping it keeps the last value."""
     default_cooldown: Annotated[_Count | None, Reset(300)] = None
     """Seconds between the activities of simple scaling policies. Default: 300."""
     default_instance_warmup: Annotated[int | None, Field(ge=CLEARED, lt=2**31), Reset(CLEARED)] = None

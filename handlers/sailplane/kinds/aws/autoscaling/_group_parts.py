@@ -11,7 +11,7 @@ from sailplane.kinds.aws.driver import Arn
 from sailplane.kinds.aws.tags import TagKey, TagValue
 from sailplane.kinds.fields import BLANK_IS_UNSET
 from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Refers, Reset, Unordered
+from sailplane.manifests.facts import Cloud, Excludes, Implied, Refers, Reset, Unordered
 
 CLEARED = -1
 """How Auto Scaling is told to forget a number."""
@@ -101,8 +101,8 @@ class TrafficSource(Block):
 class LifecycleHook(Block):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_/-]{1,255}$", examples=["drain"]), Cloud("LifecycleHookName")]
     lifecycle_transition: Literal["autoscaling:EC2_INSTANCE_LAUNCHING", "autoscaling:EC2_INSTANCE_TERMINATING"]
-    heartbeat_timeout: Annotated[int | None, Field(ge=30, le=7200), Reset(3600)] = None
-    """Seconds that an instance waits for the hook's answer. Default: 3600."""
+    heartbeat_timeout: Annotated[int | None, Field(ge=30, le=7200), Implied(value=3600)] = None
+    """Seconds that an instance waits for the hook's answer. Default: 3600. Dropping it keeps the last value."""
     default_result: Annotated[Literal["CONTINUE", "ABANDON"] | None, BLANK_IS_UNSET, Reset("ABANDON")] = None
     """What happens without an answer. Default: ABANDON."""
     notification_metadata: Annotated[str | None, Field(max_length=4000), Reset("", (BLANK_METADATA,))] = None
@@ -147,7 +147,9 @@ class ZoneDistribution(Block):
 
 class ReservationTarget(Block):
     capacity_reservation_ids: Annotated[list[Name] | None, Unordered(), Reset([])] = None
-    capacity_reservation_resource_group_arns: Annotated[list[Name] | None, Unordered(), Reset([])] = None
+    capacity_reservation_resource_group_arns: Annotated[
+        list[Name] | None, Unordered(), Reset([]), Excludes("capacityReservationIds", refused=False)
+    ] = None
 
 
 class ReservationSpecification(Block):

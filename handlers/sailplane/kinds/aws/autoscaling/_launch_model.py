@@ -9,7 +9,7 @@ from pydantic import Field
 from sailplane.kinds.aws.ec2._instance_requirements import InstanceRequirements
 from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET
 from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Implied, Normalise, Refers, Reset
+from sailplane.manifests.facts import Cloud, Excludes, Implied, Normalise, Refers, Reset
 from sailplane.manifests.values import FieldPath, camel_case
 
 DEFAULT_VERSION = "$Default"
@@ -62,7 +62,7 @@ class TemplateSpecification(Block):
 
 class Override(WholeBlock):
     instance_type: Annotated[Annotated[str, Field(max_length=255)] | None, BLANK_IS_UNSET] = None
-    instance_requirements: InstanceRequirements | None = None
+    instance_requirements: Annotated[InstanceRequirements | None, Excludes("instanceType", refused=False)] = None
     """Chooses instance types by their attributes."""
     weighted_capacity: Annotated[
         Annotated[str, Field(pattern=r"^[1-9][0-9]{0,2}$", examples=["2"])] | None, BLANK_IS_UNSET

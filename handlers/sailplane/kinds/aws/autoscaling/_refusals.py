@@ -8,6 +8,16 @@ from sailplane.engine.problems import Problem, Retryable, Terminal, Waiting
 
 _BUSY = ("InstanceRefreshInProgress", "ResourceInUse", "ScalingActivityInProgress")
 _GONE = ("not found", "No warm pool found", "No Lifecycle Hook found")
+_NEW_ROLE = re.compile(
+    # An account's first group brings the service-linked role into being, and uses it at once.
+    "authentication failure"
+    "|access denied when attempting to assume role"
+    "|not able to validate the provided access credentials"
+    # The instance profile, or its role, is as new.
+    "|invalid iam ?instance ?profile"
+    "|has no associated iam roles",
+    re.IGNORECASE,
+)
 _PASSING = (
     # A template that is given by name, or its next version, may be on its way from the same file.
     "launch template.* does not exist",
@@ -16,6 +26,11 @@ _PASSING = (
     "is not in InService",
     "not part of (the|Auto Scaling) group",
 )
+
+
+def blames_a_new_role(text: str) -> bool:
+    """Whether a refusal, or a failed launch, may only mean that a role has yet to spread through IAM."""
+    return bool(_NEW_ROLE.search(text))
 
 
 @contextmanager
@@ -53,7 +68,7 @@ def retrying_what_passes(*patterns: str) -> Iterator[None]:
     try:
         yield
     except Terminal as problem:
-        if _says(problem, _PASSING + patterns):
+        if _says(problem, _PASSING + patterns) or blames_a_new_role(problem.message):
             raise Retryable(problem.message, code=problem.code) from None
         raise
 

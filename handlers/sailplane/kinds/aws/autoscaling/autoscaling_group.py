@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from sailplane.engine.changes import Change
 from sailplane.engine.driver import Observation, Phase, Place, Target
 from sailplane.engine.mapping import patched, to_cloud
 from sailplane.engine.problems import Problem, Terminal, Waiting
@@ -37,7 +38,8 @@ from sailplane.manifests.values import Values, pascal_case
 _NAMES_PER_CALL = 100
 _BALANCER_GRACE_SECONDS = 300
 _CAPACITY = ("DesiredCapacityType", "MinSize", "MaxSize", "DesiredCapacity")
-_ZONES = ("AvailabilityZones", "VPCZoneIdentifier")
+_SUBNETS = "VPCZoneIdentifier"
+_ZONES = ("AvailabilityZones", _SUBNETS)
 _SIDE_FIELDS = ("Tags", "EnabledMetrics", "SuspendedProcesses", "TrafficSources", HOOKS, warm_pool.POOL)
 _WHOLE_BLOCKS = ("InstanceMaintenancePolicy", "CapacityReservationSpecification")
 _NO_POLICY = {"MinHealthyPercentage": CLEARED, "MaxHealthyPercentage": CLEARED}
@@ -172,7 +174,7 @@ def _observation(group: Group, log: RefreshLog, templates: sources.Templates) ->
 
     if log.last:
         observed.fields["InstanceRefreshStatus"] = to_cloud(RefreshStatus, log.last["shown"], pascal_case)
-    observed.follow_ups = warm_pool.follow_ups(group) + rollout.owed
+    observed.follow_ups = _leaving_subnets(group) + warm_pool.follow_ups(group) + rollout.owed
     observed.outdated = rollout.setback
     observed.phase, reason = capacity.judge(group)
     work = [rollout.under_way, traffic.detachment_under_way(group), warm_pool.deletion_under_way(group)]
@@ -184,6 +186,16 @@ def _observation(group: Group, log: RefreshLog, templates: sources.Templates) ->
     if rollout.setback and log.status != "Cancelled":
         observed.phase, observed.reason = Phase.FAILED, "; ".join(filter(None, [rollout.setback, observed.reason]))
     return observed
+
+
+def _leaving_subnets(group: Group) -> list[Change]:
+    """An edit from subnets to zones alone would otherwise pass for done, as the group shows its subnets' zones."""
+    target, subnets = group.target, group.described.get(_SUBNETS)
+    is_dropped = target.owned.get(_SUBNETS) and not target.desired.get(_SUBNETS)
+    if not (subnets and is_dropped and target.desired.get("AvailabilityZones")):
+        return []
+    refusal = "AWS cannot take a group's subnets away; list the zones' default subnets, or move it to initProvider"
+    return [Change("spec.forProvider.vpcZoneIdentifier", subnets.split(","), None, refusal)]
 
 
 def _rollout(observed: Observation) -> Rollout:
@@ -205,8 +217,8 @@ def _update_request(rollout: Rollout, changed: Values) -> Values:
         request["CapacityReservationSpecification"] = {"CapacityReservationPreference": "default"} | reservation
     if changed.keys() & _ZONES:
         request |= picked(rollout.group.target.desired, *_ZONES)
-    if request.get("VPCZoneIdentifier") == "":
-        del request["VPCZoneIdentifier"]
+    if request.get(_SUBNETS) == "":
+        del request[_SUBNETS]
     if request.get("ServiceLinkedRoleARN") == DEFAULT_ROLE:
         request["ServiceLinkedRoleARN"] = f"{described['ServiceLinkedRoleARN'].rpartition('/')[0]}/{DEFAULT_ROLE}"
     return filled(request) | (rollout.source_request() if sources.source_of(changed) else {})

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -160,7 +160,7 @@ class LaunchConfigurationDriver(AwsDriver):
         if script := request.pop("UserDataBase64", None) or request.get("UserData"):
             request["UserData"] = content(script)  # The SDK encodes it.
         # A new instance profile, or the right to pass it, takes a while to reach Auto Scaling.
-        with retrying_what_passes("not authorized"):
+        with _explaining_retirement(), retrying_what_passes("not authorized"):
             api.call_once("autoscaling", "create_launch_configuration", LaunchConfigurationName=target.name, **request)
         return target.name
 
@@ -170,6 +170,20 @@ class LaunchConfigurationDriver(AwsDriver):
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         with unless_gone(), waiting_while_busy():
             api.call("autoscaling", "delete_launch_configuration", LaunchConfigurationName=target.name)
+
+
+@contextmanager
+def _explaining_retirement() -> Iterator[None]:
+    try:
+        yield
+    except Terminal as refusal:
+        if "not available in your account" not in refusal.message:
+            raise
+        raise Terminal(
+            "AWS lets no account that was made since 1 October 2024 create launch configurations; declare a "
+            f"LaunchTemplate instead, and name it in the group's launchTemplate ({refusal.message})",
+            code=refusal.code,
+        ) from None
 
 
 def _root_device(api: AwsApi, image: str) -> str:

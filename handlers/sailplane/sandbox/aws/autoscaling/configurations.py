@@ -24,6 +24,12 @@ _DEFAULTS = {
 
 
 def create_launch_configuration(request: Request) -> None:
+    if not request.region.allows_configurations:
+        raise Refusal(
+            "The Launch Configuration creation operation is not available in your account. Use launch templates to "
+            "create configuration templates for your Auto Scaling groups.",
+            "UnsupportedOperation",
+        )
     _create(request.region, request.params)
 
 

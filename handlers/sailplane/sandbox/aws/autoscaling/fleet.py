@@ -154,6 +154,8 @@ class Fleet:
         return self.group.settings
 
     def _blueprint(self) -> Blueprint:
+        if self.now < (self.region.role_usable_at or 0):
+            raise Refusal("Authentication Failure")
         blueprint = blueprints.resolve(self.region, self.launch_settings())[0]
         blueprints.check_blueprint(self.region, blueprint)
         blueprints.check_placement_group(self.region, self.group.settings.get("PlacementGroup"))

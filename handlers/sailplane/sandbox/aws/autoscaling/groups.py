@@ -1,9 +1,11 @@
 """Creating, describing, updating and deleting groups."""
 
+from moto.iam.models import iam_backends
+
 from sailplane.sandbox.aws.autoscaling import configurations, hooks, settings, sources, tags, traffic
 from sailplane.sandbox.aws.autoscaling.fleet import shown_instance
 from sailplane.sandbox.aws.autoscaling.request import Request, narrowed
-from sailplane.sandbox.aws.autoscaling.state import Group, Refusal
+from sailplane.sandbox.aws.autoscaling.state import Group, Refusal, Region, regions
 from sailplane.sandbox.call import Json
 
 
@@ -29,7 +31,17 @@ def create_auto_scaling_group(request: Request) -> None:
             del region.configurations[name]
         raise
     region.groups[name] = group
-    traffic.attach(request.start(group), attachments)
+    fleet = request.start(group)
+    if region.role_usable_at is None:
+        region.role_usable_at = 0 if _has_linked_role(region) else fleet.now + fleet.timeline.iam_lag_seconds
+    traffic.attach(fleet, attachments)
+
+
+def _has_linked_role(region: Region) -> bool:
+    roles = iam_backends[region.account_id]["aws"].roles.values()
+    return any(role.name == "AWSServiceRoleForAutoScaling" for role in roles) or any(
+        other.role_usable_at is not None for other in regions[region.account_id].values()
+    )
 
 
 def update_auto_scaling_group(request: Request) -> None:

@@ -165,6 +165,10 @@ class Region(BaseBackend):
         """By instance id."""
         self.attached: dict[str, dict[str, Group]] = defaultdict(dict)
         """By traffic source, then by name."""
+        self.role_usable_at: float | None = None
+        """When the service-linked role that the account's first group brought into being has spread through IAM."""
+        self.allows_configurations = True
+        """False for an account that was made since October 2024."""
 
     def new_arn(self, resource_type: str, name: str) -> str:
         prefix = f"arn:aws:autoscaling:{self.region_name}:{self.account_id}"
