@@ -104,6 +104,8 @@ Resources:
                   - batch:DescribeComputeEnvironments
                   - batch:DescribeJobDefinitions
                   - batch:DescribeJobQueues
+                  - batch:DescribeJobs
+                  - batch:ListJobs
                   - ec2:DescribeImages
                   - ec2:DescribeInternetGateways
                   - ec2:DescribeLaunchTemplateVersions
@@ -117,6 +119,8 @@ Resources:
                   - ec2:DescribeSubnets
                   - ec2:DescribeVpcAttribute
                   - ec2:DescribeVpcs
+                  - ecs:DescribeTasks
+                  - ecs:ListTasks
                   - elasticloadbalancing:DescribeInstanceHealth
                   - elasticloadbalancing:DescribeTargetHealth
                   - iam:GetAccountAuthorizationDetails

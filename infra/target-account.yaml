@@ -92,6 +92,8 @@ Resources:
                   - batch:DescribeComputeEnvironments
                   - batch:DescribeJobDefinitions
                   - batch:DescribeJobQueues
+                  - batch:DescribeJobs
+                  - batch:ListJobs
                   - batch:RegisterJobDefinition
                   - batch:TagResource
                   - batch:UntagResource
@@ -148,6 +150,8 @@ Resources:
                   - ec2:RevokeSecurityGroupIngress
                   - ec2:UpdateSecurityGroupRuleDescriptionsEgress
                   - ec2:UpdateSecurityGroupRuleDescriptionsIngress
+                  - ecs:DescribeTasks
+                  - ecs:ListTasks
                   - elasticloadbalancing:DescribeInstanceHealth
                   - elasticloadbalancing:DescribeTargetHealth
                   - iam:AddRoleToInstanceProfile

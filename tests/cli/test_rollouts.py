@@ -4,6 +4,8 @@ import pytest
 
 from sailplane.sandbox.aws.autoscaling.blueprints import BROKEN_IMAGE
 from tests.kinds.autoscaling.fleet import WEB, group
+from tests.kinds.batch.account import BatchAccount
+from tests.kinds.batch.manifests import TEMPLATE, ec2, edited
 from tests.support.builders import IMAGE, launch_template, ref
 
 TEMPLATE_LABEL = "LaunchTemplate/apps/base"
@@ -35,3 +37,15 @@ def test_a_rollout_to_a_broken_image_fails_the_wait_and_its_repair_passes(cli, e
     cli("sync estate --wait --timeout 2h")
     [described] = estate.aws("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"]
     assert {instance["LaunchTemplate"]["Version"] for instance in described["Instances"]} == {"3"}
+
+
+def test_the_wait_lasts_until_batch_has_taken_the_new_version(cli, estate, write):
+    batch = BatchAccount(estate)
+    pool = edited(ec2(), {TEMPLATE: {"launchTemplateName": "base", "version": "$Latest"}})
+    write("estate/all.yaml", base(), batch.filled(pool))
+    cli("sync estate --wait")
+
+    estate.cloud.set_transition_seconds(20)
+    write("estate/all.yaml", base("ami-0123456789abcdef0"), batch.filled(pool))
+    cli("sync estate --wait")
+    assert (batch.environment()["status"], batch.resources()["launchTemplate"]["version"]) == ("VALID", "2")

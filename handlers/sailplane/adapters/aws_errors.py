@@ -21,6 +21,7 @@ _PASSING_CODES = {
     "IDPCommunicationError",
     "IncorrectState",
     "InstanceRefreshInProgress",
+    "InvalidLaunchTemplateId.VersionNotFound",
     "NoSuchEntity",
     "RequestExpired",
     "RequestLimitExceeded",

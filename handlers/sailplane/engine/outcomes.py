@@ -44,11 +44,13 @@ def conclude(run: Pass, problem: Problem | None) -> None:
     state.progress, state.revision = progress, run.record.revision
     if progress in ("settled", "failed", "waiting"):
         run.clear_calls()  # Otherwise the read that shows their effect is still to come.
+    # Its message names the work that is left, and each job that ends would otherwise be another warning.
+    still_in_use = isinstance(problem, NeedsApproval) and state.hold == problem.hold
     state.hold = problem.hold if problem else None
     state.brake = run.brake.mode if run.brake else None
     logger.info("%s is %s%s", run.key, progress, f": {problem.message}" if problem else "")
     _judge(run, problem)
-    if not propagating:
+    if not (propagating or still_in_use):
         _report(run, problem)
     run.drop_edges(dependencies=False)
     run.announce()

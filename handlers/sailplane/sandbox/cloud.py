@@ -20,6 +20,7 @@ from werkzeug.exceptions import NotFound
 from sailplane.sandbox.aws import elb, s3
 from sailplane.sandbox.aws.access.guard import Guard
 from sailplane.sandbox.aws.autoscaling.service import AutoScaling
+from sailplane.sandbox.aws.batch.jobs import Ecs
 from sailplane.sandbox.aws.batch.service import Batch
 from sailplane.sandbox.aws.cloudwatch import CloudWatch
 from sailplane.sandbox.aws.dynamodb import DynamoDb
@@ -70,6 +71,7 @@ class Cloud:
                 "cloudwatch": CloudWatch(),
                 "dynamodb": through_moto(DynamoDb),
                 "ec2": Ec2(self.timeline),
+                "ecs": Ecs(),
                 "elb": through_moto(elb.Elb),
                 "elbv2": through_moto(elb.ElbV2),
                 "iam": through_moto(Iam),

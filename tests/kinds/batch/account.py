@@ -3,6 +3,8 @@
 import json
 import re
 
+from sailplane.sandbox.aws.batch.state import regions
+from sailplane.sandbox.identity import ACCOUNT, REGION
 from tests.support.builders import trust_policy
 
 POOL, JOBS = "ComputeEnvironment/pool", "JobQueue/jobs"
@@ -56,6 +58,10 @@ class BatchAccount:
 
     def resources(self, name="pool"):
         return self.environment(name)["computeResources"]
+
+    def launched(self, name="pool"):
+        """The template's version and image that the instances have, which Batch itself never shows."""
+        return regions[ACCOUNT][REGION].launched[name]
 
     def queue(self, name="jobs"):
         [found] = self.api.describe_job_queues(jobQueues=[name])["jobQueues"]

@@ -124,7 +124,7 @@ LIVES = {
             *CAPACITY,
             *instances(fixed=False),
             resource("type_", "EC2", "SPOT", at="type"),
-            Case(TIMEOUT, 5, 7200, 30),
+            Case(TIMEOUT, 5, 7200, KEPT),
             Case("updatePolicy.terminateJobsOnUpdate", True, True, False),
         ],
     ),
@@ -139,7 +139,7 @@ LIVES = {
             Case(STRATEGY, "SPOT_CAPACITY_OPTIMIZED", "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED"),
             Case("spotIamFleetRole", "<role-a>", "<role-b>", KEPT, at=FLEET_ROLE, fixed=True),
             resource("bidPercentage", 60, 40, 100),
-            resource("launchTemplate.version", "1", "$Latest", "$Default"),
+            resource("launchTemplate.version", "$Latest", "1", "$Default"),
         ],
     ),
     "eks": (

@@ -3,16 +3,16 @@
 import pytest
 
 from tests.kinds.batch.account import CREATE, POOL, UPDATE
-from tests.kinds.batch.manifests import MAXIMUM, TEMPLATE, TYPES, best_fit, ec2, edited
+from tests.kinds.batch.manifests import DROP, MAXIMUM, TEMPLATE, TYPES, best_fit, ec2, edited
 
 
 def using_template(base, version=None):
     return edited(base, {TEMPLATE: {"launchTemplateID": "<template-a>"} | ({"version": version} if version else {})})
 
 
-def add_version(batch, *, as_default=False):
+def add_version(batch, *, as_default=False, **data):
     template, ec2_api = {"LaunchTemplateId": batch.filled("<template-a>")}, batch.aws("ec2")
-    reply = ec2_api.create_launch_template_version(**template, LaunchTemplateData={"EbsOptimized": False})
+    reply = ec2_api.create_launch_template_version(**template, LaunchTemplateData={"EbsOptimized": False} | data)
     if as_default:
         ec2_api.modify_launch_template(**template, DefaultVersion=str(reply["LaunchTemplateVersion"]["VersionNumber"]))
 
@@ -44,12 +44,13 @@ def test_the_environment_follows_a_moving_version(batch, alias):
     batch.apply(using_template(ec2(), alias), seconds=0)
     add_version(batch, as_default=True)
     batch.run()
-    sent = batch.filled([{"launchTemplateId": "<template-a>", "version": alias}])
+    sent = batch.filled([{"launchTemplateId": "<template-a>", "version": "2"}])
     assert [update["computeResources"]["launchTemplate"] for update in batch.updates(0)] == sent
     batch.assert_at_rest()
 
     add_version(batch)
-    assert templates_sent_by_a_sweep(batch) == (sent if alias == "$Latest" else [])
+    assert len(templates_sent_by_a_sweep(batch)) == (alias == "$Latest")
+    assert batch.launched().version == (3 if alias == "$Latest" else 2)
     batch.assert_settled()
     batch.assert_at_rest()
 
@@ -91,7 +92,7 @@ def test_declaring_the_default_version_catches_up_with_it(batch):
     batch.converge(using_template(ec2()))
     add_version(batch, as_default=True)
     [update] = batch.converge(using_template(ec2(), "$Default"))
-    assert update["computeResources"]["launchTemplate"]["version"] == "$Default"
+    assert update["computeResources"]["launchTemplate"]["version"] == "2"
     batch.assert_at_rest()
 
 
@@ -102,5 +103,69 @@ def test_what_a_manifest_cannot_say_about_a_template_is_preserved(batch):
     batch.by_hand(
         "update_compute_environment", computeEnvironment="pool", computeResources={"launchTemplate": template}
     )
+    add_version(batch)
     batch.converge(using_template(ec2(), "$Latest"))
-    assert batch.resources()["launchTemplate"] == template | {"version": "$Latest"}
+    assert batch.resources()["launchTemplate"] == template | {"version": "2"}
+
+
+def test_an_update_that_is_lost_just_as_another_begins_is_sent_again(batch):
+    batch.converge(using_template(ec2(), "$Latest"))
+    batch.cloud.set_transition_seconds(60)
+    add_version(batch)
+    lost = batch.fail(UPDATE)
+    batch.sweep(seconds=0)
+    assert lost.remaining == 0
+    batch.api.update_compute_environment(computeEnvironment="pool", computeResources={"minvCpus": 0})
+    batch.run()
+    batch.assert_settled()
+    assert batch.launched().version == 2
+
+
+def test_a_quick_update_whose_reply_is_lost_is_not_repeated(batch):
+    batch.converge(using_template(ec2(), "$Latest"))
+    add_version(batch)
+    batch.fail(UPDATE, after=True)
+    assert len(templates_sent_by_a_sweep(batch)) == 1
+    batch.assert_settled()
+
+
+def test_an_environment_that_holds_a_number_rests_without_its_template_and_follows_a_new_one(batch):
+    document = edited(ec2(), {TEMPLATE: {"launchTemplateName": "template-a", "version": "$Latest"}})
+    batch.filled("<template-a>")
+    batch.converge(document)
+    batch.converge(edited(document, {TYPES: ["c6i"]}))
+    assert batch.resources()["launchTemplate"]["version"] == "1"
+    batch.aws("ec2").delete_launch_template(LaunchTemplateName="template-a")
+    batch.assert_at_rest()
+
+    batch.aws("ec2").create_launch_template(LaunchTemplateName="template-a", LaunchTemplateData={"ImageId": "ami-new"})
+    assert len(templates_sent_by_a_sweep(batch)) == 1
+    assert batch.launched() == (1, "ami-new")
+    batch.assert_at_rest()
+
+
+@pytest.mark.parametrize(("declared", "image"), [(DROP, "ami-new"), (True, "ami-new"), (False, "ami-old")])
+def test_a_new_versions_image_reaches_the_instances_unless_the_manifest_says_no(batch, declared, image):
+    add_version(batch, ImageId="ami-old")
+    batch.converge(edited(using_template(ec2(), "$Latest"), {"updateToLatestImageVersion": declared}))
+    add_version(batch, ImageId="ami-new")
+    batch.sweep()
+    assert batch.launched() == (3, image)
+    batch.assert_at_rest()
+
+
+def test_batchs_own_image_is_not_updated_unasked(batch):
+    batch.converge(using_template(ec2(), "1"))
+    add_version(batch)
+    [update] = batch.converge(using_template(ec2(), "2"))
+    assert "updateToLatestImageVersion" not in update["computeResources"]
+
+
+def test_a_version_that_does_not_exist_yet_is_waited_for(batch):
+    batch.converge(using_template(ec2(), "1"))
+    assert batch.apply(using_template(ec2(), "2"), seconds=5) == []
+    assert "VersionNotFound" in batch.message(POOL)
+    add_version(batch)
+    batch.run()
+    batch.assert_settled()
+    assert batch.launched().version == 2

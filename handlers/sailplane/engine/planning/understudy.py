@@ -167,7 +167,8 @@ class Understudy(Witness):
     def prepare_deletion(self, api: Any, target: Target, observed: Observation) -> Values:
         """The preparation itself counts as a part of the deletion."""
         try:
-            self._driver.prepare_deletion(api, target, observed)
+            if preparation := self._driver.prepare_deletion(api, target, observed):
+                self._foresee_hold(api, target, replace(observed, fields=observed.fields | preparation))
         except NeedsApproval as hold:
             raise WaitingForRecord(hold.message) from None
         except Waiting as waiting:
@@ -180,6 +181,15 @@ class Understudy(Witness):
             is_drivers_own = isinstance(error, Terminal) and not error.code
             raise (error if is_drivers_own else unreadable(error)) from None
         return {}
+
+    def _foresee_hold(self, api: Any, target: Target, prepared: Observation) -> None:
+        """A driver looks for running work only once the resource takes no more."""
+        try:
+            self._driver.prepare_deletion(api, target, prepared)
+        except NeedsApproval as hold:
+            self._script(target).remark = hold.message
+        except Waiting:
+            return
 
     def delete(self, api: Any, target: Target, observed: Observation) -> None:
         self._script(target).deleted = True

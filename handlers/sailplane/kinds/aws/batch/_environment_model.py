@@ -23,6 +23,7 @@ from sailplane.manifests.blocks import Block, Fault
 from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Refers, Reset, Unordered, WriteOnly
 from sailplane.manifests.references import Reference, ReferenceSite, Selector, reference_sites
 
+JOB_MINUTES = 30
 _ROLE_ARN = Refers("Role.iam.aws.crossplane.io", export="arn")
 _FARGATE_LIMITS = {"subnetIds": 16, "securityGroupIds": 5}
 _INSTANCE_ROLES = ("instanceRole", "spotIamFleetRole")
@@ -50,8 +51,8 @@ class EksConfiguration(Block):
 
 
 class UpdatePolicy(Block):
-    job_execution_timeout_minutes: Annotated[int | None, Field(ge=1, le=7200), Reset(30)] = None
-    """How long running jobs get to finish."""
+    job_execution_timeout_minutes: Annotated[int | None, Field(ge=1, le=7200), Implied(value=JOB_MINUTES)] = None
+    """How long running jobs get to finish. Default: 30. Dropping it keeps the last value."""
     terminate_jobs_on_update: Annotated[bool | None, Reset(False)] = None
 
 
@@ -71,7 +72,8 @@ class EnvironmentParameters(RegionalParameters):
     update_to_latest_image_version: Annotated[
         bool | None, Cloud("computeResources.updateToLatestImageVersion"), WriteOnly(), Immutable(image_update_refusal)
     ] = None
-    """Every update that replaces the instances also takes the newest AMI. Going from false to true starts one."""
+    """Every update that replaces the instances also takes the newest AMI. Going from false to true starts one.
+    Default: true if the launch template names the AMI."""
     tags: TagMap | None = None
 
     service_role: Annotated[

@@ -1,21 +1,25 @@
 """Follows a launch template's `$Latest` or `$Default` version.
 
 Batch turns either into a number only when it creates an environment or replaces its instances, and never shows that
-number. So the driver notes it at those moments, and compares it with the template's from then on.
+number. So an update sends the number itself, and the next read proves whether Batch took it, even if no answer came.
+For an environment that still holds the alias, the driver goes by its note of what that stood for.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.problems import Problem
+from sailplane.engine.driver import Observation, Target
+from sailplane.engine.problems import tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.batch._update_rules import instance_refusal, resources_of
 from sailplane.manifests.values import Values
 
 _MEMORY_KEY = "launchTemplate"
-_UNANSWERED = "launchTemplateSent"
+_NO_TEMPLATE = (
+    "InvalidLaunchTemplateId.Malformed",
+    "InvalidLaunchTemplateId.NotFound",
+    "InvalidLaunchTemplateName.NotFoundException",
+)
 _NUMBER_FIELDS = {"$Latest": "LatestVersionNumber", "$Default": "DefaultVersionNumber"}
 
 
@@ -27,9 +31,10 @@ class _MovingVersion(NamedTuple):
     def note(self, templates: Mapping[str, Values]) -> Values | None:
         """What the alias stands for now. None if there is no such template, which Batch reports itself."""
         found = templates.get(self.template)
-        if found is None:
-            return None
-        return self._asdict() | {"id": found["LaunchTemplateId"], "number": found[_NUMBER_FIELDS[self.alias]]}
+        return self.at(found["LaunchTemplateId"], found[_NUMBER_FIELDS[self.alias]]) if found else None
+
+    def at(self, template_id: str, number: int) -> Values:
+        return self._asdict() | {"id": template_id, "number": number}
 
 
 def template_of(environment: Values) -> Values:
@@ -37,40 +42,35 @@ def template_of(environment: Values) -> Values:
     return template
 
 
-def version_to_capture(api: AwsApi, desired: Values) -> Values:
-    """What belongs in the driver's memory once Batch has taken a call that makes it read the template.
+class TemplateRead(NamedTuple):
+    number: int | None
+    has_image: bool
+    note: Values
+    """What belongs in the driver's memory once Batch has taken the call."""
 
-    Ask before that call: a version that appears in between then costs a spare update, instead of being missed.
+
+def read_template(api: AwsApi, template: Values) -> TemplateRead:
+    """Comes before a call that makes Batch read the template, so that a version that appears in between is not missed.
+
+    A numbered version may still be on its way from the same file. EC2's refusal then has the pass repeated.
     """
-    moving = _moving_version(template_of(desired))
-    return {_MEMORY_KEY: moving.note(_list_templates(api))} if moving else {}
-
-
-@contextmanager
-def capturing_version(api: AwsApi, target: Target) -> Iterator[None]:
-    """Around an update that replaces the instances, so that a lost answer does not have them replaced twice."""
-    memory = target.memory
-    if captured := version_to_capture(api, target.desired):
-        memory[_UNANSWERED] = captured
-        target.save_memory()
-    try:
-        yield
-    except Problem as problem:
-        if not problem.unknown_outcome:
-            memory.pop(_UNANSWERED, None)
-        raise
-    if captured:
-        memory.update(memory.pop(_UNANSWERED))
-        target.save_memory()
+    id_, name = template.get("launchTemplateId"), template.get("launchTemplateName")
+    if not (id_ or name):
+        return TemplateRead(None, False, {})
+    query = {"LaunchTemplateId": id_} if id_ else {"LaunchTemplateName": name}
+    # Batch itself reports a template that does not exist.
+    with tolerating(*_NO_TEMPLATE):
+        version = template.get("version") or "$Default"
+        reply = api.call("ec2", "describe_launch_template_versions", Versions=[version], **query)
+        for found in reply["LaunchTemplateVersions"]:
+            number, moving = found["VersionNumber"], _moving_version(template)
+            note = {_MEMORY_KEY: moving.at(found["LaunchTemplateId"], number)} if moving else {}
+            return TemplateRead(number, bool(found.get("LaunchTemplateData", {}).get("ImageId")), note)
+    return TemplateRead(None, False, {})
 
 
 def show_moved_versions(api: AwsApi, targets: Sequence[Target], observations: Mapping[str, Observation]) -> None:
     """Makes each environment whose template has moved on differ from its manifest, or else marks it as outdated."""
-    for target in targets:
-        # Only the transition shows that Batch took an unanswered update. Without that proof, it is sent again.
-        sent, observed = target.memory.pop(_UNANSWERED, {}), observations.get(target.name)
-        if observed and observed.phase is Phase.UPDATING:
-            target.memory.update(sent)
     followers = [
         (target, moving)
         for target in targets
@@ -78,14 +78,21 @@ def show_moved_versions(api: AwsApi, targets: Sequence[Target], observations: Ma
     ]
     templates = _list_templates(api) if followers else {}
     for target, moving in followers:
-        current, captured = moving.note(templates), target.memory.get(_MEMORY_KEY)
-        if current is None or current == captured:
+        observed, current = observations[target.name], moving.note(templates)
+        shown, captured = template_of(observed.fields), target.memory.get(_MEMORY_KEY)
+        number = shown.get("version", "")
+        if number.isdecimal():
+            shown["version"] = moving.alias
+        if current is None:
             continue
-        if captured and (captured["template"], captured["alias"]) == moving:
-            _show_lag(target, observations[target.name], captured, current)
-        else:
-            # At first sight, nothing tells what Batch captured. Assuming the best spares the instances.
-            target.memory[_MEMORY_KEY] = current
+        if not (captured and (captured["template"], captured["alias"]) == moving):
+            # At first sight of an alias, nothing tells what it stood for. Assuming the best spares the instances.
+            captured = current
+        if number.isdecimal():
+            captured = captured | {"number": int(number)}
+        target.memory[_MEMORY_KEY] = captured
+        if captured != current:
+            _show_lag(target, observed, captured, current)
 
 
 def _show_lag(target: Target, observed: Observation, captured: Values, current: Values) -> None:
@@ -105,6 +112,8 @@ def _followed_version(target: Target, observed: Observation) -> _MovingVersion |
     """None too while the environment has another template or version than it should: the diff sees that unaided."""
     declared = {name: value for name, value in template_of(target.desired).items() if value}
     shown = {"version": "$Default"} | template_of(observed.fields)
+    if shown["version"].isdecimal() and declared.get("version") in _NUMBER_FIELDS:
+        shown["version"] = declared["version"]
     if any(shown.get(name) != value for name, value in declared.items()):
         return None
     return _moving_version(declared | {"version": shown["version"]})

@@ -44,7 +44,7 @@ def ranks_instance_types(observed: Values, desired: Values) -> bool:
 
 
 def service_role_refusal(observed: Values, desired: Values) -> str | None:
-    if _has_linked_role(observed) == _has_linked_role(desired):
+    if has_linked_role(observed) == has_linked_role(desired):
         return None
     return "Batch cannot switch between its service-linked role and an ordinary one"
 
@@ -55,7 +55,7 @@ def instance_refusal(observed: Values, desired: Values) -> str | None:
         return "Batch changes it only in an EC2 or SPOT environment"
     if is_fargate(desired):
         return "Batch cannot move an environment from EC2 to Fargate"
-    if not _has_linked_role(observed):
+    if not has_linked_role(observed):
         return f"Batch replaces instances only in an environment that has the service-linked role {_LINKED_ROLE}"
     if _strategy(observed) == DEFAULT_STRATEGY:
         return f"Batch cannot replace the instances of an environment whose allocation strategy is {DEFAULT_STRATEGY}"
@@ -81,7 +81,7 @@ def image_update_refusal(observed: Values, desired: Values) -> str | None:
     return instance_refusal(observed, desired) if resources_of(desired).get("updateToLatestImageVersion") else None
 
 
-def _has_linked_role(environment: Values) -> bool:
+def has_linked_role(environment: Values) -> bool:
     return short_name(environment.get("serviceRole") or _LINKED_ROLE) == _LINKED_ROLE
 
 

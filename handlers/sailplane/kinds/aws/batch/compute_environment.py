@@ -5,17 +5,15 @@ from collections.abc import Mapping, Sequence
 from sailplane.engine.driver import Observation, Phase, Target
 from sailplane.engine.problems import Retryable, Terminal, Waiting
 from sailplane.kinds.aws.api import AwsApi, picked
+from sailplane.kinds.aws.batch import _jobs as jobs
+from sailplane.kinds.aws.batch import _new_roles as new_roles
 from sailplane.kinds.aws.batch._compute_resources import FULL_PRICE
-from sailplane.kinds.aws.batch._environment_model import EnvironmentParameters, EnvironmentStatus
-from sailplane.kinds.aws.batch._launch_templates import (
-    capturing_version,
-    show_moved_versions,
-    template_of,
-    version_to_capture,
-)
+from sailplane.kinds.aws.batch._environment_model import JOB_MINUTES, EnvironmentParameters, EnvironmentStatus
+from sailplane.kinds.aws.batch._launch_templates import read_template, show_moved_versions, template_of
 from sailplane.kinds.aws.batch._shared import BatchDriver, all_queues, describe_environments, disabling, observation_of
 from sailplane.kinds.aws.batch._update_rules import (
     DEFAULT_STRATEGY,
+    is_fargate,
     resources_of,
     role_path,
     runs_instances,
@@ -40,6 +38,9 @@ class ComputeEnvironmentDriver(BatchDriver):
             name = detail["computeEnvironmentName"]
             observations[name] = observation_of(_comparable(detail, desired[name]), detail["computeEnvironmentArn"])
         show_moved_versions(api, targets, observations)
+        for target in targets:
+            if target.name in observations:
+                new_roles.review(api, target, observations[target.name])
         return observations
 
     def create(self, api: AwsApi, target: Target, token: str) -> str:
@@ -47,7 +48,7 @@ class ComputeEnvironmentDriver(BatchDriver):
         request = _filled(picked(target.desired, "type", "serviceRole", "unmanagedvCpus", "eksConfiguration"))
         if request["type"] == "MANAGED":
             request["computeResources"] = _initial_resources(target.desired)
-        target.memory.update(version_to_capture(api, target.desired))
+        target.memory.update(read_template(api, template_of(target.desired)).note)
         api.call_once(
             "batch",
             "create_compute_environment",
@@ -60,20 +61,22 @@ class ComputeEnvironmentDriver(BatchDriver):
 
     def update(self, api: AwsApi, target: Target, observed: Observation, changed: Values) -> None:
         self.update_tags(api, target, observed, changed)
-        request = picked(changed, "state", "serviceRole", "unmanagedvCpus")
+        request = new_roles.retry(target, observed) | picked(changed, "state", "serviceRole", "unmanagedvCpus")
+        if "serviceRole" in changed or "instanceRole" in resources_of(changed):
+            new_roles.forget(target)
         if "updatePolicy" in changed:
             request["updatePolicy"] = observed.fields.get("updatePolicy", {}) | changed["updatePolicy"]
             # In GovCloud, Batch refuses a call that has nothing but a policy.
             request.setdefault("state", observed.fields["state"])
         resources = _resource_changes(target.desired, observed.fields, changed)
         try:
-            _send(api, target, request, resources)
+            _send(api, target, observed, request, resources)
         except Terminal as refusal:
             in_use = resources_of(observed.fields).get("desiredvCpus", 0)
             if resources.get("maxvCpus", in_use) >= in_use:
                 raise
             # Batch refuses a limit below what is running. The rest may be the DISABLED that brings that down.
-            _send(api, target, request, {})
+            _send(api, target, observed, request, {})
             message = f"computeResources can change once the vCPUs in use are within maxvCPUs; {refusal.message}"
             raise Retryable(message, code=refusal.code) from None
 
@@ -81,23 +84,35 @@ class ComputeEnvironmentDriver(BatchDriver):
         # Asked first, so that an environment that has to stay goes on running jobs.
         if queues := _queues_using(api, target.name):
             raise Waiting(f"still used by job queue {', '.join(queues)}")
-        return disabling(observed) | _role_repair(target.desired, observed)
+        preparation = disabling(observed) | _role_repair(target.desired, observed)
+        if not (preparation or target.approved):
+            jobs.wait_for(jobs.on_environment(api, observed.fields))
+        return preparation
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         api.call("batch", "delete_compute_environment", computeEnvironment=target.name)
 
 
-def _send(api: AwsApi, target: Target, settings: Values, resources: Values) -> None:
-    request = {"computeEnvironment": target.name} | settings | _filled({"computeResources": resources})
+def _send(api: AwsApi, target: Target, observed: Observation, settings: Values, resources: Values) -> None:
+    request = {"computeEnvironment": target.name} | settings
     if _replaces_instances(resources):
-        with capturing_version(api, target):
-            api.call_once("batch", "update_compute_environment", **request)
+        template = read_template(api, template_of(target.desired))
+        if template.number and template_of(target.desired).get("version"):
+            whole = resources.get("launchTemplate") or _whole_template(target.desired, observed.fields, {})
+            resources = resources | {"launchTemplate": whole | {"version": str(template.number)}}
+        if template.has_image and _LATEST_IMAGE not in resources_of(target.desired):
+            # Without it, Batch keeps the image that it took from an earlier version of the template.
+            resources = resources | {_LATEST_IMAGE: True}
+        api.call_once("batch", "update_compute_environment", **request, computeResources=resources)
+        target.memory.update(template.note)
     elif settings or resources:
-        api.call("batch", "update_compute_environment", **request)
+        api.call("batch", "update_compute_environment", **request, **_filled({"computeResources": resources}))
 
 
 def _comparable(detail: Values, desired: Values) -> Values:
     """Evens out how Batch shows what was never set, or was cleared."""
+    if not is_fargate(detail):
+        detail = detail | {"updatePolicy": {"jobExecutionTimeoutMinutes": JOB_MINUTES} | detail.get("updatePolicy", {})}
     if not runs_instances(detail):
         return detail
     resources = _UNSHOWN_DEFAULTS | resources_of(detail)
@@ -128,15 +143,18 @@ def _resource_changes(desired: Values, observed: Values, changed: Values) -> Val
     if not resources:
         return {}
     if "launchTemplate" in resources and template_of(desired):
-        # Batch takes the template whole, and would forget the parts that a manifest has no field for.
-        kept = picked(template_of(observed), "overrides", "userdataType")
-        resources["launchTemplate"] = kept | _filled(template_of(desired) | resources["launchTemplate"])
+        resources["launchTemplate"] = _whole_template(desired, observed, resources["launchTemplate"])
     if "ec2Configuration" in resources:
         resources["ec2Configuration"] = list(map(_filled, resources["ec2Configuration"])) or _default_images(observed)
     if _replaces_instances(resources) and resources_of(desired).get(_LATEST_IMAGE):
         resources[_LATEST_IMAGE] = True
     # A block that only clears fields could pass for an empty one, which Batch refuses.
     return picked(resources_of(observed), "maxvCpus") | resources
+
+
+def _whole_template(desired: Values, observed: Values, changed: Values) -> Values:
+    """Batch takes the template whole, and would forget the parts that a manifest has no field for."""
+    return picked(template_of(observed), "overrides", "userdataType") | _filled(template_of(desired) | changed)
 
 
 def _replaces_instances(resource_changes: Values) -> bool:

@@ -11,6 +11,7 @@ from sailplane.engine.driver import Observation, Target
 from sailplane.engine.mapping import to_cloud
 from sailplane.engine.problems import Retryable, Terminal, Waiting
 from sailplane.kinds.aws.api import AwsApi, picked
+from sailplane.kinds.aws.batch import _jobs as jobs
 from sailplane.kinds.aws.batch._compute_resources import architectures
 from sailplane.kinds.aws.batch._environment_model import EnvironmentParameters
 from sailplane.kinds.aws.batch._shared import (
@@ -153,7 +154,10 @@ class JobQueueDriver(BatchDriver):
                 api.call("batch", "update_job_queue", jobQueue=target.name, **request)
 
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
-        return disabling(observed)
+        preparation = disabling(observed)
+        if not (preparation or target.approved):
+            jobs.wait_for(jobs.in_queue(api, target.name))
+        return preparation
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         api.call("batch", "delete_job_queue", jobQueue=target.name)

@@ -1,1 +1,1 @@
-"""AWS Batch: compute environments, job queues and scheduling policies. It runs no jobs."""
+"""AWS Batch: compute environments, job queues, job definitions, scheduling policies and jobs."""

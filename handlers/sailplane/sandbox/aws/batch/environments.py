@@ -1,11 +1,14 @@
 """What Batch accepts in a compute environment, what it fills in, and what makes one INVALID."""
 
+import time
 import uuid
+from datetime import UTC
 
 from moto.ec2.models import ec2_backends
 from moto.iam.models import iam_backends
 
-from sailplane.sandbox.aws.batch.state import Refusal, Region, check_tags
+from sailplane.sandbox.aws.batch.state import Launched, Refusal, Region, check_tags
+from sailplane.sandbox.aws.ec2 import lookup
 from sailplane.sandbox.aws.iam import find_role
 from sailplane.sandbox.aws.trust import trusts
 from sailplane.sandbox.call import Json, NotImitated
@@ -15,7 +18,7 @@ LINKED_ROLE = f"role/aws-service-role/{SERVICE}/AWSServiceRoleForBatch"
 FARGATE_TYPES = {"FARGATE", "FARGATE_SPOT"}
 
 _FARGATE_FIELDS = {"type", "maxvCpus", "subnets", "securityGroupIds"}
-_SCALING_FIELDS = {"minvCpus", "maxvCpus", "desiredvCpus", "scalingPolicy"}
+SCALING_FIELDS = {"minvCpus", "maxvCpus", "desiredvCpus", "scalingPolicy"}
 _REQUIRED_IN_AN_UPDATE = {"state", "computeResources", "serviceRole", "unmanagedvCpus", "context", "ecsSettings"}
 _LONGEST_JOB_TIMEOUT = 7200
 _CLEARED_BY_EMPTY_STRING = ("ec2KeyPair", "imageId", "placementGroup")
@@ -73,11 +76,33 @@ def updated(region: Region, environment: Json, request: Json) -> Json:
     return changes
 
 
-def role_fault(region: Region, environment: Json) -> str | None:
+def launch(region: Region, environment: Json, *, with_image: bool) -> None:
+    """Reads the launch template anew. Unless told otherwise, Batch keeps the image that it took from there before."""
+    name, template = (
+        environment["computeEnvironmentName"],
+        environment.get("computeResources", {}).get("launchTemplate"),
+    )
+    earlier = region.launched.pop(name, None)
+    found = template and lookup.launch_template(
+        region.account_id,
+        region.region_name,
+        template_id=template.get("launchTemplateId"),
+        name=template.get("launchTemplateName"),
+        version=template.get("version", "$Default"),
+    )
+    if found and found.number and found.data:
+        image = earlier.image if earlier and not with_image else found.data.get("ImageId")
+        region.launched[name] = Launched(found.number, image)
+
+
+def role_fault(region: Region, environment: Json, lag: float) -> str | None:
+    """A role that is younger than `lag` seconds is not known yet."""
     arn = environment["serviceRole"]
     if arn == _role_arn(region, None):  # Batch creates this one when it is missing.
         return None
     role = find_role(arn)
+    if role and time.time() < role.create_date.replace(tzinfo=UTC).timestamp() + lag:
+        role = None
     context = {"aws:SourceAccount": region.account_id, "aws:SourceArn": environment["computeEnvironmentArn"]}
     if role and role.account_id == region.account_id and trusts(role, "Service", [SERVICE], "sts:AssumeRole", context):
         return None
@@ -153,7 +178,7 @@ def _updated_resources(environment: Json, given: Json) -> Json:
         _check_fargate(given, resources)
         return resources
 
-    if replacing := sorted(given.keys() - _SCALING_FIELDS):
+    if replacing := sorted(given.keys() - SCALING_FIELDS):
         fields = f"Fields {', '.join(replacing)} can be updated only for compute environments with"
         if not _is_linked(environment["serviceRole"]):
             raise Refusal(f"{fields} the Batch Service Linked Role.")

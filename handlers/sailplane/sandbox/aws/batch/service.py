@@ -7,9 +7,9 @@ from urllib.parse import unquote
 
 from werkzeug import Response
 
-from sailplane.sandbox.aws.batch import definitions, environments, queues
+from sailplane.sandbox.aws.batch import definitions, environments, jobs, queues
 from sailplane.sandbox.aws.batch.state import Collection, Refusal, Region, check_tags, regions
-from sailplane.sandbox.call import Call, Fake, Json
+from sailplane.sandbox.call import Call, Fake, Json, NotImitated
 from sailplane.sandbox.timeline import Timeline
 
 PAGE_SIZE = 100
@@ -28,6 +28,7 @@ class Batch(Fake):
         region = _region(call)
         environment = environments.created(region, call.params)
         region.environments.by_name[environment["computeEnvironmentName"]] = environment
+        environments.launch(region, environment, with_image=True)
         self._change_environment(region, environment, "CREATING")
         return environment
 
@@ -35,7 +36,11 @@ class Batch(Fake):
         region = _region(call)
         environment = region.environments.get_settled(call.params["computeEnvironment"], "update")
         environment |= environments.updated(region, environment, call.params)
+        resources = call.params.get("computeResources", {})
+        if resources.keys() - environments.SCALING_FIELDS:
+            environments.launch(region, environment, with_image=resources.get("updateToLatestImageVersion", False))
         self._change_environment(region, environment, "UPDATING")
+        jobs.Scheduler(region, self._timeline).wake()
         return environment
 
     def delete_compute_environment(self, call: Call) -> Json:
@@ -47,7 +52,7 @@ class Batch(Fake):
             attached = (entry for queue in region.queues.live() for entry in queue["computeEnvironmentOrder"])
             if any(entry["computeEnvironment"] == environment["computeEnvironmentArn"] for entry in attached):
                 raise Refusal("Cannot delete, found existing JobQueue relationship")
-            self._delete(region.environments, environment, lambda: environments.role_fault(region, environment))
+            self._delete(region.environments, environment, lambda: self._clean_up(region, environment))
         return {}
 
     def describe_compute_environments(self, call: Call) -> Json:
@@ -65,6 +70,7 @@ class Batch(Fake):
         queue = region.queues.get_settled(call.params["jobQueue"], "update")
         queue |= queues.updated(region, queue, call.params)
         self._change(queue, "UPDATING", "JobQueue Healthy")
+        jobs.Scheduler(region, self._timeline).wake()
         return queue
 
     def delete_job_queue(self, call: Call) -> Json:
@@ -73,11 +79,33 @@ class Batch(Fake):
             queue = region.queues.get_settled(name, "delete")
             if queue["state"] != "DISABLED":
                 raise Refusal("Cannot delete, job queue must be in DISABLED state.")
+            for job in jobs.in_queue(region, queue):
+                jobs.finish(job, "FAILED", "Job queue deleted")
             self._delete(region.queues, queue)
         return {}
 
     def describe_job_queues(self, call: Call) -> Json:
         return _page(call, _region(call).queues, "jobQueues")
+
+    def submit_job(self, call: Call) -> Json:
+        return jobs.Scheduler(_region(call), self._timeline).submit(call.params)
+
+    def terminate_job(self, call: Call) -> Json:
+        jobs.finish(_region(call).jobs.get(call.params["jobId"]), "FAILED", call.params["reason"])
+        return {}
+
+    def describe_jobs(self, call: Call) -> Json:
+        if len(call.params["jobs"]) > PAGE_SIZE:
+            raise Refusal(f"At most {PAGE_SIZE} jobs can be described at once.")
+        return {"jobs": list(filter(None, map(_region(call).jobs.find, call.params["jobs"])))}
+
+    def list_jobs(self, call: Call) -> Json:
+        if "jobQueue" not in call.params or "filters" in call.params:
+            raise NotImitated("listing jobs by anything but their queue and status")
+        region, status = _region(call), call.params.get("jobStatus", "RUNNING")
+        queued = jobs.in_queue(region, region.queues.get(call.params["jobQueue"]))
+        matching = {job["jobId"]: job for job in queued if job["status"] == status}
+        return _page(call, replace(region.jobs, by_name=matching), "jobSummaryList")
 
     def register_job_definition(self, call: Call) -> Json:
         region = _region(call)
@@ -136,10 +164,23 @@ class Batch(Fake):
         return {}
 
     def _change_environment(self, region: Region, environment: Json, status: str) -> None:
+        lag = self._timeline.iam_lag_seconds
+
         def fault() -> str | None:
-            return environments.role_fault(region, environment) or environments.resource_fault(region, environment)
+            return environments.role_fault(region, environment, lag) or environments.resource_fault(region, environment)
 
         self._change(environment, status, "ComputeEnvironment Healthy", fault)
+
+    def _clean_up(self, region: Region, environment: Json) -> str | None:
+        """Why the environment cannot be deleted after all."""
+        if fault := environments.role_fault(region, environment, self._timeline.iam_lag_seconds):
+            return fault
+        running = jobs.in_cluster(region, environment["ecsClusterArn"])
+        if running and environment.get("computeResources", {}).get("type") in environments.FARGATE_TYPES:
+            return "CLIENT_ERROR - The Cluster cannot be deleted while Tasks are active."
+        for job in running:
+            jobs.finish(job, "FAILED", "Host EC2 terminated.")
+        return None
 
     def _change(self, item: Json, status: str, healthy: str, fault: Callable[[], str | None] = lambda: None) -> None:
         def finish() -> None:

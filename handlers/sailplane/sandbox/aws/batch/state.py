@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from moto.core.base_backend import BackendDict, BaseBackend
 
@@ -50,6 +51,13 @@ class Collection:
         return self.arn_prefix + name
 
 
+class Launched(NamedTuple):
+    """What an environment's instances have from its launch template. Batch never shows it."""
+
+    version: int
+    image: str | None
+
+
 class Region(BaseBackend):
     def __init__(self, region_name: str, account_id: str) -> None:
         super().__init__(region_name, account_id)
@@ -59,6 +67,10 @@ class Region(BaseBackend):
         self.policies = Collection("Scheduling policy", f"{prefix}:scheduling-policy/")
         self.definitions = Collection("Job definition", f"{prefix}:job-definition/")
         """Each revision goes by `name:revision`."""
+        self.jobs = Collection("Job", f"{prefix}:job/")
+        """By id."""
+        self.launched: dict[str, Launched] = {}
+        """By environment."""
 
     def tags_of(self, arn: str) -> dict[str, str]:
         for collection in (self.environments, self.queues, self.policies, self.definitions):

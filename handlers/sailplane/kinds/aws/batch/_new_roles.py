@@ -1,0 +1,70 @@
+"""Has Batch try again when an environment turns INVALID on a role that has yet to spread through IAM.
+
+Batch judges an environment when it is written, so only another update mends it.
+"""
+
+import re
+import time
+
+from sailplane.engine.changes import Change
+from sailplane.engine.driver import LOOKING_SECONDS, Observation, Phase, Target
+from sailplane.engine.problems import Problem
+from sailplane.kinds.aws.api import AwsApi, picked
+from sailplane.kinds.aws.batch._update_rules import has_linked_role, resources_of
+from sailplane.kinds.aws.driver import short_name
+from sailplane.manifests.values import Values
+
+_TRIES = "roleTries"
+"""In memory: when the fault was first seen, and when Batch was last asked to try again."""
+_FIRST_PAUSE_SECONDS = 5
+_SERVICE_ROLE = re.compile("not authorized|access ?denied|unable to assume|security token .* invalid", re.IGNORECASE)
+_PROFILE = re.compile("invalid iam ?instance ?profile|has no associated iam roles", re.IGNORECASE)
+_RETRY = Change("spec.forProvider.serviceRoleARN", "refused", "tried again")
+
+
+def review(api: AwsApi, target: Target, observed: Observation) -> None:
+    if observed.phase is Phase.READY:
+        forget(target)
+    if observed.phase is not Phase.FAILED:
+        return
+    now = int(time.time())
+    tries = target.memory.get(_TRIES, {"since": now, "last": now})
+    if now < tries["since"] + LOOKING_SECONDS and _may_pass(api, observed):
+        target.memory[_TRIES] = tries
+        observed.under_way = f"waiting for a new role to take effect; {observed.reason}"
+        if now >= tries["last"] + max(tries["last"] - tries["since"], _FIRST_PAUSE_SECONDS):
+            observed.follow_ups.append(_RETRY)
+
+
+def forget(target: Target) -> None:
+    """The next fault gets its own tries."""
+    target.memory.pop(_TRIES, None)
+
+
+def retry(target: Target, observed: Observation) -> Values:
+    """The fields of an update that changes nothing, if one is due."""
+    if _RETRY not in observed.follow_ups:
+        return {}
+    target.memory[_TRIES]["last"] = int(time.time())
+    role = {} if has_linked_role(observed.fields) else picked(target.desired, "serviceRole")
+    return picked(observed.fields, "state") | role
+
+
+def _may_pass(api: AwsApi, observed: Observation) -> bool:
+    """A misspelt name fails at once. Batch makes its service-linked role itself."""
+    if _PROFILE.search(observed.reason) and (profile := resources_of(observed.fields).get("instanceRole")):
+        return ":role/" not in profile and _exists(api, "get_instance_profile", InstanceProfileName=short_name(profile))
+    if not _SERVICE_ROLE.search(observed.reason):
+        return False
+    return has_linked_role(observed.fields) or _exists(
+        api, "get_role", RoleName=short_name(observed.fields["serviceRole"])
+    )
+
+
+def _exists(api: AwsApi, operation: str, **name: str) -> bool:
+    """True too if IAM will not say."""
+    try:
+        api.call("iam", operation, **name)
+    except Problem as problem:
+        return problem.code != "NoSuchEntity"
+    return True

@@ -1,0 +1,141 @@
+"""Jobs, which run nothing, and the ECS tasks that stand for them.
+
+A job takes a transition for each status up to RUNNING. It then lasts until it is terminated, or for N seconds if its
+command is `sleep N`.
+"""
+
+import time
+import uuid
+from dataclasses import dataclass
+
+from sailplane.sandbox.aws.batch.state import Refusal, Region, regions
+from sailplane.sandbox.call import AwsError, Call, Fake, Json, NotImitated
+from sailplane.sandbox.timeline import Timeline
+
+_NEXT = {"SUBMITTED": "RUNNABLE", "RUNNABLE": "STARTING", "STARTING": "RUNNING"}
+_PLACED = ("STARTING", "RUNNING")
+_FINISHED = ("SUCCEEDED", "FAILED")
+_TASKS_PER_PAGE = 100
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    region: Region
+    timeline: Timeline
+
+    def submit(self, request: Json) -> Json:
+        if request.keys() & {"arrayProperties", "dependsOn", "nodeOverrides"}:
+            raise NotImitated("array jobs, multi-node jobs and dependencies")
+        queue, definition = self.region.queues.get(request["jobQueue"]), self._definition(request["jobDefinition"])
+        if queue["state"] != "ENABLED":
+            raise Refusal(f"JobQueue {queue['jobQueueArn']} is not in ENABLED state.")
+        id_ = str(uuid.uuid4())
+        container = definition.get("containerProperties", {}) | request.get("containerOverrides", {})
+        job = self.region.jobs.by_name[id_] = {
+            "jobId": id_,
+            "jobArn": self.region.jobs.arn_prefix + id_,
+            "jobName": request["jobName"],
+            "jobQueue": queue["jobQueueArn"],
+            "jobDefinition": definition["jobDefinitionArn"],
+            "status": "SUBMITTED",
+            "createdAt": int(time.time() * 1000),
+            "container": {"command": container.get("command", [])},
+        }
+        self._advance_later(job, time.time())
+        return job
+
+    def _definition(self, name: str) -> Json:
+        definitions = self.region.definitions
+        named = [found for found in definitions.by_name.values() if found["jobDefinitionName"] == name]
+        candidates = named or filter(None, [definitions.find(name)])
+        if active := [found for found in candidates if found["status"] == "ACTIVE"]:
+            return active[-1]
+        raise Refusal(f"JobDefinition {name} does not exist or is not in ACTIVE status.")
+
+    def wake(self) -> None:
+        """Tries again to place the jobs that had nowhere to run."""
+        for job in self.region.jobs.by_name.values():
+            if job["status"] == "RUNNABLE":
+                self._advance_later(job, time.time())
+
+    def _advance_later(self, job: Json, since: float) -> None:
+        """From `since` and not from now, so that a job also gets on while nobody calls."""
+        status, due = job["status"], since + self.timeline.transition_seconds
+
+        def advance() -> None:
+            if job["status"] == status and (status != "RUNNABLE" or self._place(job)):
+                job["status"] = _NEXT[status]
+                if job["status"] == "RUNNING":
+                    self._run(job, due)
+                else:
+                    self._advance_later(job, due)
+
+        self.timeline.after(due - time.time(), advance)
+
+    def _place(self, job: Json) -> bool:
+        order = self.region.queues.get(job["jobQueue"])["computeEnvironmentOrder"]
+        for entry in sorted(order, key=lambda entry: entry["order"]):
+            environment = self.region.environments.get(entry["computeEnvironment"])
+            if environment["state"] == "ENABLED" and environment["status"] != "INVALID":
+                job["cluster"] = environment["ecsClusterArn"]
+                job["container"]["taskArn"] = f"{job['cluster'].replace(':cluster/', ':task/')}/{uuid.uuid4().hex}"
+                return True
+        return False
+
+    def _run(self, job: Json, since: float) -> None:
+        job["startedAt"] = int(since * 1000)
+        match job["container"]["command"]:
+            case ["sleep", seconds] if seconds.isdecimal():
+                left = since + int(seconds) - time.time()
+                self.timeline.after(left, lambda: finish(job, "SUCCEEDED", "Essential container in task exited"))
+
+
+def finish(job: Json, status: str, reason: str) -> None:
+    if job["status"] not in _FINISHED:
+        job.update(status=status, statusReason=reason, stoppedAt=int(time.time() * 1000))
+
+
+def in_queue(region: Region, queue: Json) -> list[Json]:
+    return [job for job in region.jobs.by_name.values() if job["jobQueue"] == queue["jobQueueArn"]]
+
+
+def in_cluster(region: Region, cluster: str) -> list[Json]:
+    return [job for job in region.jobs.by_name.values() if job["status"] in _PLACED and job["cluster"] == cluster]
+
+
+class Ecs(Fake):
+    """ECS has only the clusters of Batch's environments."""
+
+    def list_tasks(self, call: Call) -> Json:
+        arns, start = list(_tasks(call)), int(call.params.get("nextToken", 0))
+        end = start + _TASKS_PER_PAGE
+        return {"taskArns": arns[start:end], "nextToken": str(end) if arns[end:] else None}
+
+    def describe_tasks(self, call: Call) -> Json:
+        tasks, wanted = _tasks(call), call.params["tasks"]
+        if not 1 <= len(wanted) <= _TASKS_PER_PAGE:
+            raise AwsError("InvalidParameterException", f"Tasks takes 1 to {_TASKS_PER_PAGE} entries.")
+        failures = [{"arn": arn, "reason": "MISSING"} for arn in wanted if arn not in tasks]
+        return {"tasks": [tasks[arn] for arn in wanted if arn in tasks], "failures": failures}
+
+
+def _tasks(call: Call) -> dict[str, Json]:
+    region, name = regions[call.caller.account][call.region], call.params.get("cluster", "default")
+    clusters = (environment["ecsClusterArn"] for environment in region.environments.live())
+    cluster = next((arn for arn in clusters if name in (arn, arn.rpartition("/")[2])), None)
+    if cluster is None:
+        raise AwsError("ClusterNotFoundException", "Cluster not found.")
+    return {job["container"]["taskArn"]: _task(job) for job in in_cluster(region, cluster)}
+
+
+def _task(job: Json) -> Json:
+    variables = {"AWS_BATCH_JOB_ID": job["jobId"], "AWS_BATCH_JQ_NAME": job["jobQueue"].rpartition("/")[2]}
+    environment = [{"name": name, "value": value} for name, value in variables.items()]
+    return {
+        "taskArn": job["container"]["taskArn"],
+        "clusterArn": job["cluster"],
+        "group": f"family:{job['jobDefinition'].rpartition('/')[2].partition(':')[0]}",
+        "desiredStatus": "RUNNING",
+        "lastStatus": "RUNNING" if job["status"] == "RUNNING" else "PENDING",
+        "overrides": {"containerOverrides": [{"name": "default", "environment": environment}]},
+    }
