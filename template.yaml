@@ -200,6 +200,15 @@ Resources:
             Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
             Condition: {Bool: {aws:SecureTransport: "false"}}
 
+  # The CLI encrypts each file and message that holds a Secret. The bucket outlives the stack, so its key does too.
+  EncryptionKey:
+    Type: AWS::KMS::Key
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: !Sub "Encrypts the manifests with Secrets in the bucket and the queue of the stack ${AWS::StackName}."
+      Tags: [{Key: "sailplane:system", Value: !Ref AWS::StackName}]
+
   IntakeQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -739,13 +748,18 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:DeleteItem, dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
                 Resource: !GetAtt Table.Arn
+              # Any key, so that a stack that is deployed again under its name reads the files of the one before.
+              - Effect: Allow
+                Action: kms:Decrypt
+                Resource: !Sub "arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*"
+                Condition: {StringEquals: {"kms:EncryptionContext:sailplane:stack": !Ref AWS::StackName}}
               - Effect: Allow
                 Action:
                   - secretsmanager:CreateSecret
+                  - secretsmanager:DeleteSecret
                   - secretsmanager:DescribeSecret
                   - secretsmanager:GetSecretValue
                   - secretsmanager:PutSecretValue
-                  - secretsmanager:RestoreSecret
                   - secretsmanager:TagResource
                   - secretsmanager:UpdateSecret
                 Resource: !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:sailplane/${AWS::StackName}/*"
@@ -1166,6 +1180,9 @@ Outputs:
   Table:
     Description: Holds the resources' status and the events.
     Value: !Ref Table
+  EncryptionKey:
+    Description: The CLI encrypts files and messages that hold Secrets under it.
+    Value: !GetAtt EncryptionKey.Arn
   TopicArn:
     Description: Announces every event.
     Value: !Ref Topic

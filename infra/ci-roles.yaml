@@ -90,6 +90,10 @@ Resources:
               # Any file: another one may be unread, or next in line for a resource that the plan withdraws.
               - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "arn:${AWS::Partition}:s3:::${Bucket}/*"}
               - Effect: Allow
+                Action: kms:Decrypt
+                Resource: !Sub "arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*"
+                Condition: {StringEquals: {"aws:ResourceTag/sailplane:system": !Ref SailplaneStack}}
+              - Effect: Allow
                 Action: [secretsmanager:DescribeSecret, secretsmanager:GetSecretValue]
                 Resource: !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:sailplane/${SailplaneStack}/*"
               # A manifest may adopt or observe a resource of any name, and most of these take no resource anyway.
@@ -172,6 +176,18 @@ Resources:
               - Effect: Allow
                 Action: [s3:DeleteObject, s3:GetObject, s3:PutObject]
                 Resource: !Sub "arn:${AWS::Partition}:s3:::${Bucket}/${Prefix}*"
+              # It encrypts the files that hold Secrets, and decrypts only their digests, to see which have changed.
+              - Effect: Allow
+                Action: kms:Decrypt
+                Resource: !Sub "arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*"
+                Condition:
+                  StringEquals:
+                    aws:ResourceTag/sailplane:system: !Ref SailplaneStack
+                    kms:EncryptionContext:sailplane:part: digest
+              - Effect: Allow
+                Action: [kms:Encrypt, kms:GenerateDataKey]
+                Resource: !Sub "arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*"
+                Condition: {StringEquals: {"aws:ResourceTag/sailplane:system": !Ref SailplaneStack}}
 
 Outputs:
   PlanRoleArn:

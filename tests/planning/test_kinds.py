@@ -46,7 +46,7 @@ def test_an_example_is_planned_from_creation_to_deletion_within_the_plan_role(re
 
 def test_the_plan_role_has_every_read_in_a_driver_and_no_write():
     allowed = allowed_to("PlanRole")
-    assert all(re.search(r":(Describe|Get|List|Query$|AssumeRole$|TagSession$)", action) for action in allowed)
+    assert all(re.search(r":(Describe|Get|List|Query$|Decrypt$|AssumeRole$|TagSession$)", action) for action in allowed)
     sources = "".join(path.read_text() for path in (ROOT / "handlers/sailplane/kinds/aws").rglob("*.py"))
     reads = set(re.findall(r'"((?:describe|get|list)_[a-z0-9_]+)"', sources))
     reads.remove("get_caller_identity")  # It needs no permission.
@@ -62,7 +62,12 @@ def test_the_deploy_role_allows_a_sync_and_no_call_to_a_managed_service(repo, mo
     start = len(repo.cloud.log)
     assert main.main(["sync", str(repo.folder), "--prune", "--wait"]) == 0
     assert forbidden("DeployRole", [call for call in repo.cloud.log[start:] if not call.caller.function]) == set()
-    assert {action.partition(":")[0] for action in allowed_to("DeployRole")} == {"cloudformation", "dynamodb", "s3"}
+    assert {action.partition(":")[0] for action in allowed_to("DeployRole")} == {
+        "cloudformation",
+        "dynamodb",
+        "kms",
+        "s3",
+    }
 
 
 @pytest.mark.parametrize("template", [{"idRef": ref("web")}, {"name": "web"}])

@@ -4,8 +4,11 @@ import hashlib
 import io
 import json
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from tests.simulation.sdk import refusal
+
+_DESTROYING_SECONDS = 3
 
 
 class S3:
@@ -35,14 +38,17 @@ class S3:
 class _Secret:
     description: str
     tags: dict
+    arn: str
+    created_at: float
     stages: dict = field(default_factory=dict)
     deleted: bool = False
+    destroyed_at: float | None = None
 
 
 class SecretsManager:
-    def __init__(self, ids, on_delete):
+    def __init__(self, ids, now, on_delete):
         self.secrets = {}
-        self._ids, self._on_delete = ids, on_delete
+        self._ids, self._now, self._on_delete = ids, now, on_delete
 
     def values(self):
         """Of the secrets that are not deleted, by `namespace/name`."""
@@ -53,15 +59,20 @@ class SecretsManager:
         }
 
     def create_secret(self, **request):
-        if request["Name"] in self.secrets:
+        name = request["Name"]
+        if earlier := self._lookup(name):
+            if earlier.deleted:
+                raise refusal("InvalidRequestException", "a secret with this name is already scheduled for deletion")
             raise refusal("ResourceExistsException")
-        self.secrets[request["Name"]] = _Secret(request["Description"], {})
+        self.secrets[name] = _Secret(request["Description"], {}, f"{name}@{next(self._ids)}", self._now())
         return self.tag_resource(SecretId=request["Name"], Tags=request["Tags"])
 
     def describe_secret(self, **request):
         secret = self._find(request, even_deleted=True)
         tags = [{"Key": key, "Value": value} for key, value in secret.tags.items()]
-        return {"Description": secret.description, "Tags": tags} | ({"DeletedDate": 0} if secret.deleted else {})
+        reply = {"ARN": secret.arn, "Description": secret.description, "Tags": tags}
+        reply["CreatedDate"] = datetime.fromtimestamp(secret.created_at, UTC)
+        return reply | ({"DeletedDate": 0} if secret.deleted else {})
 
     def get_secret_value(self, **request):
         stages = self._find(request).stages
@@ -90,16 +101,28 @@ class SecretsManager:
     def delete_secret(self, **request):
         secret = self._find(request, even_deleted=True)
         if not secret.deleted:
-            self._on_delete(request["SecretId"].split("/", 2)[2])
+            self._on_delete(secret.arn.partition("@")[0].split("/", 2)[2])
         secret.deleted = True
+        if request.get("ForceDeleteWithoutRecovery") and secret.destroyed_at is None:
+            secret.destroyed_at = self._now() + _DESTROYING_SECONDS
         return {}
 
     def restore_secret(self, **request):
-        self._find(request, even_deleted=True).deleted = False
+        secret = self._find(request, even_deleted=True)
+        if secret.destroyed_at is not None:
+            raise refusal("InvalidRequestException", "the secret was deleted")
+        secret.deleted = False
         return {}
 
+    def _lookup(self, name_or_arn):
+        name = name_or_arn.partition("@")[0]
+        secret = self.secrets.get(name)
+        if secret is None or (secret.destroyed_at is not None and secret.destroyed_at <= self._now()):
+            return None
+        return secret if name_or_arn in (name, secret.arn) else None
+
     def _find(self, request, *, even_deleted=False):
-        secret = self.secrets.get(request["SecretId"])
+        secret = self._lookup(request["SecretId"])
         if secret is None:
             raise refusal("ResourceNotFoundException")
         if secret.deleted and not even_deleted:

@@ -62,11 +62,12 @@ class World:
         self.bucket = S3(partial(self.queues["intake"].send, loss="notice dropped"))
         self.accounts = {number: Account(self, number) for number in (OWN_ACCOUNT, OTHER_ACCOUNT)}
         self.watch = Watch(self)
-        self.secrets = SecretsManager(self.ids, self.watch.deleting_secret)
+        self.secrets = SecretsManager(self.ids, self.clock.time, self.watch.deleting_secret)
 
         settings = Settings("sim", OWN_ACCOUNT, "us-east-1", grace_seconds=grace, removal_limit=removal_limit)
         self.clients = Clients(Session(self))
-        services = Wiring(settings, self.clients, "bucket", "table").services
+        wiring = Wiring(settings, self.clients, "bucket", "table")
+        services, self.encryption = wiring.services, wiring.encryption
         self.services = replace(services, catalog=CATALOG, now=self.clock.time, random=self.random)
 
     def __enter__(self):

@@ -15,7 +15,19 @@ from sailplane.engine.sweeping import kinds_in_use
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.sandbox.identity import ACCOUNT, REGION
 
-OWN_SERVICES = {"cloudformation", "dynamodb", "s3", "sqs", "sns", "sts", "secretsmanager", "entra", "identity", "queue"}
+OWN_SERVICES = {
+    "cloudformation",
+    "dynamodb",
+    "kms",
+    "s3",
+    "sqs",
+    "sns",
+    "sts",
+    "secretsmanager",
+    "entra",
+    "identity",
+    "queue",
+}
 READS = ("Describe", "Get", "List", "GET", "HEAD", "POST listSecrets", "POST sharedKeys")
 
 

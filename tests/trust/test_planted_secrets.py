@@ -83,6 +83,14 @@ def test_no_planted_secret_comes_out_anywhere(cli, estate, write, caplog):
     results.append(cli("sync good --wait", code=1))
     assert "is not valid" in results[-1].err
 
+    write("sent.yaml", secret("sent", a=f"{STEM}sent"))
+    results.append(cli("apply -f sent.yaml --wait"))
+    handed_over = [
+        repr(call.request.data)
+        for call in estate.cloud.log
+        if call.name.startswith(("s3:", "sqs:")) and not call.caller.function
+    ]
+
     files = broken_files()
     for name, text in files.items():
         write(name, text)
@@ -102,6 +110,6 @@ def test_no_planted_secret_comes_out_anywhere(cli, estate, write, caplog):
     assert any(request.startswith("sns:PublishBatch") and "Rejected" in request for request in sent)
     logs = estate.output + caplog.text
     assert ("//web is failed" in logs, "VPC.ec2.aws.crossplane.io//main is settled" in logs) == (True, True)
-    lines = "\n".join([*sent, logs, *(result.out + result.err for result in results)]).splitlines()
+    lines = "\n".join([*sent, *handed_over, logs, *(result.out + result.err for result in results)]).splitlines()
     needles = [form for value in (STEM, *shared_keys) for form in encodings(value)]
     assert [line[:300] for line in lines if any(needle in line for needle in needles)] == []

@@ -1,6 +1,7 @@
 """What the template grants is used, and what it holds outlasts it."""
 
 import ast
+import json
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,10 +11,12 @@ import pytest
 from botocore import xform_name
 
 import sailplane
+from sailplane.manifests.envelope import QUEUE
 from sailplane.sandbox.aws.trust import listed
 from sailplane.sandbox.identity import ACCOUNT
 from sailplane.sandbox.stack.template import Template
 from tests.flow.access.test_configs import OTHER, root, trusting_role
+from tests.flow.access.test_secrets import encryption_of
 from tests.flow.azure.groups import group
 from tests.sandbox import toy
 from tests.support.builders import provider_config, ref, role, secret, with_spec
@@ -135,11 +138,14 @@ def test_each_function_uses_all_of_its_other_permissions(estate):
     estate.sweep()
     estate.apply()
     estate.apply(*estate_with(type="one"))
+    for name in ("aws", "azure"):
+        estate.aws("secretsmanager").delete_secret(SecretId=f"sailplane/sailplane/crossplane-system/{name}")
+    estate.sweep()
 
     # A handler asks for a message again sooner when what it has met may pass.
     estate.allow_failures = True
     estate.fail("secretsmanager:GetSecretValue", "ThrottlingException", 400, times=3)
-    estate.send(secret("sent", a="1"))
+    estate.send(encryption_of(estate).encrypt(json.dumps(secret("sent", a="1")).encode(), QUEUE).decode())
     estate.run()
     estate.fail("queue:*", "ServerBusy", 503)
     estate.apply(*estate_with(type="two"))
@@ -210,13 +216,13 @@ def test_lambda_refuses_a_queue_that_would_deliver_again_during_an_invocation(cl
 
 def test_deleting_the_stack_keeps_its_data_and_runs_no_code():
     resources = sailplane_template().body["Resources"]
-    for name in ("Table", "Bucket", "BucketPolicy"):
+    for name in ("Table", "Bucket", "BucketPolicy", "EncryptionKey"):
         assert (resources[name]["DeletionPolicy"], resources[name]["UpdateReplacePolicy"]) == ("Retain", "Retain")
     table, bucket = resources["Table"]["Properties"], resources["Bucket"]["Properties"]
     assert table["PointInTimeRecoverySpecification"] == {"PointInTimeRecoveryEnabled": True}
     assert (bucket["VersioningConfiguration"], bucket.get("LifecycleConfiguration")) == ({"Status": "Enabled"}, None)
     # CloudFormation deletes only what the template holds: no secret, nothing managed, and no hook that could.
-    services = {"CloudWatch", "DynamoDB", "Events", "IAM", "Lambda", "Logs", "S3", "SNS", "SQS"}
+    services = {"CloudWatch", "DynamoDB", "Events", "IAM", "KMS", "Lambda", "Logs", "S3", "SNS", "SQS"}
     assert {resource["Type"].split("::")[1] for resource in resources.values()} <= services
 
 

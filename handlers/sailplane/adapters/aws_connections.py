@@ -11,6 +11,7 @@ from typing import Any
 from sailplane.adapters.aws_errors import allowing_for_propagation, as_problems
 from sailplane.adapters.clients import Clients
 from sailplane.engine.problems import Terminal
+from sailplane.engine.secret_values import text_in
 from sailplane.engine.services import SecretValues, Settings
 from sailplane.kinds.aws.access import Access, AwsProviderConfig, RoleHop
 from sailplane.manifests.manifest import Manifest
@@ -122,7 +123,7 @@ def _where(reference: SecretKeyReference) -> str:
 
 
 def _text(reference: SecretKeyReference, secrets: SecretValues) -> str:
-    text = secrets[reference.secret].get(reference.key)
+    text = text_in(secrets[reference.secret], reference.secret, reference.key)
     if text is None:
         raise Terminal(f"{_where(reference)} does not exist")
     return text.removeprefix("\ufeff")

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 from sailplane.adapters import entra
 from sailplane.adapters.arm import Arm
 from sailplane.engine.problems import Terminal
+from sailplane.engine.secret_values import text_in
 from sailplane.engine.services import SecretValues
 from sailplane.kinds.azure._config import GUID, TENANT, AzureConfig, AzureConfigSpec
 from sailplane.manifests.manifest import Manifest
@@ -92,7 +93,7 @@ class AzureConnector:
 
 def _principal(spec: AzureConfigSpec, reference: SecretKeyReference, secrets: SecretValues) -> _ServicePrincipal:
     where = f"the key {reference.key} of {reference.secret.label}"
-    entries = _entries(where, secrets[reference.secret].get(reference.key))
+    entries = _entries(where, text_in(secrets[reference.secret], reference.secret, reference.key))
 
     def identifier(name: str, pattern: str) -> str:
         # These go into addresses and messages, so a secret that was pasted in the wrong place must stop here.

@@ -1,20 +1,23 @@
 """The secret store, on Secrets Manager."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from sailplane.adapters.aws_errors import as_problems
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Terminal, tolerating
-from sailplane.engine.services import SecretLabel, StoredSecret
+from sailplane.engine.problems import Problem, Terminal, tolerating
+from sailplane.engine.services import SecretLabel, SecretStoreBusy, StoredSecret
 from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.secret_entries import Entries, as_json, entries_in
 from sailplane.manifests.values import Values, pascal_case
 
 _CURRENT = "AWSCURRENT"
 _DECLARED = "sailplane-manifest"
 """The staging label of the version that a manifest wrote last."""
 _RECOVERY_DAYS = 7
+_NOT_FOUND = "ResourceNotFoundException"
+_ABOUT_A_DELETION = ("for deletion", "was deleted")
+"""Only the text tells these from the other faults that Secrets Manager calls an `InvalidRequestException`."""
 
 
 class SecretsManager:
@@ -22,7 +25,7 @@ class SecretsManager:
         self._clients = clients
         self._stack = stack
 
-    def read(self, key: ResourceKey, *, declared: bool = False) -> dict[str, str] | None:
+    def read(self, key: ResourceKey, *, declared: bool = False) -> Entries | None:
         stored = self._staged(key, _DECLARED if declared else _CURRENT)
         return stored.values if stored else None
 
@@ -31,16 +34,18 @@ class SecretsManager:
 
     def _staged(self, key: ResourceKey, stage: str) -> StoredSecret | None:
         # The second code is for a secret that waits out its recovery window.
-        with tolerating("ResourceNotFoundException", "InvalidRequestException"):
+        with tolerating(_NOT_FOUND, "InvalidRequestException"):
             reply = self._call("get_secret_value", key, VersionStage=stage)
             return StoredSecret(self._entries(key, reply.get("SecretString", "")), reply["VersionId"])
         return None
 
     def describe(self, key: ResourceKey) -> SecretLabel | None:
-        with tolerating("ResourceNotFoundException"):
+        with tolerating(_NOT_FOUND):
             reply = self._call("describe_secret", key)
             tags = {t["Key"]: t.get("Value", "") for t in reply.get("Tags", ()) if not t["Key"].startswith("aws:")}
-            return SecretLabel(tags, reply.get("Description", ""), deleted="DeletedDate" in reply)
+            return SecretLabel(
+                tags, reply.get("Description", ""), "DeletedDate" in reply, reply["CreatedDate"].timestamp()
+            )
         return None
 
     def relabel(self, key: ResourceKey, label: SecretLabel, present: SecretLabel | None) -> None:
@@ -57,28 +62,47 @@ class SecretsManager:
         if label.description != present.description:
             self._call("update_secret", key, Description=label.description)
 
-    def write(self, key: ResourceKey, values: Mapping[str, str], *, declared: bool = False) -> None:
+    def write(self, key: ResourceKey, values: Entries, *, declared: bool = False) -> None:
         stages = [_CURRENT, _DECLARED] if declared else [_CURRENT]
-        self._call("put_secret_value", key, SecretString=json.dumps(values), VersionStages=stages)
+        self._call("put_secret_value", key, SecretString=as_json(values), VersionStages=stages)
 
     def delete(self, key: ResourceKey) -> None:
-        with tolerating("ResourceNotFoundException"):
+        with tolerating(_NOT_FOUND):
             self._call("delete_secret", key, RecoveryWindowInDays=_RECOVERY_DAYS)
+
+    def purge(self, key: ResourceKey) -> None:
+        with tolerating(_NOT_FOUND):
+            reply = self._call("describe_secret", key)
+            if "DeletedDate" in reply:
+                # By its ARN: if this read lags, the name may already be that of the secret's successor.
+                self._call("delete_secret", key, SecretId=reply["ARN"], ForceDeleteWithoutRecovery=True)
 
     def _name(self, key: ResourceKey) -> str:
         return f"sailplane/{self._stack}/{key.namespace}/{key.name}"
 
     def _call(self, operation: str, key: ResourceKey, **parameters: Any) -> Values:
-        parameters["Name" if operation == "create_secret" else "SecretId"] = self._name(key)
-        with as_problems(pascal_case(operation), writes=False):
-            reply: Values = getattr(self._clients.get("secretsmanager"), operation)(**parameters)
+        parameters.setdefault("Name" if operation == "create_secret" else "SecretId", self._name(key))
+        try:
+            with as_problems(pascal_case(operation), writes=False):
+                reply: Values = getattr(self._clients.get("secretsmanager"), operation)(**parameters)
+        except Problem as problem:
+            if _may_be_lag(problem):
+                raise SecretStoreBusy(problem.message, code=problem.code) from problem.__context__
+            raise
         return reply
 
-    def _entries(self, key: ResourceKey, text: str) -> dict[str, str]:
+    def _entries(self, key: ResourceKey, text: str) -> Entries:
         try:
             entries = json.loads(text)
         except ValueError:
             entries = None
         if not isinstance(entries, dict):
             raise Terminal(f"the secret {self._name(key)} must hold a JSON object of keys and values")
-        return {name: value if isinstance(value, str) else json.dumps(value) for name, value in entries.items()}
+        return entries_in(entries)
+
+
+def _may_be_lag(problem: Problem) -> bool:
+    """Secrets Manager is eventually consistent, so a call may not see a create, restore or deletion just before it."""
+    if problem.code == "InvalidRequestException":
+        return any(text in problem.message for text in _ABOUT_A_DELETION)
+    return problem.code in (_NOT_FOUND, "ResourceExistsException")

@@ -9,6 +9,7 @@ import boto3
 
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.dynamodb import DynamoTable
+from sailplane.adapters.encryption import DecryptingBucket, Encryption
 from sailplane.adapters.s3 import S3Bucket
 from sailplane.adapters.secrets_manager import SecretsManager
 from sailplane.engine.problems import Terminal
@@ -43,6 +44,8 @@ class Wiring:
     table_name: str
     azure: Connector = _without_azure
     """Whoever has Azure's SDKs passes it in, as Lambda's package does not."""
+    encryption_key: str = ""
+    """Only the CLI encrypts."""
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -71,7 +74,11 @@ class Wiring:
             require_provider_config=parameters.get("RequireProviderConfig") == "true",
             removal_limit=int(float(parameters["MassRemovalLimit"])),
         )
-        return cls(settings, clients, outputs["Bucket"], outputs["Table"], azure)
+        return cls(settings, clients, outputs["Bucket"], outputs["Table"], azure, outputs.get("EncryptionKey", ""))
+
+    @property
+    def encryption(self) -> Encryption:
+        return Encryption(self.clients, self.settings.stack, self.encryption_key)
 
     @property
     def bucket(self) -> S3Bucket:
@@ -83,7 +90,7 @@ class Wiring:
             settings=self.settings,
             catalog=CATALOG,
             table=DynamoTable(self.clients, self.table_name),
-            bucket=self.bucket,
+            bucket=DecryptingBucket(self.bucket, self.encryption),
             secrets=SecretsManager(self.clients, self.settings.stack),
             connectors={"aws": lambda config, secrets: self._aws(config, secrets), "azure": self.azure},
         )

@@ -12,6 +12,7 @@ from sailplane.engine.table import Table
 from sailplane.manifests.values import Values
 
 if TYPE_CHECKING:
+    from sailplane.adapters.encryption import Encryption
     from sailplane.adapters.s3 import S3Bucket
     from sailplane.adapters.wiring import Wiring
 
@@ -37,6 +38,10 @@ class Stack:
     @property
     def bucket(self) -> "S3Bucket":
         return self.wiring.bucket
+
+    @property
+    def encryption(self) -> "Encryption":
+        return self.wiring.encryption
 
     def send(self, body: str) -> str:
         """Returns the message's id."""

@@ -103,7 +103,9 @@ def _write(run: Pass, key: ResourceKey, metadata: SecretMetadata, details: Mappi
     label = SecretLabel((metadata.labels or {}) | owner_tags(services.settings, run.key), json.dumps(description))
     if label != present:
         run.approach_write()
-    with taking(services, key, label, present):
+    # Restoring keeps the ARN, which readers may hold. An earlier manifest of this name left the same tags.
+    made_for_this_record = bool(present and is_ours(run, present) and present.created_at >= run.declaration.created_at)
+    with taking(services, key, label, present, restores=made_for_this_record):
         if services.secrets.read(key) != details:
             run.approach_write()
             services.secrets.write(key, details)

@@ -5,9 +5,10 @@ from typing import NoReturn
 
 from sailplane.engine.brakes import Brake
 from sailplane.engine.changes import VANISHED
+from sailplane.engine.driver import LOOKING_SECONDS
 from sailplane.engine.ownership import RESOURCE_TAG, STACK_TAG, owner_tags
 from sailplane.engine.passes import Pass
-from sailplane.engine.problems import Retryable, Terminal, WaitingForRecord
+from sailplane.engine.problems import Retryable, Terminal, Waiting, WaitingForRecord
 from sailplane.engine.records import Record
 from sailplane.engine.secret_ownership import is_ours, is_released, is_vacant, taking
 from sailplane.engine.services import SecretLabel, Services, TryLater
@@ -62,7 +63,7 @@ def store_values(services: Services, secret: Secret, revision: int, *, changed: 
 def judge_secret(run: Pass) -> None:
     memory, generation = run.state.holding.memory, run.declaration.generation
     refused, message = memory.get("refusal", (None, ""))
-    present = run.services.secrets.describe(run.key)
+    present = _look(run)
     missing = "generation" in memory and is_missing(present)
     if missing:
         if run.state.ready:
@@ -88,12 +89,21 @@ def is_missing(present: SecretLabel | None) -> bool:
 
 
 def delete_secret(run: Pass) -> None:
-    present = run.services.secrets.describe(run.key)
+    present = _look(run)
     if present and not present.deleted and is_ours(run, present):
         run.approach_write()
         run.state.holding.memory.clear()
         run.prepare_write()
         run.services.secrets.delete(run.key)
+
+
+def _look(run: Pass) -> SecretLabel | None:
+    """Reads lag behind writes, so a new secret that has never been seen does not yet count as missing."""
+    memory, present = run.state.holding.memory, run.services.secrets.describe(run.key)
+    if is_missing(present) and "createdAt" in memory and run.services.now() < memory["createdAt"] + LOOKING_SECONDS:
+        raise Waiting("Secrets Manager does not show the new secret yet")
+    memory.pop("createdAt", None)
+    return present
 
 
 def _ask_for_values(run: Pass) -> NoReturn:
@@ -129,7 +139,7 @@ def _store(run: Pass, secret: Secret) -> None:
         holding.memory.pop("generation", None)
         return
     live = not is_missing(present)
-    if present and (present.deleted or (is_released(present) and not is_ours(run, present))):
+    if present and is_released(present) and not is_ours(run, present):
         # What a manifest once wrote may lie beneath connection details. After the relabel, only this note tells.
         holding.memory = {"stale": True}
         run.save()
@@ -140,10 +150,14 @@ def _store(run: Pass, secret: Secret) -> None:
     description = json.dumps({"type": secret.type or "Opaque"})
     label = SecretLabel({**(present.tags if present else {}), **ours}, description)
     with taking(run.services, run.key, label, present):
+        if not live:
+            holding.memory["createdAt"] = run.services.now()
         if earlier != values:
             secrets.write(run.key, values, declared=True)
     if not holding.held:
         run.emit("Adopted" if live else "Created", f"stored {run.key.label}")
     elif earlier != values:
         run.emit("Updated", f"stored new values in {run.key.label}")
-    holding.held, holding.memory = True, {"generation": run.declaration.generation, "immutable": secret.immutable}
+    unseen = {"createdAt": holding.memory["createdAt"]} if "createdAt" in holding.memory else {}
+    holding.held = True
+    holding.memory = {"generation": run.declaration.generation, "immutable": secret.immutable, **unseen}

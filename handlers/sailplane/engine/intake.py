@@ -17,7 +17,7 @@ from sailplane.engine.edges import source_file, users_of
 from sailplane.engine.events import Reason, Subject, event, shortened
 from sailplane.engine.problems import Retryable, Terminal, described
 from sailplane.engine.records import record_key
-from sailplane.engine.services import Services, TryLater
+from sailplane.engine.services import SecretStoreBusy, Services, TryLater, Undecryptable
 from sailplane.engine.sources import LONGEST_RETRY_SECONDS, Source, source_key
 from sailplane.engine.sweeping import registering
 from sailplane.engine.table import Attribute, ItemKey, Stale, TableError, TooLarge, Write
@@ -75,7 +75,8 @@ class _FileReader:
         except Retryable as problem:
             self.back_off(problem)
         except (Terminal, TooLarge) as error:
-            self.reject(None, [f"{self.file}: {error}"])
+            # What could not be decrypted may declare anything.
+            self.reject(None, [f"{self.file}: {error}"], names_config=isinstance(error, Undecryptable))
         except (Stale, TableError):
             raise
         except Exception as error:
@@ -147,8 +148,8 @@ class _FileReader:
             counts[_persistently(self.services, partial(self.withdraw, ResourceKey.parse(name)))] += 1
         pending = [d for d in documents if claims.get(str(d.key)) not in (digest(d.body), mark)]
         counts["unchanged"] += len(documents) - len(pending)
-        for document in _in_storing_order(self.services, pending):
-            counts[_persistently(self.services, partial(self.declare, document, mark))] += 1
+        ordered = _in_storing_order(self.services, pending)
+        counts.update(_make_all(self.services, (partial(self.declare, document, mark) for document in ordered)))
         return +counts
 
     def declare(self, document: Document, mark: str) -> str:
@@ -184,15 +185,19 @@ def accept_message(services: Services, message: Message) -> None:
     """Raises `TryLater` or `Retryable` if the message must come again."""
     loaded = load_message(message.body, "message", services.catalog)
     if errors := _errors(services, loaded):
-        _answer(services, message, "Rejected", "\n".join(errors))
+        reject_message(services, message, errors)
         return
     # Deletions last: they have no grace period, and a manifest that was renamed must be there to take its resource.
     requests: list[Document | Deletion] = [
         *_in_storing_order(services, loaded.documents),
         *sorted(loaded.deletions, key=_is_a_part),
     ]
-    counts = Counter(_persistently(services, partial(_apply, services, message, request)) for request in requests)
+    counts = _make_all(services, (partial(_apply, services, message, request) for request in requests))
     _answer(services, message, "Accepted", _summary("read", counts, loaded))
+
+
+def reject_message(services: Services, message: Message, errors: list[str]) -> None:
+    _answer(services, message, "Rejected", "\n".join(errors))
 
 
 def _answer(services: Services, message: Message, reason: Reason, text: str) -> None:
@@ -235,6 +240,20 @@ def _apply(services: Services, message: Message, request: Document | Deletion) -
     if isinstance(request, Deletion):
         return "withdrawn" if declarer.withdraw(*ordering, spares=request.spares) else "unchanged"
     return "declared" if declarer.declare(request, *ordering) else "unchanged"
+
+
+def _make_all(services: Services, changes: Iterable[Callable[[], str]]) -> Counter[str]:
+    """Counts their outcomes. Secrets wait for the store together, or they would use up the retries of a message."""
+    counts: Counter[str] = Counter()
+    busy = None
+    for change in changes:
+        try:
+            counts[_persistently(services, change)] += 1
+        except SecretStoreBusy as problem:
+            busy = problem
+    if busy:
+        raise busy
+    return counts
 
 
 def _persistently(services: Services, change: Callable[[], T]) -> T:

@@ -63,8 +63,16 @@ def release(run: Pass, key: ResourceKey, present: SecretLabel | None) -> bool:
 
 
 @contextmanager
-def taking(services: Services, key: ResourceKey, label: SecretLabel, present: SecretLabel | None) -> Iterator[None]:
-    """Gives the secret its label, around the write of its values."""
+def taking(
+    services: Services, key: ResourceKey, label: SecretLabel, present: SecretLabel | None, *, restores: bool = False
+) -> Iterator[None]:
+    """Gives the secret its label, around the write of its values.
+
+    A restored secret shows all its old versions again, so a deleted one is replaced unless the caller `restores` it.
+    """
+    if present and present.deleted and not restores:
+        services.secrets.purge(key)
+        present = None
     interim = replace(label, description=present.description) if present and is_released(present) else label
     if interim != present:
         services.secrets.relabel(key, interim, present)

@@ -3,8 +3,11 @@
 from functools import cache
 
 from sailplane.engine.driver import SecretValue
+from sailplane.engine.problems import Terminal
 from sailplane.engine.services import SecretStore
+from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.secret import secret_named_by
+from sailplane.manifests.secret_entries import Entries
 from sailplane.manifests.values import Values
 
 
@@ -15,7 +18,16 @@ class SecretReader:
         self._current = cache(store.current)
 
     def value(self, own_namespace: str, reference: Values) -> SecretValue | None:
-        stored = self._current(secret_named_by(reference, own_namespace))
-        if stored is None or reference["key"] not in stored.values:
+        secret = secret_named_by(reference, own_namespace)
+        stored = self._current(secret)
+        if stored is None or (text := text_in(stored.values, secret, reference["key"])) is None:
             return None
-        return SecretValue(stored.values[reference["key"]], stored.version)
+        return SecretValue(text, stored.version)
+
+
+def text_in(entries: Entries, secret: ResourceKey, key: str) -> str | None:
+    """None if there is no such key."""
+    value = entries.get(key)
+    if isinstance(value, bytes):
+        raise Terminal(f"the key {key} of {secret.label} holds binary data, and this field needs UTF-8 text")
+    return value

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from sailplane.engine.problems import Retryable, Terminal
 from sailplane.engine.syncs import SyncStamp
 from sailplane.engine.table import Table
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.secret_entries import Entries
 
 if TYPE_CHECKING:
     from sailplane.manifests.manifest import Manifest
@@ -44,6 +46,10 @@ class StoredFile(NamedTuple):
     stamp: SyncStamp | None = None
 
 
+class Undecryptable(Terminal):
+    """A file or a message is encrypted, and is damaged, or KMS refuses its key."""
+
+
 class Bucket(Protocol):
     def versions(self) -> dict[str, str]:
         """Every key, with a value that changes when its content does."""
@@ -63,18 +69,23 @@ class SecretLabel:
     description: str = ""
     deleted: bool = False
     """It is waiting out its recovery window."""
+    created_at: float = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
 class StoredSecret:
-    values: dict[str, str] = field(repr=False)
+    values: Entries = field(repr=False)
     version: str
+
+
+class SecretStoreBusy(Retryable):
+    """The store has yet to catch up with an earlier change to this secret. Other secrets are not affected."""
 
 
 class SecretStore(Protocol):
     """Failures are `Problem`s. With `declared`, the values are those that a manifest wrote last."""
 
-    def read(self, key: ResourceKey, *, declared: bool = False) -> dict[str, str] | None: ...
+    def read(self, key: ResourceKey, *, declared: bool = False) -> Entries | None: ...
 
     def current(self, key: ResourceKey) -> StoredSecret | None: ...
 
@@ -83,9 +94,12 @@ class SecretStore(Protocol):
     def relabel(self, key: ResourceKey, label: SecretLabel, present: SecretLabel | None) -> None:
         """Creates or restores the secret if it must."""
 
-    def write(self, key: ResourceKey, values: Mapping[str, str], *, declared: bool = False) -> None: ...
+    def write(self, key: ResourceKey, values: Entries, *, declared: bool = False) -> None: ...
 
     def delete(self, key: ResourceKey) -> None: ...
+
+    def purge(self, key: ResourceKey) -> None:
+        """Ends a deleted secret's recovery window, which destroys all its versions. The name is free soon after."""
 
 
 class Connection(Protocol):
@@ -101,7 +115,7 @@ class Connection(Protocol):
         """What a driver calls. The same region gives the same object."""
 
 
-SecretValues = Mapping[ResourceKey, Mapping[str, str]]
+SecretValues = Mapping[ResourceKey, Entries]
 Connector = Callable[["Manifest | None", SecretValues], Connection]
 """Connects with a ProviderConfig and the Secrets that it names. Without one, it uses the function's own identity."""
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.checking import Checked, Checker
 from sailplane.manifests.documents import MAX_ERRORS, NOTHING_DECLARED, Deletion, Document, Loaded, Remark
+from sailplane.manifests.envelope import is_envelope
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.nodes import Finding
 from sailplane.manifests.parsing import parse
@@ -74,6 +75,9 @@ class _Load:
         file = checker.file
         if content == NOTHING_DECLARED and not checker.is_message:
             self.notices.append(Remark(file, None, "", "declares nothing"))
+            return
+        if is_envelope(content):
+            self.errors.append(Remark(file, None, "", "it is encrypted, for the stack alone to read; use the original"))
             return
         trees, failure = parse(content)
         errors_before = len(self.errors)

@@ -1,7 +1,5 @@
 """`v1 Secret`, whose values go to the secret store and nowhere else."""
 
-import base64
-import json
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -11,6 +9,7 @@ from sailplane.manifests.blocks import Block, Fault
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.metadata import Name, Namespace
+from sailplane.manifests.secret_entries import Entries, as_json, decode, encode, is_base64
 from sailplane.manifests.values import Values
 
 HIDDEN = "(hidden)"
@@ -51,16 +50,23 @@ class Secret(Manifest):
     immutable: bool = False
     """Once written, the values cannot change."""
 
-    def entries(self) -> dict[str, str]:
-        return {key: _decode(value) for key, value in self.data.items()} | self.string_data
+    def entries(self) -> Entries:
+        return {key: decode(value) for key, value in self.data.items()} | self.string_data
+
+    def value_fields(self) -> Values:
+        """What `without_values` took out: text under `stringData`, and the rest under `data`."""
+        entries = self.entries()
+        text = {key: value for key, value in entries.items() if isinstance(value, str)}
+        binary = {key: encode(value) for key, value in entries.items() if isinstance(value, bytes)}
+        return {"stringData": text} | ({"data": binary} if binary else {})
 
     def faults(self) -> Iterator[Fault]:
-        undecodable = [key for key, value in self.data.items() if not _is_encoded_text(value)]
+        undecodable = [key for key, value in self.data.items() if not is_base64(value)]
         for key in undecodable:
-            yield Fault(("data", key), "must be UTF-8 text in base64; put a plain value under stringData")
+            yield Fault(("data", key), "must be in base64; put a plain value under stringData")
         for key in (key for key, value in self.string_data.items() if value == HIDDEN):
             yield Fault(("stringData", key), "is the placeholder that `get` prints; put the real value back")
-        if not undecodable and len(json.dumps(self.entries())) > _MAX_BYTES:
+        if not undecodable and len(as_json(self.entries())) > _MAX_BYTES:
             yield Fault((), "the values exceed Secrets Manager's limit of 64 KiB")
 
 
@@ -68,15 +74,3 @@ def without_values(secret: Values) -> Values:
     """A Secret's manifest as it may be stored and shown: its keys, without their values."""
     hidden = dict.fromkeys(sorted({*secret.get("data", ()), *secret.get("stringData", ())}), HIDDEN)
     return {name: value for name, value in secret.items() if name != "data"} | {"stringData": hidden}
-
-
-def _decode(value: str) -> str:
-    return base64.b64decode("".join(value.split()), validate=True).decode()
-
-
-def _is_encoded_text(value: str) -> bool:
-    try:
-        _decode(value)
-    except ValueError:
-        return False
-    return True

@@ -14,6 +14,7 @@ from botocore.exceptions import UnknownServiceError
 from moto.core.base_backend import BackendDict
 from moto.core.request import Request
 from moto.core.utils import method_names_from_class
+from moto.kms.responses import KmsResponse
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
@@ -75,8 +76,9 @@ class Cloud:
                 "elb": through_moto(elb.Elb),
                 "elbv2": through_moto(elb.ElbV2),
                 "iam": through_moto(Iam),
+                "kms": through_moto(KmsResponse),
                 "s3": through_moto(s3.dispatch),
-                "secretsmanager": through_moto(SecretsManager),
+                "secretsmanager": SecretsManager(self.timeline),
                 "sns": through_moto(Sns),
                 "sqs": through_moto(lambda *request: Sqs(self.lock)._dispatch(*request)),
                 "sts": Sts(self.keyring),

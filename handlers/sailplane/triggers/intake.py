@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from urllib.parse import unquote_plus
 
@@ -12,8 +13,9 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from sailplane.adapters.outbox import json_in, task_in
 from sailplane.adapters.wiring import Wiring
 from sailplane.engine import sources
-from sailplane.engine.intake import Message, accept_message, notice_file, read_file
-from sailplane.engine.services import Services
+from sailplane.engine.intake import Message, accept_message, notice_file, read_file, reject_message
+from sailplane.engine.services import Services, Undecryptable
+from sailplane.manifests.envelope import QUEUE
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger, until_timeout
 from sailplane.triggers.queues import process_queue, shorten_visibility
@@ -44,7 +46,16 @@ def _handle(services: Services, record: SQSRecord) -> None:
         case _:
             # The queue counts whole milliseconds. Rounded down, that would cap a sender's own timestamps to a tie.
             sent_at = (int(record.attributes.sent_timestamp) + _REST_OF_THE_MILLISECOND) / 1000
-            accept_message(services, Message(record.message_id, record.body.encode(), sent_at))
+            _accept(services, Message(record.message_id, record.body.encode(), sent_at))
+
+
+def _accept(services: Services, message: Message) -> None:
+    try:
+        body = wiring().encryption.decrypt(message.body, QUEUE)
+    except Undecryptable as refusal:
+        reject_message(services, message, [f"message: {refusal}"])
+    else:
+        accept_message(services, replace(message, body=body))
 
 
 def _files_in(changes: list[object]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import base64
 import json
 
+from sailplane.cli.aws import find_stack
 from tests.flow.reconciling.looking import assert_sweep_writes_no_record, table_items, tags_of
 from tests.support.builders import labelled, provider_config, ref, role, secret, vpc, with_spec
 
@@ -18,6 +19,11 @@ def stored(estate):
 
 def put(estate, path, **values):
     estate.aws("secretsmanager").put_secret_value(SecretId=PREFIX + path, SecretString=json.dumps(values))
+
+
+def encryption_of(estate):
+    """As the CLI has it."""
+    return find_stack(estate.env["SAILPLANE_STACK"])[0].encryption
 
 
 def encoded(text):

@@ -17,7 +17,8 @@ from sailplane.engine.events import Subject, read_events
 from sailplane.engine.times import timestamp
 from sailplane.kinds import CATALOG
 from sailplane.manifests.documents import Document
-from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.envelope import QUEUE
+from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.loading import load_message
 from sailplane.manifests.metadata import DELETE, SENT_AT
 from sailplane.manifests.secret import Secret
@@ -29,7 +30,7 @@ MAX_MESSAGE_BYTES = 1024 * 1024
 def declaration(document: Document) -> Values:
     if not isinstance(document.manifest, Secret):
         return document.body
-    return document.body | {"stringData": document.manifest.entries()}
+    return document.body | document.manifest.value_fields()
 
 
 def deletion(key: ResourceKey, api_version: str) -> Values:
@@ -62,16 +63,19 @@ class Sending:
         sent_at = timestamp(time.time(), "microseconds")
         # In ASCII, since SQS refuses some characters that a manifest may hold.
         body = json.dumps(as_list([_stamped(manifest, sent_at) for manifest in manifests]), separators=(",", ":"))
-        if len(body) > MAX_MESSAGE_BYTES:
+        sent = body
+        if any(manifest["kind"] == SECRET.kind and "stringData" in manifest for manifest in manifests):
+            sent = stack.encryption.encrypt(body.encode(), QUEUE).decode()
+        if len(sent) > MAX_MESSAGE_BYTES:
             raise Failure(
-                f"nothing was sent: {counted(len(manifests), 'manifest')} take {len(body):,} bytes, and a queue "
+                f"nothing was sent: {counted(len(manifests), 'manifest')} take {len(sent):,} bytes, and a queue "
                 "message holds 1 MiB; send fewer at a time, or use `sailplane sync`"
             )
         loaded = load_message(body.encode(), "message", CATALOG)
         if loaded.errors:
             raise Failure("nothing was sent, as the stack would reject the message", loaded.errors)
         goals = [Goal(d.key, d.body) for d in loaded.documents] + [Goal(d.key) for d in loaded.deletions]
-        return cls(stack, stack.send(body), goals)
+        return cls(stack, stack.send(sent), goals)
 
     def unread(self) -> dict[str, Standing]:
         if not self._stored:

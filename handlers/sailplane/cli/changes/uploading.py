@@ -1,6 +1,7 @@
 """Puts files into the bucket, in an order that is safe, and tells when the stack has read them."""
 
 import hashlib
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,10 +19,12 @@ from sailplane.cli.views.progress import progress
 from sailplane.engine.sources import Source
 from sailplane.engine.syncs import SyncStamp, marker_key
 from sailplane.manifests.documents import MAX_FILE_BYTES, Document, is_manifest_file
-from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.envelope import encrypted_size
+from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
 
 _MAX_KEY_BYTES = 1000  # S3 takes 1,024, and the table puts a prefix before it.
+_SECRET_TEXT = re.compile(rb"kind\W+Secret\b|stringData|secretGenerator")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class LocalFile:
     documents: Sequence[Document]
     built_from: Sequence[str] = ()
     """If kustomize built it, the keys that its sources would have as plain files."""
+
+    @cached_property
+    def is_secret(self) -> bool:
+        """A Secret that is commented out counts too."""
+        if any(document.key.kind_key == SECRET for document in self.documents):
+            return True
+        return bool(_SECRET_TEXT.search(self.content.replace(b"\0", b"")))  # UTF-16 has a zero byte for each letter.
 
     @property
     def has_configs(self) -> bool:
@@ -76,6 +86,8 @@ class Upload:
             if version := self._stored_version(file, self._listed.get(file.key)):
                 self._versions[file.key] = version
         unchanged = set(self._versions)
+        # First, so that nothing is uploaded if KMS refuses.
+        uploads = {file.key: self._as_stored(file) for file in self.files if file.key not in unchanged}
         self._superseded = {key: source for key, source in self._sources_before.items() if key not in unchanged}
         # Until the marker is gone, the stack does not take half of a move or a rename for the whole change.
         if is_marked := len(self.files) - len(unchanged) + len(self._pruned) > 1:
@@ -84,7 +96,7 @@ class Upload:
         for wave in _waves(self.files):
             for file in wave:
                 if file.key not in unchanged:
-                    self._versions[file.key] = bucket.write(file.key, file.content, stamp)
+                    self._versions[file.key] = bucket.write(file.key, uploads[file.key], stamp)
                 elif not self._was_synced_here(file.key):
                     self._versions[file.key] = bucket.restamp(file.key, self._versions[file.key], stamp)
                 tell(file.key, "unchanged" if file.key in unchanged else "uploaded")
@@ -176,8 +188,18 @@ class Upload:
         stamp = self.stack.bucket.stamp_of(key)
         return stamp is not None and stamp.prefix == self.prefix
 
+    def _as_stored(self, file: LocalFile) -> bytes:
+        return self.stack.encryption.encrypt(file.content, file.key) if file.is_secret else file.content
+
     def _stored_version(self, file: LocalFile, version: str | None) -> str | None:
-        """The version in the bucket, if that has this very content."""
+        """The version in the bucket, if that has this very content, and has it encrypted if it must be."""
+        if version and file.is_secret:
+            stored = self.stack.bucket.read(file.key, encrypted_size(len(file.content)))
+            return (
+                stored.version
+                if stored and self.stack.encryption.holds(stored.content, file.content, file.key)
+                else None
+            )
         if version is None or version == hashlib.md5(file.content, usedforsecurity=False).hexdigest():
             return version
         # An ETag is not the content's MD5 under KMS encryption, or after an upload in parts.

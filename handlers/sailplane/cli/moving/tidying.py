@@ -48,7 +48,7 @@ def tidied(
     body["metadata"] = {name: value for name, value in metadata.items() if value}
 
     if isinstance(manifest, Secret):
-        body["stringData"] = manifest.entries()
+        body |= manifest.value_fields()
     if not (isinstance(manifest, ManagedResource) and isinstance(kind, ManagedKind)):
         return body, []
     body["spec"] = {name: value for name, value in body["spec"].items() if value not in _DEFAULTS.get(name, ())}

@@ -12,6 +12,7 @@ from sailplane.engine.syncs import is_marker
 from sailplane.engine.table import Item, ItemKey, Stale, Table, Write
 from sailplane.engine.tasks import Task, messages_for
 from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.secret_entries import Entries
 
 T = TypeVar("T")
 
@@ -106,10 +107,10 @@ class ScratchSecrets:
         self._stored_declared = cache(lambda key: _asking(lambda: store.read(key, declared=True)))
         self.written: dict[ResourceKey, StoredSecret | None] = {}
         """None for one that is deleted."""
-        self._declared: dict[ResourceKey, dict[str, str] | None] = {}
+        self._declared: dict[ResourceKey, Entries | None] = {}
         self._labels: dict[ResourceKey, SecretLabel | None] = {}
 
-    def read(self, key: ResourceKey, *, declared: bool = False) -> dict[str, str] | None:
+    def read(self, key: ResourceKey, *, declared: bool = False) -> Entries | None:
         if declared:
             return self._declared[key] if key in self._declared else self._stored_declared(key)
         current = self.current(key)
@@ -124,7 +125,7 @@ class ScratchSecrets:
     def relabel(self, key: ResourceKey, label: SecretLabel, present: SecretLabel | None) -> None:
         self._labels[key] = label
 
-    def write(self, key: ResourceKey, values: Mapping[str, str], *, declared: bool = False) -> None:
+    def write(self, key: ResourceKey, values: Entries, *, declared: bool = False) -> None:
         self.stored(key)  # A plan names the keys that change, so a refusal to show them must fail this pass.
         self.written[key] = StoredSecret(dict(values), _NEW_VERSION)
         if declared:
@@ -132,6 +133,9 @@ class ScratchSecrets:
 
     def delete(self, key: ResourceKey) -> None:
         self.written[key] = self._declared[key] = self._labels[key] = None
+
+    def purge(self, key: ResourceKey) -> None:
+        self._labels[key] = None
 
 
 def _asking(read: Callable[[], T]) -> T:

@@ -1,10 +1,11 @@
 """The steps that come from elsewhere than the diff: a new resource's fields, a secret's keys, a manifest's edits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from sailplane.engine.planning.plan import Cause, Step
 from sailplane.manifests.secret import HIDDEN
+from sailplane.manifests.secret_entries import Entries
 
 
 def steps_between(before: Any, after: Any, path: str, cause: Cause) -> Iterator[Step]:
@@ -17,7 +18,7 @@ def steps_between(before: Any, after: Any, path: str, cause: Cause) -> Iterator[
         yield Step(path, before, after, cause)
 
 
-def secret_steps(before: Mapping[str, str], after: Mapping[str, str], path: str) -> Iterator[Step]:
+def secret_steps(before: Entries, after: Entries, path: str) -> Iterator[Step]:
     for key in sorted({*before, *after}):
         if before.get(key) != after.get(key):
             yield Step(f"{path}.{key}", HIDDEN if key in before else None, HIDDEN if key in after else None, "secret")

@@ -1,19 +1,63 @@
-"""Secrets Manager: moto's, with AWS's rules for staging labels and scheduled deletion."""
+"""Secrets Manager: moto's, with AWS's rules for staging labels, deletion and eventual consistency."""
 
+import json
 import time
 from typing import Any
 
-from moto.secretsmanager.models import FakeSecret
+from moto.secretsmanager.models import FakeSecret, secretsmanager_backends
 from moto.secretsmanager.responses import SecretsManagerResponse
+from werkzeug import Response
 
-from sailplane.sandbox.call import AwsError
+from sailplane.sandbox.call import AwsError, Call, through_moto
+from sailplane.sandbox.timeline import Timeline
 
 CURRENT, PREVIOUS = "AWSCURRENT", "AWSPREVIOUS"
 MAX_VALUE_BYTES = 65536
 MAX_LABELS = 20
 
 
-class SecretsManager(SecretsManagerResponse):
+class SecretsManager:
+    """What takes time. `_Corrected` answers the rest."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.lag_seconds = 0.0
+        """How long calls miss a create or a restore. AWS mostly shows them at once, and promises nothing."""
+        self._timeline = timeline
+        self._answer = through_moto(_Corrected)
+        self._visible_at: dict[str, float] = {}
+        self._being_destroyed: set[str] = set()
+
+    def __call__(self, call: Call) -> Response:
+        body = json.loads(call.request.data or "{}")
+        secrets = secretsmanager_backends[call.caller.account][call.region].secrets
+        secret = secrets.get(body.get("SecretId", ""))
+        if not isinstance(secret, FakeSecret):
+            response = self._answer(call)
+            if call.operation == "CreateSecret" and response.status_code == 200:
+                self._visible_at[secrets[body["Name"]].arn] = time.time() + self.lag_seconds
+            return response
+
+        if time.time() < self._visible_at.get(secret.arn, 0):
+            raise AwsError("ResourceNotFoundException", "Secrets Manager can't find the specified secret.")
+        if body.get("ForceDeleteWithoutRecovery") and "RecoveryWindowInDays" not in body:
+            self._destroy_soon(secret)
+            return call.reply({"ARN": secret.arn, "Name": secret.name, "DeletionDate": secret.deleted_date})
+        if secret.arn in self._being_destroyed and call.operation != "DescribeSecret":
+            message = "You can't perform this operation on the secret because it was deleted."
+            raise AwsError("InvalidRequestException", message)
+        if call.operation == "RestoreSecret" and self.lag_seconds:
+            self._timeline.after(self.lag_seconds, lambda: secret.arn in self._being_destroyed or secret.restore())
+            return call.reply({"ARN": secret.arn, "Name": secret.name})
+        return self._answer(call)
+
+    def _destroy_soon(self, secret: FakeSecret) -> None:
+        """Even a forced deletion runs in the background, and the name is taken until it is over."""
+        if secret.arn not in self._being_destroyed:
+            self._being_destroyed.add(secret.arn)
+            secret.delete(time.time() + max(self._timeline.transition_seconds, self.lag_seconds))
+
+
+class _Corrected(SecretsManagerResponse):
     def call_action(self) -> Any:
         for name, secret in list(self.backend.secrets.items()):
             if isinstance(secret, FakeSecret) and secret.deleted_date and secret.deleted_date <= time.time():
@@ -26,7 +70,10 @@ class SecretsManager(SecretsManagerResponse):
         if secret and secret.is_deleted():
             reason = "a secret with this name is already scheduled for deletion"
             raise AwsError("InvalidRequestException", f"You can't create this secret because {reason}.")
-        return super().create_secret()
+        result = super().create_secret()
+        if created := self._find("Name"):
+            created.created_date = round(time.time(), 3)  # type: ignore[assignment]  # moto drops the fraction.
+        return result
 
     def put_secret_value(self) -> Any:
         self._check_size()

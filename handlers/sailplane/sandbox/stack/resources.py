@@ -65,6 +65,12 @@ def _bucket(site: Site, name: str, properties: Json) -> Json:
     return {"Ref": name, "Arn": f"arn:aws:s3:::{name}"}
 
 
+def _key(site: Site, name: str, properties: Json) -> Json:
+    tags = [{"TagKey": tag["Key"], "TagValue": tag["Value"]} for tag in properties.get("Tags", [])]
+    key = site.client("kms").create_key(**_pick(properties, "Description"), Tags=tags)
+    return {"Ref": key["KeyMetadata"]["KeyId"], **_pick(key["KeyMetadata"], "Arn", "KeyId")}
+
+
 def _queue(site: Site, name: str, properties: Json) -> Json:
     name = properties.get("QueueName", name)
     attributes = _attributes({key: value for key, value in properties.items() if key not in ("QueueName", "Tags")})
@@ -200,6 +206,7 @@ MAKERS: dict[str, Callable[[Site, str, Json], Json]] = {
     "AWS::Events::Rule": _rule,
     "AWS::IAM::OIDCProvider": _oidc_provider,
     "AWS::IAM::Role": _role,
+    "AWS::KMS::Key": _key,
     "AWS::Lambda::EventSourceMapping": _mapping,
     "AWS::Lambda::Function": _function,
     "AWS::Lambda::Permission": _without_effect,

@@ -15,6 +15,7 @@ _CODES = {
     "batch": ("AccessDeniedException", 403),
     "dynamodb": ("AccessDeniedException", 400),
     "ec2": ("UnauthorizedOperation", 403),
+    "kms": ("AccessDeniedException", 400),
     "secretsmanager": ("AccessDeniedException", 400),
     "sns": ("AuthorizationError", 403),
 }

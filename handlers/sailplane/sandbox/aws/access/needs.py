@@ -1,8 +1,11 @@
 """The permissions that AWS checks for a call: its own, on the resource that it names, and those that it implies."""
 
+import base64
 import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+
+from moto.kms.models import kms_backends
 
 from sailplane.sandbox.aws.access import compute, iam
 from sailplane.sandbox.aws.access.policies import Need
@@ -78,6 +81,16 @@ def _dynamodb(call: Call, action: str) -> Iterator[Need]:
         yield Need(action, _arn(call, f"table/{body.get('TableName', '*')}{index}"))
 
 
+def _kms(call: Call, action: str) -> Iterator[Need]:
+    body, backend = _body(call), kms_backends[call.caller.account][call.region]
+    # moto begins a ciphertext with the id of its key.
+    name = body.get("KeyId") or base64.b64decode(body.get("CiphertextBlob", ""))[:36].decode(errors="replace")
+    key_id = name.rpartition("/")[2]
+    context = {f"kms:EncryptionContext:{key}": value for key, value in body.get("EncryptionContext", {}).items()}
+    tags = backend.tagger.get_tag_dict_for_resource(key_id)
+    yield Need(action, _arn(call, f"key/{key_id}"), context | {f"aws:ResourceTag/{k}": v for k, v in tags.items()})
+
+
 def _s3(call: Call, action: str) -> Iterator[Need]:
     bucket, _, key = call.request.path.removeprefix("/").partition("/")
     of_version = key and "versionId" in call.request.args
@@ -126,6 +139,7 @@ _SERVICES: dict[str, Callable[[Call, str], Iterator[Need]]] = {
     "dynamodb": _dynamodb,
     "ec2": compute.of_ec2,
     "iam": iam.of_iam,
+    "kms": _kms,
     "s3": _s3,
     "secretsmanager": _secrets,
     "sns": _sns,

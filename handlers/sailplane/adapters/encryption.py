@@ -1,0 +1,105 @@
+"""Envelope encryption under the stack's KMS key, for the files and messages that hold Secrets."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sailplane.adapters.aws_errors import as_problems
+from sailplane.adapters.clients import Clients
+from sailplane.engine.problems import Terminal, tolerating
+from sailplane.engine.services import Bucket, StoredFile, Undecryptable
+from sailplane.manifests.envelope import QUEUE, Envelope, encrypted_size, is_envelope
+from sailplane.manifests.values import Values, pascal_case
+
+_CONTENT, _DIGEST = "content", "digest"
+"""The parts of an envelope. IAM tells them apart, so a role may decrypt the digest and not the content."""
+
+
+@dataclass(frozen=True)
+class Encryption:
+    """What is encrypted for one source opens for no other, as KMS checks the encryption context."""
+
+    clients: Clients
+    stack: str
+    key: str = ""
+    """Decrypting does without it, so files outlive the stack that they were encrypted for."""
+
+    def encrypt(self, content: bytes, source: str) -> bytes:
+        from cryptography.fernet import Fernet
+
+        if not self.key:
+            raise Terminal(f"the stack {self.stack} has no key to encrypt Secrets with; update it to this release")
+        reply = self._call("generate_data_key", source, _CONTENT, KeyId=self.key, KeySpec="AES_256")
+        token = Fernet(base64.urlsafe_b64encode(reply["Plaintext"])).encrypt(content)
+        envelope = Envelope(reply["CiphertextBlob"], token.decode())
+        if source != QUEUE:
+            reply = self._call("encrypt", source, _DIGEST, KeyId=self.key, Plaintext=_digest(envelope, content))
+            envelope = envelope._replace(digest=reply["CiphertextBlob"])
+        return envelope.encoded()
+
+    def holds(self, stored: bytes, content: bytes, source: str) -> bool:
+        """Whether `stored` is this content, encrypted for this source. If KMS refuses to say, it counts as changed."""
+        if envelope := Envelope.parse(stored):
+            with suppress(Terminal):
+                reply = self._call("decrypt", source, _DIGEST, CiphertextBlob=envelope.digest)
+                return bool(reply["Plaintext"] == _digest(envelope, content))
+        return False
+
+    def decrypt(self, stored: bytes, source: str) -> bytes:
+        """Plain text is returned as it is."""
+        if not is_envelope(stored):
+            return stored
+        # Most functions never get here, and start sooner without it.
+        from cryptography.fernet import Fernet, InvalidToken
+
+        cause = "it was edited, or copied from another name or stack"
+        if envelope := Envelope.parse(stored):
+            try:
+                with tolerating("InvalidCiphertextException"), suppress(InvalidToken, ValueError):
+                    reply = self._call("decrypt", source, _CONTENT, CiphertextBlob=envelope.data_key)
+                    return Fernet(base64.urlsafe_b64encode(reply["Plaintext"])).decrypt(envelope.data)
+            except Terminal as refusal:
+                raise Undecryptable(f"it cannot be decrypted: {refusal}") from None
+        command = "apply" if source == QUEUE else "sync"
+        raise Undecryptable(f"it cannot be decrypted: {cause}; run `sailplane {command}` on the original")
+
+    def _call(self, operation: str, source: str, part: str, **parameters: Any) -> Values:
+        context = {"sailplane:stack": self.stack, "sailplane:source": source, "sailplane:part": part}
+        with as_problems(pascal_case(operation), writes=False):
+            reply: Values = getattr(self.clients.get("kms"), operation)(EncryptionContext=context, **parameters)
+        return reply
+
+
+def _digest(envelope: Envelope, content: bytes) -> bytes:
+    """It covers the ciphertext too, so that it vouches for no other."""
+    parts = (envelope.data_key, envelope.data.encode(), content)
+    return b"".join(hashlib.sha256(part).digest() for part in parts)
+
+
+@dataclass(frozen=True)
+class DecryptingBucket:
+    """The bucket's files as they were written."""
+
+    bucket: Bucket
+    encryption: Encryption
+
+    def versions(self) -> dict[str, str]:
+        return self.bucket.versions()
+
+    def read(self, key: str, limit: int) -> StoredFile | None:
+        stored = self.bucket.read(key, encrypted_size(limit))
+        return stored and self._opened(stored, key, limit)
+
+    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
+        for stored in self.bucket.history(key, encrypted_size(limit)):
+            try:
+                opened = self._opened(stored, key, limit)
+            except Undecryptable:
+                opened = stored._replace(content=stored.content[:limit])  # It loads as a rejected version, as it was.
+            yield opened
+
+    def _opened(self, stored: StoredFile, key: str, limit: int) -> StoredFile:
+        return stored._replace(content=self.encryption.decrypt(stored.content, key)[:limit])
