@@ -67,6 +67,7 @@ def _charges(measured: Fleet) -> Iterator[_Charge]:
     alarms = _resources(measured, "AWS::CloudWatch::Alarm")
     watched = sum(sum("MetricStat" in metric for metric in alarm.get("Metrics", ())) or 1 for alarm in alarms)
     yield _Charge("Metrics that alarms watch", watched, 0.10)
+    yield _Charge("KMS keys", len(_resources(measured, "AWS::KMS::Key")), 1.00)
 
 
 def _resources(measured: Fleet, of_type: str) -> list[Json]:
