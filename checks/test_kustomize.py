@@ -136,6 +136,13 @@ def test_an_error_in_the_output_leads_to_the_file_that_caused_it(run, write):
     )
 
 
+def test_a_notice_names_the_manifests_that_a_build_leaves_out(run, write):
+    for name in ("listed", "forgotten", "deep/forgotten", ".github/hidden"):
+        write(f"repo/{name}.yaml", vpc())
+    write("repo/kustomization.yaml", {"resources": ["./listed.yaml"]})
+    assert run("validate -f repo").err.endswith("does not list: repo/deep/forgotten.yaml, repo/forgotten.yaml\n")
+
+
 @pytest.mark.usefixtures("repository")
 def test_two_overlays_that_declare_one_resource_are_both_named(run, write):
     write("repo/overlays/test/kustomization.yaml", {"resources": ["../../base"]})

@@ -51,6 +51,7 @@ def test_a_field_that_does_not_fit_is_explained(written, path, message):
     [
         ("JobQueue", "JobQueu", (2, "kind", "unknown kind JobQueu; did you mean JobQueue?")),
         ("JobQueue", "jobqueue", (2, "kind", "unknown kind jobqueue; did you mean JobQueue?")),
+        ("JobQueue", "' JobQueue '", (2, "kind", "unknown kind; remove the spaces around it")),
         ("JobQueue", "[JobQueue]", (2, "kind", "must be text")),
         ("kind: JobQueue\n", "", (1, "kind", "is required")),
         ("kind:", "Kind:", (2, "Kind", "unknown field; did you mean kind?")),

@@ -103,11 +103,18 @@ def _file(path: Path) -> Input:
 
 
 def _built(build: Build) -> Input:
-    if unused := [str(path) for path in build.unused_files() if not is_hidden(path.name)]:
+    if unused := sorted(map(str, _unused_by(build))):
         terminal.remark(f"skipped what {build.kustomization} does not list: {', '.join(terminal.abridged(unused, 5))}")
     # The bucket reads no key without an extension, which `Kustomization` would be.
     path = build.kustomization
     return Input(path if path.suffix else path.with_name("kustomization.yaml"), build.output or NOTHING_DECLARED, build)
+
+
+def _unused_by(build: Build) -> Iterator[Path]:
+    for folder, folders, names in os.walk(build.kustomization.parent):
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        paths = (Path(folder, name) for name in names if is_manifest_file(name) and not is_hidden(name))
+        yield from (path for path in paths if path not in build.sources)
 
 
 def _read(path: Path) -> bytes:

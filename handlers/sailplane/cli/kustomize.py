@@ -43,11 +43,6 @@ class Build:
         relative = (Path(os.path.relpath(path, self.kustomization.parent)).as_posix() for path in self.sources)
         return [posixpath.normpath(posixpath.join(posixpath.dirname(key), path)) for path in relative]
 
-    def unused_files(self) -> list[Path]:
-        """The manifests beside the kustomization that it does not name."""
-        beside = sorted(self.kustomization.parent.glob("*"))
-        return [path for path in beside if is_manifest_file(path.name) and path not in self.sources]
-
     @cached_property
     def output(self) -> bytes:
         folder = self.kustomization.parent

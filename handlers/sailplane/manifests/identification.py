@@ -73,6 +73,8 @@ def _why_lacking(group: str, kind: Node, catalog: Catalog) -> str:
     unknown = f"unknown kind{_quoted(kind)}"
     if not kind.text.isascii():
         return f"{unknown}; it has characters that are not ASCII"
+    if kind.text != kind.text.strip():
+        return f"{unknown}; remove the spaces around it"
     if not _quoted(kind):
         return unknown
     # The providers have a thousand kinds, many of them alike. So only a slip of the hand gets a suggestion.
