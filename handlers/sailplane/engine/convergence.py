@@ -1,5 +1,6 @@
 """Brings a declared resource into being, and says from a fresh read how it stands."""
 
+from sailplane.engine.absence import misnaming, shown
 from sailplane.engine.changes import VANISHED
 from sailplane.engine.claims import inherit_secrets
 from sailplane.engine.connection_secrets import publish
@@ -98,13 +99,10 @@ class _Convergence:
             raise WaitingUntil("the resource at the earlier place is gone", AT_ONCE)
 
         drifted = self.updater.is_drift
-        run.judge_ready("Unavailable" if drifted else "Creating", "the resource does not exist")
+        run.judge_ready("Unavailable" if drifted else "Creating", "the resource was not found")
         if drifted:
             self.updater.note_drift([VANISHED])
-        if not self.spec.allows("Create"):
-            raise Terminal(f"{name or 'the resource'} does not exist, and the management policies forbid creating it")
-        if self.driver.named_by_cloud and name and self.placement.manifest.metadata.external_name:
-            raise Terminal(f"{name} does not exist; remove the {EXTERNAL_NAME} annotation to have a new one created")
+        self.require_right_to_create()
         run.require_no_brake()
         self.require_targets()
         if drifted and not self.updater.may_repair():
@@ -114,6 +112,16 @@ class _Convergence:
             self.placement.forget()
             raise WaitingUntil("the resource is gone, and will be created again", AT_ONCE)
         self.create()
+
+    def require_right_to_create(self) -> None:
+        reading, metadata = self.reading, self.placement.manifest.metadata
+        name, place = reading.target.name, shown(reading.target.place)
+        if not self.spec.allows("Create"):
+            cause = misnaming(reading.kind, reading.api, reading.target, metadata)
+            raise Terminal(cause or f"{name} does not exist in {place}, and the management policies forbid creating it")
+        if self.driver.named_by_cloud and name and metadata.external_name:
+            remedy = f"remove the {EXTERNAL_NAME} annotation to have a new one created"
+            raise Terminal(f"{name} does not exist in {place}; {remedy}")
 
     def may_create_at_once(self) -> bool:
         """Whether a create would do no harm if the resource only seemed absent."""
@@ -205,6 +213,9 @@ class _Convergence:
             raise Unusable(observed.reason)
 
     def take_ownership(self, observed: Observation) -> None:
+        if observed.owner:
+            self.holding.held, self.holding.intent = False, None
+            return
         run, holding, target = self.run, self.holding, self.reading.target
         intent, holding.intent = holding.intent, None
         # An adoption under a brake would make the resource one to delete, before anyone has agreed to manage it.

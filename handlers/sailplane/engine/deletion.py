@@ -121,8 +121,10 @@ class _Deletion:
         if observed is None:
             placement.wait_if_it_may_appear()
             self.end("Deleted", f"deleted {name}" if name else "removed the record; nothing was created")
-        elif not self._is_ours(placement, observed):
-            self.end("Orphaned", f"left {name} in the cloud, as it belongs to someone else")
+        elif observed.owner or not self._is_ours(placement, observed):
+            self.end("Orphaned", f"left {name} in the cloud, as it belongs to {observed.owner or 'someone else'}")
+        elif observed.goes_with:
+            self.end("Orphaned", f"left {name} in the cloud, as it can only be deleted with {observed.goes_with}")
         elif heir := self._heir(reading, observed):
             self.end("Orphaned", f"left {name} in the cloud, as {heir.key.label} lists it")
         else:

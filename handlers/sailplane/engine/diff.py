@@ -125,7 +125,7 @@ class _Comparison:
         return immutable.why if immutable else None
 
     def declared(self, item: BlockField, path: str, desired: Any, owned: Any, observed: Any) -> _Result:
-        if observed is None and not desired and item.fact(KeepsEmpty):
+        if observed is None and not desired and item.fact(KeepsEmpty) is not None:
             return [Change(path, None, desired)], desired
         reset = item.fact(Reset)
         if reset and desired == reset.value and self.is_reset(item, reset, observed) and not _shared(item):

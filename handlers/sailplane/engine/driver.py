@@ -105,6 +105,10 @@ class Observation:
     """What `update` has to do though no field may differ, as when a "latest" version has moved. It is not drift."""
     under_way: str = ""
     """Work that the cloud has yet to finish, while the resource stays usable and open to writes."""
+    owner: str = ""
+    """Who it belongs to, if not to this account, such as "AWS". It is then never adopted, changed or deleted."""
+    goes_with: str = ""
+    """The resource without which the cloud does not delete it, as a default security group's VPC. It is left there."""
     imagined: bool = False
     """A plan's stand-in for a resource that has yet to be created. It has no fields, and nothing differs."""
 
@@ -189,6 +193,21 @@ class Driver(ABC, Generic[ApiT]):
         """Looks for a resource that the cloud named: by its owner tags, or by whatever else makes it unique."""
         return None
 
+    def short_form(self, value: str, place: Place) -> str | None:
+        """The external name inside an ARN or a full id, for a kind that does not go by those."""
+        plain = self.locate(value, place)[1]
+        if not value.startswith(("arn:", "/")) or not self.name_fault(value) or self.name_fault(plain):
+            return None
+        start = value.lower().rfind(plain.lower())  # `locate` may have changed the case.
+        return value[start : start + len(plain)]
+
+    def suggest_names(self, api: ApiT, target: Target) -> list[str]:
+        """The external names of resources that go by `target.name` in some other way, such as a Name tag.
+
+        It is asked once a resource that must exist has not been found, and never decides what is managed.
+        """
+        return []
+
     @abstractmethod
     def observe(self, api: ApiT, targets: Sequence[Target]) -> Mapping[str, Observation]:
         """Reads any number of resources of one place, in as few calls as it can, by external name.
@@ -238,4 +257,6 @@ class ManagedKind(Kind):
         name = annotated or manifest.metadata.name
         is_used = self.driver.choose_name(annotated, manifest.metadata.name, {}, NOWHERE) == name
         if is_used and (message := self.driver.name_fault(name)):
+            if short := self.driver.short_form(name, NOWHERE):
+                message = f"must be {short} alone, not the whole {'ARN' if name.startswith('arn:') else 'id'}"
             yield Fault(("metadata", "annotations", EXTERNAL_NAME) if annotated else ("metadata", "name"), message)

@@ -3,21 +3,22 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
 
+from sailplane.engine.absence import listed, shown
 from sailplane.engine.connecting import connect
 from sailplane.engine.diff import Diff, compare
 from sailplane.engine.driver import ManagedKind, Observation, Place, Target
 from sailplane.engine.mapping import cloud_fields, from_cloud, to_cloud
 from sailplane.engine.ownership import owner_tags
 from sailplane.engine.problems import Terminal
-from sailplane.engine.services import Services
+from sailplane.engine.services import Connection, Services
 from sailplane.engine.survey import Survey
 from sailplane.manifests.blocks import Block, BlockField, Fault, Shape, fields_of
-from sailplane.manifests.facts import Immutable, Implied, KeepsEmpty, Required, Reset
+from sailplane.manifests.facts import Immutable, Implied, KeepsEmpty, Locates, Required, Reset
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import FieldPath, Values, format_path
@@ -40,31 +41,35 @@ class Request:
 @dataclass
 class Imported:
     manifest: Values
-    omissions: list[str] = field(default_factory=list)
-    """What the cloud shows, and a manifest cannot say."""
+    notes: list[str] = field(default_factory=list)
+    """What the manifest leaves out, and why."""
 
 
 def import_resource(services: Services, request: Request) -> Imported:
     kind, driver = request.kind, request.kind.driver
     survey = Survey(services, kind.key.named("", request.namespace))
     connection = connect(survey, driver.cloud, request.config, in_use=True)
-    place, name = _located(request, Place(connection.account, request.region or connection.default_region))
-    reader = _Reader(kind, connection.api(place.region), name, place, owner_tags(services.settings, survey.own))
+    reader, observed = _find(request, connection, owner_tags(services.settings, survey.own))
 
-    observed = reader.observe({})
-    shown = from_cloud(kind.parameters, observed.fields, driver.casing)
-    parameters = _without_defaults(kind.parameters, shown, driver.volatile)
+    values = from_cloud(kind.parameters, observed.fields, driver.casing)
+    parameters = _without_defaults(kind.parameters, values, driver.volatile)
+    if observed.owner or observed.goes_with:
+        # Any other field would be reported as drift once the owner changes it.
+        parameters = {name: value for name, value in parameters.items() if name in _indispensable(kind.parameters)}
     if any(item.name == "region" for item in fields_of(kind.parameters)):
-        parameters = {"region": place.region} | parameters
-    metadata = _metadata(request, name, observed)
-    header = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
+        parameters = {"region": reader.place.region} | parameters
+    header = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": _metadata(request, reader.name, observed)}
     imported = Imported(header | {"spec": {"forProvider": parameters}})
+    if observed.owner or observed.goes_with:
+        imported.manifest["spec"]["managementPolicies"] = ["Observe"]
+        why = f"belongs to {observed.owner}" if observed.owner else f"is a part of {observed.goes_with}"
+        imported.notes.append(f"{reader.name} {why}, so the manifest only observes it")
 
     # The cloud shows more than may be declared, such as both of two fields that exclude each other.
     _make_valid(kind, imported)
     for change in reader.diff(parameters).changes:
         if parameters.pop(change.top_level_field, None) is not None:
-            imported.omissions.append(f"left out {change.path}: it does not read back as it is written")
+            imported.notes.append(f"left out {change.path}: it does not read back as it is written")
     _make_valid(kind, imported)
     return imported
 
@@ -74,18 +79,34 @@ def _make_valid(kind: ManagedKind, imported: Imported) -> None:
         _leave_out(imported, fault)
 
 
-def _located(request: Request, seen_from: Place) -> tuple[Place, str]:
-    driver, name = request.kind.driver, request.external_name
-    place, plain = driver.locate(name, seen_from)
-    if driver.name_fault(name) and not driver.name_fault(plain):
-        name = name[-len(plain) :]  # A full id, of a kind that goes by its plain name. The case is kept.
-    if fault := driver.name_fault(name):
-        raise Terminal(f"cannot import {name!r}: {fault}")
-    if place.account not in (seen_from.account, "aws"):
-        raise Terminal(f"the resource is in {place.account}, and {request.config.label} leads to {seen_from.account}")
-    if driver.regional and not place.region:
+def _indispensable(block: type[Block]) -> set[str]:
+    """The fields that even an observer's manifest must have."""
+    return {f.name for f in fields_of(block) if f.fact(Locates) or block.model_fields[f.attribute].is_required()}
+
+
+def _find(request: Request, connection: Connection, tags: dict[str, str]) -> tuple["_Reader", Observation]:
+    """By its external name or its full id, or else by another name that only one resource has."""
+    kind, driver, given = request.kind, request.kind.driver, request.external_name
+    seen_from = Place(connection.account, request.region or connection.default_region)
+    home, name = driver.locate(given, seen_from)[0], driver.short_form(given, seen_from) or given
+    if driver.regional and not home.region:
         raise Terminal("say where the resource is: give its full id, or --region or --resource-group")
-    return place._replace(account=seen_from.account), name
+    reader = _Reader(kind, connection.api(home.region), name, home._replace(account=seen_from.account), tags)
+
+    fault = driver.name_fault(name)
+    observed = None if fault else reader.observe({})
+    # Another account may share the resource. A namesake in this one is not it.
+    if home.account not in (seen_from.account, "aws") and not (observed and observed.exports.get("arn") == given):
+        raise Terminal(f"the resource is in {home.account}, and {request.config.label} leads to {seen_from.account}")
+    if observed is None:
+        others = driver.suggest_names(reader.api, reader.target({}))
+        if len(others) > 1:
+            raise Terminal(f"{given} could mean {listed(others)}; import one of those")
+        if others:
+            reader = replace(reader, name=others[0])
+        elif fault:
+            raise Terminal(f"cannot import {given!r}: {fault}")
+    return reader, observed or reader.require({})
 
 
 @dataclass(frozen=True)
@@ -96,7 +117,7 @@ class _Reader:
     place: Place
     owner_tags: dict[str, str]
 
-    def observe(self, parameters: Values) -> Observation:
+    def target(self, parameters: Values) -> Target:
         """Without parameters it asks for every field, even those that cost a call of their own."""
         block, driver = self.kind.parameters, self.kind.driver
         desired = to_cloud(block, parameters, driver.casing)
@@ -104,20 +125,23 @@ class _Reader:
         owned = desired or {
             name: [] if v is None else v for name, v in to_cloud(block, everything, driver.casing).items()
         }
-        target = Target(self.name, self.place, desired, owned, self.owner_tags, memory={})
-        observed = driver.observe(self.api, [target]).get(self.name)
-        if observed is None:
-            where = "/".join(filter(None, self.place))
-            raise Terminal(f"there is no {self.kind.name} named {self.name} in {where}")
+        return Target(self.name, self.place, desired, owned, self.owner_tags, memory={})
+
+    def observe(self, parameters: Values) -> Observation | None:
+        return self.kind.driver.observe(self.api, [self.target(parameters)]).get(self.name)
+
+    def require(self, parameters: Values) -> Observation:
+        if (observed := self.observe(parameters)) is None:
+            raise Terminal(f"there is no {self.kind.name} named {self.name} in {shown(self.place)}")
         return observed
 
     def diff(self, parameters: Values) -> Diff:
-        observed = self.observe(parameters)
+        observed = self.require(parameters)
         return compare(self.kind.parameters, parameters, {}, observed.fields, self.kind.driver.casing)
 
 
 def _without_defaults(block: type[Block], values: Values, volatile: frozenset[str] = frozenset()) -> Values:
-    kept = {}
+    kept: Values = {}
     for item in cloud_fields(block):
         value = values.get(item.name)
         if item.block and value:
@@ -137,7 +161,7 @@ def _says_nothing(item: BlockField, siblings: Values) -> bool:
         return True
     if implied and implied.ending and value.endswith(implied.ending):
         return True
-    if not value and item.fact(KeepsEmpty):
+    if not value and item.fact(KeepsEmpty) is not None:
         return False
     if reset and (value == reset.value or value in reset.reads_as):
         return True
@@ -155,9 +179,8 @@ def _metadata(request: Request, external_name: str, observed: Observation) -> Va
     words = re.findall(r"[a-z0-9]+", known_as.lower())
     name = "-".join(words)[:253].rstrip("-") or request.kind.name.lower()
     metadata: Values = {"name": name} | ({"namespace": request.namespace} if request.namespace else {})
-    if name != external_name or driver.named_by_cloud:
-        metadata["annotations"] = {EXTERNAL_NAME: external_name}
-    return metadata
+    # Even where it repeats the name, the annotation is what asks for the adoption.
+    return metadata | {"annotations": {EXTERNAL_NAME: external_name}}
 
 
 def _faults(kind: ManagedKind, manifest: Values) -> Iterator[Fault]:
@@ -185,4 +208,4 @@ def _leave_out(imported: Imported, fault: Fault) -> None:
         if isinstance(parent, dict) and parent.get(name) in ({}, []):
             del parent[name]
     if not is_owner_tag:
-        imported.omissions.append(f"left out {format_path(path)}: {fault.message}")
+        imported.notes.append(f"left out {format_path(path)}: {fault.message}")

@@ -41,6 +41,8 @@ class Updater:
 
     @property
     def may_update(self) -> bool:
+        if self.reading.observed and self.reading.observed.owner:
+            return False
         # Some fields cannot be set by the create call, and the update that sets them is a part of creating.
         return self.manifest.spec.allows("Update") or self.run.state.holding.completing
 
@@ -59,6 +61,10 @@ class Updater:
             self.run.judge("UpToDate", False, "Drifted" if drift else "Differs", f"{_paths(changes)} differs")
         if refusals := (self.refusals() if self.may_update else []) + moves:
             raise Terminal("; ".join(refusals))
+        if changes and observed.owner and self.manifest.spec.allows("Update"):
+            raise Terminal(
+                f"it belongs to {observed.owner}, so {_paths(changes)} cannot change; set managementPolicies: [Observe]"
+            )
 
         if changes:
             self.run.require_no_brake()

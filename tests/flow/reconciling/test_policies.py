@@ -106,7 +106,7 @@ def test_external_names_name_import_and_cannot_change(estate):
     estate.apply(named_externally(role("a"), "Other_Name"), named_externally(vpc(), imported), missing)
     assert cloud_role(estate, "Other_Name")["Arn"] == estate.at_provider("Role/a")["arn"]
     assert (vpcs(estate), history(estate, "VPC/main")) == ([imported], ["Adopted", "Ready"])
-    assert "does not exist; remove the crossplane.io/external-name" in estate.message("VPC/missing")
+    assert "/us-east-1; remove the crossplane.io/external-name" in estate.message("VPC/missing")
 
     calls = len(estate.log)
     estate.apply(role("a"), vpc(), vpc("missing"))

@@ -21,7 +21,7 @@ def test_a_stale_read_adds_no_second_ipv6_range(estate, fields):
     assert len(ipv6_ranges(live_vpc(estate))) == 1
 
     # Neither a release nor a refusal leaves anything to wait for.
-    estate.apply(vpc(), seconds=20)
+    estate.apply(vpc(amazonProvidedIpv6CidrBlock=False), seconds=20)
     assert ipv6_ranges(live_vpc(estate)) == []
     estate.fail("ec2:AssociateVpcCidrBlock", "RequestLimitExceeded", 503)
     estate.apply(vpc(**fields), seconds=30)

@@ -130,7 +130,7 @@ def test_a_network_is_taken_down_in_order_and_each_blocker_is_named(estate):
     assert estate.records() == {}
 
 
-def test_the_main_table_can_be_adopted_and_says_why_it_cannot_be_deleted(estate):
+def test_the_main_table_can_be_adopted_and_is_left_to_go_with_its_vpc(estate):
     estate.apply(vpc())
     inside = [{"Name": "vpc-id", "Values": [estate.external_name("VPC/main")]}]
     [main] = estate.aws("ec2").describe_route_tables(Filters=inside)["RouteTables"]
@@ -138,7 +138,8 @@ def test_the_main_table_can_be_adopted_and_says_why_it_cannot_be_deleted(estate)
     estate.assert_settled(2)
     assert [association["main"] for association in estate.at_provider(TABLE)["associations"]] == [True]
     assert writes_of(estate, vpc()) == []
-    assert "is the main route table" in estate.message(TABLE, "Ready")
+    assert TABLE not in estate.records()
+    assert "can only be deleted with vpc-" in estate.events("Orphaned", TABLE)[0]["message"]
 
 
 def test_a_gateway_leaves_its_vpc_only_for_one_that_has_room(estate):

@@ -255,4 +255,5 @@ def test_the_default_group_can_be_managed_but_not_deleted(estate):
     declare(estate, groupName="default", description=default["Description"], ingress=[])
     assert (group_id(estate), live_rules(estate, "ingress")) == (default["GroupId"], [])
     estate.apply(vpc())
-    assert "set deletionPolicy: Orphan" in estate.message(LABEL)
+    assert LABEL not in estate.records()
+    assert "can only be deleted with vpc-" in estate.events("Orphaned", LABEL)[0]["message"]

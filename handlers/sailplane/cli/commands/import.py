@@ -21,7 +21,7 @@ _PLACE_OPTIONS = {"region": "--region", "resourceGroupName": "--resource-group"}
 
 def command(
     kind: Annotated[str, typer.Argument(metavar="KIND", autocompletion=options.complete_kind)],
-    external_name: Annotated[str, typer.Argument(metavar="EXTERNAL_NAME", help="Its name or id in the cloud.")],
+    external_name: Annotated[str, typer.Argument(metavar="EXTERNAL_NAME", help="Its name, id or ARN in the cloud.")],
     region: Annotated[str, typer.Option(metavar="NAME", help="For AWS.  [default: the stack's]")] = "",
     resource_group: Annotated[str, typer.Option(metavar="NAME", help="For Azure.")] = "",
     namespace: Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", help="For a namespaced kind.")] = "",
@@ -29,7 +29,10 @@ def command(
     output: Annotated[Literal["yaml", "json"], typer.Option("--output", "-o")] = "yaml",
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
-    """It only reads. Applying the manifest adopts the resource, and removing it afterwards deletes the resource."""
+    """It only reads. Applying the manifest adopts the resource, and removing it afterwards deletes the resource.
+
+    What belongs to AWS or to another account gets a manifest that only observes.
+    """
     spelling = _spelling(KindName(kind), wants_namespace=bool(namespace))
     places = {"region": region, "resourceGroupName": resource_group.lower()}
     place = places.pop(spelling.driver.region_field)
@@ -45,8 +48,8 @@ def command(
     if provider_config != "default":
         reference = {"kind": config.kind} if namespace else {}
         imported.manifest["spec"]["providerConfigRef"] = reference | {"name": provider_config}
-    for omission in imported.omissions:
-        terminal.note(omission)
+    for note in imported.notes:
+        terminal.note(note)
     show_data(imported.manifest, output)
 
 

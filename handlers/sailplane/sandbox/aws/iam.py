@@ -31,7 +31,26 @@ _DETAIL_LISTS = {
     "LocalManagedPolicy": "Policies",
     "AWSManagedPolicy": "Policies",
 }
-_POLICY_WRITES = {"CreatePolicyVersion", "DeletePolicy", "DeletePolicyVersion", "SetDefaultPolicyVersion", "TagPolicy"}
+_POLICY_WRITES = {
+    "CreatePolicyVersion",
+    "DeletePolicy",
+    "DeletePolicyVersion",
+    "SetDefaultPolicyVersion",
+    "TagPolicy",
+    "UntagPolicy",
+}
+_ROLE_WRITES = {
+    "AddRoleToInstanceProfile",
+    "AttachRolePolicy",
+    "DeleteRole",
+    "DeleteRolePermissionsBoundary",
+    "DeleteRolePolicy",
+    "DetachRolePolicy",
+    "PutRolePermissionsBoundary",
+    "PutRolePolicy",
+    "UpdateAssumeRolePolicy",
+}
+"""Those that a service-linked role refuses, whatever they hold."""
 
 
 class Backend(IAMBackend):
@@ -239,6 +258,11 @@ class Iam(IamResponse):
         if "RoleName" in params and not re.fullmatch(r"[\t\n\r -~\xa1-\xff]*", params.get("Description", "")):
             raise AwsError("ValidationError", "The value at 'description' must have only printable Latin-1 characters.")
         check_tags(params.get("Tags", []))
+
+        role = self.backend.get_role(params["RoleName"]) if self._get_action() in _ROLE_WRITES else None
+        if role and role.path.startswith("/aws-service-role/"):
+            message = f"Cannot perform the operation on the protected role '{role.name}': only AWS can modify it"
+            raise AwsError("UnmodifiableEntity", message)
 
         policy, boundary = params.get("PolicyArn", ""), params.get("PermissionsBoundary")
         if policy.startswith(AWS_POLICY_PREFIX) and self._get_action() in _POLICY_WRITES:

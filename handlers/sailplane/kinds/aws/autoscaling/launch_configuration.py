@@ -11,7 +11,7 @@ from sailplane.engine.driver import Observation, Place, Target
 from sailplane.engine.problems import Terminal
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
 from sailplane.kinds.aws.autoscaling._refusals import retrying_what_passes, unless_gone, waiting_while_busy
-from sailplane.kinds.aws.driver import AwsDriver
+from sailplane.kinds.aws.driver import Arn, AwsDriver
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.user_data import EncodedUserData, UserData, content, decoded
 from sailplane.kinds.fields import Flag
@@ -129,10 +129,14 @@ class LaunchConfigurationDriver(AwsDriver):
     taggable = False
 
     def name_fault(self, name: str) -> str | None:
+        if Arn.parse(name):
+            return "must be its name, not its ARN"
         return "takes up to 255 characters" if len(name) > 255 else None
 
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
-        return place, value  # Nothing names one by its ARN, and a name may hold slashes.
+        """A name may hold slashes."""
+        arn = Arn.parse(value)
+        return (Place(arn.account, arn.region), arn.resource.partition("/")[2]) if arn else (place, value)
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         by_name, observations = {target.name: target for target in targets}, {}

@@ -92,6 +92,9 @@ class Ec2Driver(AwsDriver):
         owned = self.listing.ids(api, {f"tag:{key}": value for key, value in target.owner_tags.items()})
         return owned[0] if owned else None
 
+    def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
+        return self.listing.ids(api, {"tag:Name": target.name}) if self.name_fault(target.name) else []
+
     def add_tags(self, api: AwsApi, target: Target, observed: Observation, tags: dict[str, str]) -> None:
         api.call("ec2", "create_tags", Resources=[target.name], Tags=tag_list(tags))
 
@@ -106,7 +109,16 @@ class Ec2Driver(AwsDriver):
         partition = next((name for prefix, name in _PARTITIONS.items() if region.startswith(prefix)), "aws")
         arn = fields["Arn"] = f"arn:{partition}:ec2:{region}:{owner}:{self.type_name}/{target.name}"
         phase, reason = _phase(fields)
-        return Observation(fields, phase, reason, {"id": target.name, "arn": arn}, tag_map(fields.get("Tags")))
+        exports, tags = {"id": target.name, "arn": arn}, tag_map(fields.get("Tags"))
+        return Observation(fields, phase, reason, exports, tags, owner=other_owner(target, owner, fields))
+
+
+def other_owner(target: Target, account: str, fields: Values) -> str:
+    """EC2 lists what other accounts share, and what AWS's services manage, among an account's own resources."""
+    if account != target.place.account:
+        return f"the account {account}"
+    operator = fields.get("Operator", {})
+    return str(operator.get("Principal", "AWS")) if operator.get("Managed") else ""
 
 
 def _phase(fields: Values) -> tuple[Phase, str]:

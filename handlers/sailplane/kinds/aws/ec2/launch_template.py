@@ -40,6 +40,9 @@ class LaunchTemplateDriver(Ec2Driver):
         owned, name = super().find(api, target), self.nickname(target.desired)
         return owned or next(iter(TEMPLATES.ids(api, {"launch-template-name": name}) if name else ()), None)
 
+    def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
+        return TEMPLATES.ids(api, {"launch-template-name": target.name}) or super().suggest_names(api, target)
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         templates = _templates(api, [target.name for target in targets])
         versions = _latest_versions(api, list(templates))

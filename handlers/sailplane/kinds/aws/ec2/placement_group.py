@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.problems import Problem, Waiting, tolerating
+from sailplane.engine.problems import Problem, Terminal, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
-from sailplane.kinds.aws.driver import AwsDriver, tag_list, tag_map
-from sailplane.kinds.aws.ec2._shared import VALUES_PER_FILTER
+from sailplane.kinds.aws.driver import Arn, AwsDriver, tag_list, tag_map
+from sailplane.kinds.aws.ec2._shared import VALUES_PER_FILTER, other_owner
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap
 from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET
@@ -44,27 +44,31 @@ class PlacementStatus(PlacementParameters):
 
 
 class PlacementGroupDriver(AwsDriver):
+    """A group that another account shares goes by its ARN, as it may have the name of one of this account's."""
+
     resource_type = "ec2:placement-group"
     named_in_calls = ("{groupName}",)
 
     def name_fault(self, name: str) -> str | None:
         return None if len(name) <= 255 and name.isascii() else "takes up to 255 ASCII characters"
 
+    def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
+        groups = api.call("ec2", "describe_placement_groups")["PlacementGroups"]
+        return [
+            _external_name(group, target) for group in groups if target.name in (group["GroupId"], group["GroupName"])
+        ]
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
-        observations, account = {}, targets[0].place.account
-        for names in chunks([target.name for target in targets], VALUES_PER_FILTER):
+        groups = {}
+        for names in chunks([_group_name(target) for target in targets], VALUES_PER_FILTER):
             reply = api.call("ec2", "describe_placement_groups", Filters=[{"Name": "group-name", "Values": names}])
-            # Groups that other accounts share may have the same names.
-            own = (group for group in reply["PlacementGroups"] if f":{account}:placement-group/" in group["GroupArn"])
-            for group in (group for group in own if group["State"] in _PHASES):
-                phase, exports = _PHASES[group["State"]], {"id": group["GroupName"], "arn": group["GroupArn"]}
-                reason = "" if phase is Phase.READY else group["State"]
-                observations[group["GroupName"]] = Observation(
-                    group, phase, reason, exports, tag_map(group.get("Tags"))
-                )
-        return observations
+            for group in (group for group in reply["PlacementGroups"] if group["State"] in _PHASES):
+                groups[group["GroupArn"]] = groups[_external_name(group, targets[0])] = group
+        return {target.name: _observation(groups[target.name], target) for target in targets if target.name in groups}
 
     def create(self, api: AwsApi, target: Target, token: str) -> str:
+        if Arn.parse(target.name):
+            raise Terminal(f"{target.name} was not found, and a new group's external name is its name, not an ARN")
         tags = [{"ResourceType": "placement-group", "Tags": tag_list(self.creation_tags(target))}]
         request = picked(target.desired, "Strategy", "PartitionCount", "SpreadLevel")
         api.call_once("ec2", "create_placement_group", GroupName=target.name, TagSpecifications=tags, **request)
@@ -82,11 +86,29 @@ class PlacementGroupDriver(AwsDriver):
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         try:
             with tolerating("InvalidPlacementGroup.Unknown"):
-                api.call("ec2", "delete_placement_group", GroupName=target.name)
+                api.call("ec2", "delete_placement_group", GroupName=_group_name(target))
         except Problem as problem:
             if problem.code == "InvalidPlacementGroup.InUse":
                 raise Waiting("still holds instances") from problem
             raise
+
+
+def _group_name(target: Target) -> str:
+    return target.name.partition(":placement-group/")[2] or target.name
+
+
+def _account_of(group: Values) -> str:
+    return str(group["GroupArn"].split(":")[4])
+
+
+def _external_name(group: Values, seen_by: Target) -> str:
+    return str(group["GroupName" if _account_of(group) == seen_by.place.account else "GroupArn"])
+
+
+def _observation(group: Values, target: Target) -> Observation:
+    phase, exports = _PHASES[group["State"]], {"id": group["GroupName"], "arn": group["GroupArn"]}
+    reason, owner = "" if phase is Phase.READY else group["State"], other_owner(target, _account_of(group), group)
+    return Observation(group, phase, reason, exports, tag_map(group.get("Tags")), owner=owner)
 
 
 KINDS = upbound_kinds("ec2", "PlacementGroup", PlacementParameters, PlacementStatus, PlacementGroupDriver())

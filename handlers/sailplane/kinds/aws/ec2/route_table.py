@@ -50,11 +50,6 @@ class RouteTableDriver(Ec2Driver):
 
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
         table, ours = observed.fields, _subnet_ids(target.owned)
-        if any(association.get("Main") for association in _associations(table)):
-            raise Waiting(
-                f"it is the main route table of {table['VpcId']}, which goes only with the VPC; "
-                "make another table the main one, or let this one go with `sailplane forget`"
-            )
         users = (entry.get("SubnetId") or entry.get("GatewayId", "an association") for entry in _associations(table))
         if strangers := sorted(user for user in users if user not in ours):
             raise Waiting(f"still used by {some_of(strangers)}")
@@ -68,6 +63,8 @@ class RouteTableDriver(Ec2Driver):
         routes = {destination: route for destination, route in _static_routes(table).items() if _target_of(route)}
         subnets = [association for association in _associations(table) if association.get("SubnetId")]
         observation = self.observation(target, table | {ROUTES: list(routes.values()), SUBNETS: subnets})
+        if any(association.get("Main") for association in _associations(table)):
+            observation.goes_with = table["VpcId"]
         declared = map(_destination, target.desired.get(ROUTES, ()))
         if dead := [name for name in declared if routes.get(name, {}).get("State") == "blackhole"]:
             observation.phase, observation.reason = Phase.FAILED, f"blackhole: nothing carries {some_of(dead)}"

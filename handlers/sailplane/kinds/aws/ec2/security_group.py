@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from sailplane.engine.changes import Change
 from sailplane.engine.driver import Observation, Phase, Target
 from sailplane.engine.ownership import RESOURCE_TAG, STACK_TAG, bears
-from sailplane.engine.problems import Problem, Retryable, Terminal, Waiting, tolerating
+from sailplane.engine.problems import Problem, Retryable, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import tag_map
@@ -55,6 +55,10 @@ class SecurityGroupDriver(Ec2Driver):
     def find(self, api: AwsApi, target: Target) -> str | None:
         return super().find(api, target) or _namesake(api, target.desired)
 
+    def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
+        name = target.desired.get("GroupName", target.name)
+        return GROUPS.ids(api, {"group-name": name}) or super().suggest_names(api, target)
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         groups = {group["GroupId"]: group for group in GROUPS.among(api, "group-id", [t.name for t in targets])}
         existing = [target for target in targets if target.name in groups]
@@ -65,6 +69,8 @@ class SecurityGroupDriver(Ec2Driver):
         for target in existing:
             observed = observations[target.name]
             observed.exports["groupName"] = observed.fields["GroupName"]
+            if observed.fields["GroupName"] == "default":
+                observed.goes_with = observed.fields["VpcId"]
             if target.desired.get(EGRESS.permissions) == []:
                 _await_egress(observed)
         return observations
@@ -89,8 +95,6 @@ class SecurityGroupDriver(Ec2Driver):
                 set_rules(api, observed.fields, direction, changed[direction.permissions])
 
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
-        if observed.fields["GroupName"] == "default":
-            raise Terminal("a VPC's default security group cannot be deleted; set deletionPolicy: Orphan")
         # Asked first, so that a group that still guards something keeps its rules.
         if users := interfaces(api, "group-id", target.name):
             raise Waiting(f"still used by {some_of(users)}")

@@ -12,10 +12,11 @@ from sailplane.engine.driver import InlineList, Observation, Place, Target
 from sailplane.engine.ownership import RESOURCE_TAG, STACK_TAG, bears
 from sailplane.engine.problems import Retryable, Terminal, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi
-from sailplane.kinds.aws.driver import AwsDriver, tag_list, tag_map
+from sailplane.kinds.aws.driver import Arn, AwsDriver, short_name, tag_list, tag_map
 from sailplane.kinds.aws.ec2._group_rules import RULES, Editor, direction_of, read_rules
 from sailplane.kinds.aws.ec2._permissions import Rule, rule_of, rules_in
 from sailplane.kinds.aws.ec2._rule_model import GROUP_ID, RuleParameters, RuleStatus, fields_for, rules_for
+from sailplane.kinds.aws.ec2._shared import other_owner
 from sailplane.kinds.upbound.spellings import upbound_kinds
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
@@ -72,6 +73,16 @@ class SecurityGroupRuleDriver(AwsDriver):
         is_whole = len(found) == len(wanted) and all(rule_of(d).description == wanted[0].description for d in found)
         return _name_from(found[0][RULES.id_field]) if owned or (found and is_whole) else None
 
+    def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
+        if (arn := Arn.parse(target.name)) and (named := _named(api, short_name(arn.resource))):
+            return _ids(named)
+        if not rules_for(target.desired) and (target.desired or not target.name.startswith("sgr-")):
+            raise Terminal(
+                "a rule is found by its group, type, protocol, ports and peers together, "
+                "or by its sgr- id as the external name, with none of those fields"
+            )
+        return []
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         rules = read_rules(api, {group_id for target in targets for group_id in _group_ids(target)})
         observations = {}
@@ -85,7 +96,8 @@ class SecurityGroupRuleDriver(AwsDriver):
                 fields = fields_for(details, target.desired) | {"Id": target.name, _DETAILS: details}
                 # No Ref takes this. It wakes a manifest that waits for one of the rules to be given up.
                 exports = {"rules": digest(_ids(details))}
-                observations[target.name] = Observation(fields, exports=exports, tags=_common_tags(target, details))
+                tags, owner = _common_tags(target, details), other_owner(target, details[0]["GroupOwnerId"], {})
+                observations[target.name] = Observation(fields, exports=exports, tags=tags, owner=owner)
         return observations
 
     def create(self, api: AwsApi, target: Target, token: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sailplane.engine.problems import Problem, tolerating
 from sailplane.kinds.aws.api import AwsApi
+from sailplane.kinds.aws.iam._policy_names import explaining_absence
 from sailplane.kinds.aws.iam._shared import ABSENT, besides
 
 ATTACHED_POLICIES = "ManagedPolicyArns"
@@ -19,7 +20,8 @@ def set_attached_policies(api: AwsApi, role: str, present: list[str], wanted: li
     missing, surplus = besides(wanted, present), besides(present, wanted)
     while missing:
         try:
-            api.call("iam", "attach_role_policy", RoleName=role, PolicyArn=missing[0])
+            with explaining_absence(api, missing[0]):
+                api.call("iam", "attach_role_policy", RoleName=role, PolicyArn=missing[0])
         except Problem as problem:
             if problem.code != "LimitExceeded" or len(missing) > len(surplus):
                 raise

@@ -14,6 +14,11 @@ ROLE = "Role.iam.aws.crossplane.io"
 POLICY = "Policy.iam.aws.crossplane.io"
 PAGE_SIZE = 1000
 
+AWS = "AWS"
+_AWS_ROLE_NAMES = ("awsservicerolefor", "awsreservedsso_")
+_AWS_ROLE_PATHS = ("/aws-service-role/", "/aws-reserved/")
+"""Of service-linked roles, and of those that IAM Identity Center makes."""
+
 LISTING_THRESHOLD = 20
 """From this many names on, listing the account is likely to take fewer calls than reading each."""
 
@@ -38,6 +43,16 @@ class IamDriver(AwsDriver):
 
     def remove_tags(self, api: AwsApi, target: Target, observed: Observation, keys: list[str]) -> None:
         api.call("iam", f"untag_{self.entity}", TagKeys=keys, **self.identity(target, observed))
+
+
+def is_aws_role(role: Values) -> bool:
+    return bool(role["Path"].startswith(_AWS_ROLE_PATHS))
+
+
+def names_aws_role(api: AwsApi, name: str) -> bool:
+    """Only a name like AWS's own costs a call."""
+    role = read(api, "get_role", "Role", RoleName=name) if name.lower().startswith(_AWS_ROLE_NAMES) else None
+    return role is not None and is_aws_role(role)
 
 
 def observation_of(fields: Values, id_field: str) -> Observation:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
+from sailplane.engine.absence import listed
 from sailplane.engine.driver import Observation, Place, Target
 from sailplane.engine.problems import Terminal, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
@@ -18,9 +19,11 @@ from sailplane.kinds.aws.iam._policy_models import (
     UpboundPolicyParameters,
     UpboundPolicyStatus,
 )
+from sailplane.kinds.aws.iam._policy_names import is_aws_policy, namesakes
 from sailplane.kinds.aws.iam._policy_versions import put_in_force, read_document, spare_versions, stage_version
 from sailplane.kinds.aws.iam._shared import (
     ABSENT,
+    AWS,
     LISTING_THRESHOLD,
     PAGE_SIZE,
     IamDriver,
@@ -29,6 +32,7 @@ from sailplane.kinds.aws.iam._shared import (
     read,
 )
 from sailplane.kinds.upbound.spellings import upbound_kinds
+from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
 
 _USERS_SHOWN = 10
@@ -46,18 +50,21 @@ class PolicyDriver(IamDriver):
     def name_fault(self, name: str) -> str | None:
         return None if is_policy_arn(name) else external_name_fault(name, MAX_NAME)
 
+    def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
+        return namesakes(api, target.name)
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         many = sum(DOCUMENT in target.owned for target in targets) >= LISTING_THRESHOLD
-        listed = _list_documents(api) if many else {}
+        documents = _list_documents(api) if many else {}
         observations, limits = {}, Limits(api)
         for target, policy in _policies(api, targets):
-            # AWS's own policies can only ever be observed.
-            if not is_ours(policy, target) and f"::{target.place.account}:" in policy["Arn"]:
+            if not (is_ours(policy, target) or is_aws_policy(policy["Arn"])):
                 refuse(limits.on_writing_policy(policy["Arn"]))
             if DOCUMENT in target.owned:
                 version = policy["Arn"], policy["DefaultVersionId"]
-                policy[DOCUMENT] = document_text(listed.get(version) or read_document(api, *version))
+                policy[DOCUMENT] = document_text(documents.get(version) or read_document(api, *version))
             observations[target.name] = observation = observation_of(policy, "PolicyId")
+            observation.owner = AWS if is_aws_policy(policy["Arn"]) else ""
             if is_policy_arn(target.name) and _path_in(target.name).lower() != policy["Path"].lower():
                 observation.outdated = f"its path stays {policy['Path']}, which its external name has to say"
         return observations
@@ -68,6 +75,8 @@ class PolicyDriver(IamDriver):
             target.desired, "PolicyName", "Path", "Description", DOCUMENT
         )
         if not arn.lower().endswith(f"::{target.place.account}:policy{request['Path']}{request['PolicyName']}".lower()):
+            if others := namesakes(api, arn):
+                raise Terminal(f"to name an existing Policy, set the annotation {EXTERNAL_NAME} to {listed(others)}")
             raise Terminal(f"{target.name} does not exist, and the declared name, path and account give another ARN")
         with explaining_denials(api, policy_arn=arn):
             api.call_once("iam", "create_policy", Tags=tag_list(self.creation_tags(target)), **request)
@@ -143,7 +152,7 @@ def _policies(api: AwsApi, targets: Sequence[Target]) -> Iterator[tuple[Target, 
         elif f"::{target.place.account}:" in _arn(api, target):
             missing.append(target)
     local = api.pages("iam", "list_policies", "Policies", Scope="Local", MaxItems=PAGE_SIZE) if missing else ()
-    arns = {listed["PolicyName"].lower(): listed["Arn"] for listed in local}
+    arns = {entry["PolicyName"].lower(): entry["Arn"] for entry in local}
     for target in missing:
         arn = arns.get(short_name(target.name).lower())
         policy = read(api, "get_policy", "Policy", PolicyArn=arn) if arn else None

@@ -32,11 +32,13 @@ from sailplane.kinds.aws.iam._role_models import (
 )
 from sailplane.kinds.aws.iam._shared import (
     ABSENT,
+    AWS,
     LISTING_THRESHOLD,
     PAGE_SIZE,
     IamDriver,
     account_details,
     besides,
+    is_aws_role,
     observation_of,
 )
 from sailplane.kinds.upbound.spellings import upbound_kinds
@@ -60,7 +62,7 @@ class RoleDriver(IamDriver):
         roles = _list_roles(api) if len(targets) >= LISTING_THRESHOLD else _read_roles(api, targets)
         limits = Limits(api)
         for target in targets:
-            if (role := roles.get(target.name.lower())) and not is_ours(role, target):
+            if (role := roles.get(target.name.lower())) and not (is_ours(role, target) or is_aws_role(role)):
                 refuse(limits.on_changing_role(role))
         return {
             target.name: _observation(role, target.owned)
@@ -149,6 +151,7 @@ def _observation(role: Values, owned: Values) -> Observation:
         fields[ATTACHED_POLICIES] = sorted(as_declared.get(arn.lower(), arn) for arn in role[ATTACHED_POLICIES])
     observation = observation_of(fields, "RoleId")
     observation.connection_details["arn"] = role["Arn"]
+    observation.owner = AWS if is_aws_role(role) else ""
     return observation
 
 

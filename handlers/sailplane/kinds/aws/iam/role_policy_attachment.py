@@ -4,14 +4,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, NamedTuple
 
 from sailplane.engine.driver import InlineList, Observation, Place, Target
-from sailplane.engine.problems import Waiting, tolerating
+from sailplane.engine.problems import Terminal, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.classic import classic_kind
-from sailplane.kinds.aws.driver import AwsDriver
+from sailplane.kinds.aws.driver import AwsDriver, short_name
 from sailplane.kinds.aws.iam._attached_policies import ATTACHED_POLICIES, attached_policies, detach_policies
 from sailplane.kinds.aws.iam._faults import is_policy_arn, policy_arn_faults, role_name_faults
 from sailplane.kinds.aws.iam._limits import Limits, explaining_denials, refuse
-from sailplane.kinds.aws.iam._shared import ABSENT, LISTING_THRESHOLD, POLICY, ROLE, account_details, read
+from sailplane.kinds.aws.iam._policy_names import explaining_absence
+from sailplane.kinds.aws.iam._shared import (
+    ABSENT,
+    AWS,
+    LISTING_THRESHOLD,
+    POLICY,
+    ROLE,
+    account_details,
+    names_aws_role,
+    read,
+)
 from sailplane.kinds.upbound.spellings import upbound_kinds
 from sailplane.manifests.blocks import Block, Fault
 from sailplane.manifests.facts import Cloud, Immutable, Normalise, Refers
@@ -101,24 +111,36 @@ class AttachmentDriver(AwsDriver):
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
         return place._replace(region=""), value.lower()
 
+    def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
+        role, policy = _Pair.named(target.name)
+        if not policy:
+            raise Terminal("an attachment goes by its role and its policy: declare both, or name it ROLE/POLICY_ARN")
+        name = short_name(policy).lower()
+        return ["/".join(pair) for pair in _read_pairs(api, [role]) if short_name(pair.policy).lower() == name]
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         pairs = {target.name: _Pair.named(target.name) for target in targets}
         roles = {pair.role.lower(): pair.role for pair in pairs.values()}
         found = _list_pairs(api) if len(roles) >= LISTING_THRESHOLD else _read_pairs(api, list(roles.values()))
         attached = {"/".join(pair).lower() for pair in found}
-        limits = Limits(api)
-        for target in targets:
-            if target.name.lower() in attached and target.memory.get(_PERMITTED) != target.name:
+        limits, observations = Limits(api), {}
+        for target in (target for target in targets if target.name.lower() in attached):
+            observations[target.name] = observation = Observation(pairs[target.name].fields)
+            if names_aws_role(api, pairs[target.name].role):
+                observation.owner = AWS
+            elif target.memory.get(_PERMITTED) != target.name:
                 role = read(api, "get_role", "Role", RoleName=pairs[target.name].role)
                 refuse(limits.on_changing_role(role) if role else None, "its attachment is not adopted")
                 target.memory[_PERMITTED] = target.name
-        return {name: Observation(pair.fields) for name, pair in pairs.items() if name.lower() in attached}
+        return observations
 
     def create(self, api: AwsApi, target: Target, token: str) -> str:
         if not target.name:
             raise Waiting("its optional references have not found both a role and a policy yet")
         role, policy = _Pair.named(target.name)
-        with explaining_denials(api, role_name=role):
+        if names_aws_role(api, role):
+            raise Terminal(f"the role {role} belongs to AWS, which alone attaches policies to it")
+        with explaining_denials(api, role_name=role), explaining_absence(api, policy):
             api.call_once("iam", "attach_role_policy", RoleName=role, PolicyArn=policy)
         target.memory[_PERMITTED] = target.name
         return target.name

@@ -29,6 +29,8 @@ class Template:
     creator: str
     created: datetime = field(default_factory=_this_second)
     versions: dict[int, Version] = field(default_factory=dict)
+    operator: str | None = None
+    """The service that manages it."""
     default: int = 1
     versions_made: int = 0
     """A deleted version's number is never given again."""

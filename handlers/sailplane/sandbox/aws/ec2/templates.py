@@ -53,6 +53,7 @@ def create_launch_template(request: Request) -> Json:
     if region.find_template(None, name):
         raise AwsError("InvalidLaunchTemplateName.AlreadyExistsException", "Launch template name already in use.")
     template = Template(new_id("lt"), name, request.caller.arn)
+    template.operator = request.params.get("Operator", {}).get("Principal")
     template.add_version(data, _version_description(request), request.caller.arn)
     region.templates[template.id] = template
     region.create_tags([template.id], tags)
@@ -156,7 +157,7 @@ def _description(region: Region, template: Template) -> Json:
         "CreatedBy": template.creator,
         "DefaultVersionNumber": template.default,
         "LatestVersionNumber": template.latest,
-        "Operator": {"Managed": False},
+        "Operator": {"Managed": template.operator is not None, "Principal": template.operator},
         "Tags": shown_tags(region, template.id),
     }
 
