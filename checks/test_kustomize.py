@@ -1,5 +1,6 @@
 """Folders that the real kustomize builds, by itself and within kubectl, and a chart that the real Helm renders."""
 
+import base64
 import shlex
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 import yaml
 
 from checks.support.tools import TOOLS
+from sailplane.manifests.keys import SECRET
 from tests.cli.conftest import cli, run, write  # noqa: F401
 from tests.conftest import _server, cloud, estate, stack  # noqa: F401
 from tests.flow.sources.tools import deletes, owner, roles
@@ -79,6 +81,17 @@ def test_a_second_sync_changes_nothing(cli, estate, write):
     ]
     cli("sync repo --prefix shop --prune --dry-run")
     assert "only a change to that file" not in cli("diff -f repo").out
+
+
+def test_a_generated_secret_reaches_the_store_and_is_unreadable_in_the_bucket(cli, estate, write):
+    generator = {"name": "login", "literals": ["password=hunter2"], "options": {"disableNameSuffixHash": True}}
+    write("repo/kustomization.yaml", {"namespace": "apps", "secretGenerator": [generator]})
+    cli("sync repo --wait")
+    assert estate.services.secrets.read(SECRET.named("login", "apps")) == {"password": "hunter2"}
+    stored = estate.aws("s3").get_object(Bucket=estate.env["SAILPLANE_BUCKET"], Key="kustomization.yaml")["Body"].read()
+    assert b"hunter2" not in stored
+    assert base64.b64encode(b"hunter2") not in stored
+    assert cli("sync repo").lines == ["kustomization.yaml unchanged"]
 
 
 @pytest.mark.parametrize("prune", ["", "--prune"])

@@ -3,7 +3,7 @@
 from functools import cache
 
 from sailplane.engine.problems import Terminal
-from sailplane.engine.services import Services
+from sailplane.engine.services import Services, Undecryptable
 from sailplane.engine.sources import Source
 from sailplane.manifests.documents import MAX_DOCUMENT_BYTES
 from sailplane.manifests.kustomization import (
@@ -24,7 +24,10 @@ def refuse_unbuilt(services: Services, file: str) -> None:
         source = Source.read(services.table, key)
         if source and source.resources and source.version == listed[key] and not source.errors:
             return b""  # What `sync` built has this name too, and can be large.
-        stored = services.bucket.read(key, 2 * MAX_DOCUMENT_BYTES)
+        try:
+            stored = services.bucket.read(key, 2 * MAX_DOCUMENT_BYTES)
+        except Undecryptable:
+            return b""  # Only `sync` encrypts, so this was built too. Its trouble is not another file's.
         return stored.content if stored else b""
 
     for key in sorted(filter(is_named_kustomization, listed.keys() - {file})):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sailplane.manifests.envelope import Envelope
 from tests.flow.sources.tools import roles, source
 from tests.support.builders import role
 
@@ -21,6 +22,14 @@ def test_a_file_is_not_applied_while_a_kustomization_would_change_it(estate, ove
     estate.sweep()
     assert "base" in roles(estate)
     estate.assert_settled(2)
+
+
+def test_a_build_that_cannot_be_decrypted_gets_no_other_file_rejected(estate):
+    estate.upload("shop/kustomization.yaml", Envelope(b"key", "damaged").encoded().decode())
+    estate.upload("other.yaml", [role("other")])
+    estate.run()
+    assert "cannot be decrypted" in source(estate, "shop/kustomization.yaml").errors[0]
+    assert (source(estate, "other.yaml").errors, source(estate, "other.yaml").resources) == ([], 1)
 
 
 def test_a_rejected_kustomization_names_its_field(estate):
