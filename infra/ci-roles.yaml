@@ -33,9 +33,15 @@ Parameters:
     Description: That stack's Table output.
   Prefix:
     Type: String
-    Default: ""
     AllowedPattern: ^([A-Za-z0-9_.-]+/)*$
-    Description: The folder of the bucket that the deploy role may change, ending in a slash. Empty for all of it.
+    Description: >-
+      This repository's own folder of the bucket, ending in a slash. The deploy role may change no other.
+      Empty for the whole bucket, with every other repository's files.
+  PlanReadsSecrets:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: When true, a plan can compare secrets, and whoever can plan can read every secret of the stack.
   PlanAssumableRoleArns:
     Type: CommaDelimitedList
     Default: ""
@@ -50,6 +56,7 @@ Parameters:
 
 Conditions:
   CreatesOidcProvider: !Equals [!Ref OidcProviderArn, ""]
+  PlanHidesSecrets: !Equals [!Ref PlanReadsSecrets, "false"]
   PlanAssumesRoles: !Not [!Equals [!Join ["", !Ref PlanAssumableRoleArns], ""]]
 
 Resources:
@@ -63,7 +70,7 @@ Resources:
   PlanRole:
     Type: AWS::IAM::Role
     Properties:
-      Description: Runs sailplane diff and sailplane sync --dry-run. It can read the stack's secrets.
+      Description: Runs sailplane diff and sailplane sync --dry-run.
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -144,6 +151,11 @@ Resources:
               - !If
                 - PlanAssumesRoles
                 - {Effect: Allow, Action: [sts:AssumeRole, sts:TagSession], Resource: !Ref PlanAssumableRoleArns}
+                - !Ref AWS::NoValue
+              # A pull request can edit the workflow that holds this role.
+              - !If
+                - PlanHidesSecrets
+                - {Effect: Deny, Action: [kms:Decrypt, secretsmanager:GetSecretValue], Resource: "*"}
                 - !Ref AWS::NoValue
 
   DeployRole:

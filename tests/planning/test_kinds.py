@@ -21,7 +21,8 @@ def fields_of(documents, kind):
 def allowed_to(role_name):
     policies = cfn_yaml.load(str(ROOT / "infra/ci-roles.yaml"))["Resources"][role_name]["Properties"]["Policies"]
     statements = [entry for policy in policies for entry in policy["PolicyDocument"]["Statement"]]
-    actions = ((entry["Fn::If"][1] if "Fn::If" in entry else entry)["Action"] for entry in statements)
+    possible = (entry["Fn::If"][1] if "Fn::If" in entry else entry for entry in statements)
+    actions = (entry["Action"] for entry in possible if entry["Effect"] == "Allow")
     return {str(action) for some in actions for action in ([some] if isinstance(some, str) else some)}
 
 

@@ -13,7 +13,7 @@ concurrency:
 
 jobs:
   plan:
-    # The plan role can read secrets, so forks must not have it. Never change the trigger to pull_request_target.
+    # The plan role reads the account's settings, so forks must not have it. Never change the trigger to pull_request_target.
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
     timeout-minutes: 20
@@ -46,12 +46,18 @@ jobs:
       - name: Plan
         env:
           SAILPLANE_STACK: ${{ vars.SAILPLANE_STACK || 'sailplane' }}
+          PREFIX: ${{ vars.SAILPLANE_PREFIX }}
         run: |
+          : "${PREFIX:?set the repository variable SAILPLANE_PREFIX}"
           code=0
-          sailplane sync manifests --prune --dry-run -o markdown > "$RUNNER_TEMP/plan.md" || code=$?
+          sailplane sync manifests --prefix "$PREFIX" --prune --dry-run -o markdown > "$RUNNER_TEMP/plan.md" || code=$?
           cat "$RUNNER_TEMP/plan.md" >> "$GITHUB_STEP_SUMMARY"
-          # 1 only says that something differs.
-          test "$code" -le 1
+          # 1 only says that something differs. 2 with a plan says that some of it is unknown, as secrets are by default.
+          if [ "$code" -eq 2 ] && [ -s "$RUNNER_TEMP/plan.md" ]; then
+            echo "::warning::The plan is incomplete. It names what it could not read."
+          else
+            test "$code" -le 1
+          fi
 
       - name: Comment
         # After a failure too, so that an earlier plan never passes for this commit's.

@@ -1,4 +1,4 @@
-# Makes the bucket match the main branch, and waits until the cloud does too.
+# Makes this repository's folder of the bucket match the main branch, and waits until the cloud does too.
 name: Sync
 
 on:
@@ -40,4 +40,8 @@ jobs:
       - name: Sync
         env:
           SAILPLANE_STACK: ${{ vars.SAILPLANE_STACK || 'sailplane' }}
-        run: sailplane sync manifests --prune --wait --timeout 45m
+          # A folder of its own. Two repositories that shared one would prune each other's files.
+          PREFIX: ${{ vars.SAILPLANE_PREFIX }}
+        run: |
+          : "${PREFIX:?set the repository variable SAILPLANE_PREFIX}"
+          sailplane sync manifests --prefix "$PREFIX" --prune --wait --timeout 45m
