@@ -742,9 +742,9 @@ Resources:
               - Effect: Allow
                 Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt IntakeQueue.Arn
-              - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Bucket.Arn}/*"}
-              # Without it, S3 answers "access denied" for a removed file.
-              - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
+              - {Effect: Allow, Action: [s3:GetObject, s3:GetObjectVersion], Resource: !Sub "${Bucket.Arn}/*"}
+              # Without the first, S3 answers "access denied" for a removed file.
+              - {Effect: Allow, Action: [s3:ListBucket, s3:ListBucketVersions], Resource: !GetAtt Bucket.Arn}
               - Effect: Allow
                 Action: [dynamodb:DeleteItem, dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
                 Resource: !GetAtt Table.Arn

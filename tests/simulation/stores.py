@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -14,6 +15,7 @@ _DESTROYING_SECONDS = 3
 class S3:
     def __init__(self, notify):
         self.files = {}
+        self._versions = defaultdict(list)
         self._notify = notify
 
     def put(self, key, content):
@@ -22,15 +24,21 @@ class S3:
             self.files.pop(key, None)
         else:
             self.files[key] = (hashlib.sha256(content).hexdigest()[:8], content)
+            self._versions[key].append(self.files[key])
         self._notify(json.dumps({"Records": [{"eventSource": "aws:s3", "s3": {"object": {"key": key}}}]}))
 
     def list_objects_v2(self, **request):
         return {"Contents": [{"Key": key, "ETag": etag} for key, (etag, _) in sorted(self.files.items())]}
 
+    def list_object_versions(self, **request):
+        key = request["Prefix"]
+        return {"Versions": [{"Key": key, "VersionId": n} for n in reversed(range(len(self._versions[key])))]}
+
     def get_object(self, **request):
-        if request["Key"] not in self.files:
+        key = request["Key"]
+        if "VersionId" not in request and key not in self.files:
             raise refusal("NoSuchKey", status=404)
-        etag, content = self.files[request["Key"]]
+        etag, content = self._versions[key][request.get("VersionId", -1)]
         return {"ETag": etag, "ContentLength": len(content), "Body": io.BytesIO(content)}
 
 

@@ -182,7 +182,7 @@ class Watch:
         reason, subject = event["data"]["reason"], event["subject"]
         if thing := self.thing_named(subject):
             self.owed.pop((thing, "Updated" if reason == "DriftRepaired" else reason), None)
-            if reason == "Accepted":
+            if (reason, event["data"]["severity"]) == ("Accepted", "info"):
                 self._accepted[thing].append((self._clock.now, self._clock.running.began))
         for thing, message_id in list(self._deleted_through_queue.items()):
             if subject == f"queue/{message_id}":

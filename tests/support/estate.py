@@ -7,6 +7,7 @@ import boto3
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.wiring import Wiring
 from sailplane.engine.events import read_events
+from sailplane.engine.holds import approving, pending_hold
 from sailplane.engine.records import Record
 from sailplane.engine.services import Settings
 from sailplane.engine.sources import Source
@@ -60,6 +61,15 @@ class Estate:
         self.run(seconds)
         source = Source.read(self.services.table, file)
         assert not (source and source.errors), source.errors
+
+    def approve(self, label, seconds=600):
+        """Releases the hold that the resource shows."""
+        record = self.records()[label]
+        self.services.table.update(approving(record, pending_hold(record)))
+        self.run(seconds)
+
+    def hold(self, label):
+        return pending_hold(self.records()[label])
 
     def records(self):
         table = self.services.table

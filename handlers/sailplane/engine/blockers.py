@@ -19,13 +19,14 @@ class Held(WaitingForRecord):
     """A deletion that waits for a person."""
 
 
-def check_files(survey: Survey) -> None:
+def check_files(survey: Survey, record: Record) -> None:
     """The resource may be declared in a file that has not been read, or could not be."""
     backlog = Backlog.of(survey.services)
     backlog.ask_for_reads(survey.services.table)
     if backlog.rejected:
         survey.link("watches", source_file(backlog.rejected[0]))
         raise Held(f"nothing is deleted while a file is rejected: {', '.join(backlog.rejected[:5])}")
+    backlog.require_finished(record.declaration.upload)
     if backlog.unread:
         raise Waiting(f"waiting for {backlog.unread[0]} to be read")
 

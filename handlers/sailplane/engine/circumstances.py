@@ -4,6 +4,7 @@ from functools import cached_property
 
 from sailplane.engine.brakes import STACK_ITEM, Brake
 from sailplane.engine.problems import Waiting
+from sailplane.engine.records import Declaration
 from sailplane.engine.services import Services
 from sailplane.engine.sources import Backlog
 from sailplane.engine.table import Item, Write
@@ -26,6 +27,21 @@ class Circumstances:
         if others := [file for file in self._never_read if file != own_file]:
             raise Waiting(f"the table is new, and has yet to accept {others[0]}")
 
+    def require_withdrawals_stored(self, declaration: Declaration) -> None:
+        """The manifest that a new one renames may be in another file of its sync. Its own file withdraws first."""
+        if (upload := declaration.upload) and upload.is_sync:
+            backlog = self._backlog
+            backlog.require_finished(upload)
+            for file in backlog.being_read:
+                if upload.includes(file) and file != declaration.file and file not in backlog.never_read:
+                    raise Waiting(f"waiting for {file} to be read")
+
+    @cached_property
+    def _backlog(self) -> Backlog:
+        backlog = Backlog.of(self._services)
+        backlog.ask_for_reads(self._services.table)
+        return backlog
+
     @cached_property
     def _item(self) -> Item:
         return self._services.table.get(STACK_ITEM) or {}
@@ -34,8 +50,6 @@ class Circumstances:
     def _never_read(self) -> list[str]:
         if "caught_up_at" in self._item:
             return []
-        backlog = Backlog.of(self._services)
-        backlog.ask_for_reads(self._services.table)
-        if not backlog.never_read:
+        if not self._backlog.never_read:
             self._services.table.update(Write(STACK_ITEM, set={"caught_up_at": self._services.now()}))
-        return backlog.never_read
+        return self._backlog.never_read

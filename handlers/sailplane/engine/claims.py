@@ -33,7 +33,7 @@ def claim(run: Pass, address: str) -> None:
         writes += _take_over(run, holder, address)
     elif claimant and claimant != run.key:
         writes.append(Write(record_key(claimant), expect={"pk": None}, delete=True))  # Checks that it is still absent.
-    run.state.claim = address
+    run.state.claim, run.state.successor = address, None
     run.save(*writes)
 
 
@@ -88,7 +88,7 @@ def _supersede(run: Pass, forerunner: Record) -> Write:
     _succeed(run, forerunner)
     # It may be no earlier name, but a rival that protects the resource. Its pin keeps it from being removed.
     still_protects = forerunner.metadata.protected and not run.manifest.metadata.protected
-    return _emptying(forerunner, {} if still_protects else {"pin": None})
+    return _emptying(forerunner, {} if still_protects else {"pin": None, "successor": str(run.key)})
 
 
 def _pause_on(record: Record) -> Brake | None:
@@ -139,6 +139,7 @@ def _take_over(run: Pass, holder: Record, address: str) -> list[Write]:
     if inherited.held:
         run.emit("Adopted", f"took the resource over from {holder.key.label}")
     handed_over: Values = {"pin": None, "claim": None, "holding": Holding(), "converged": "", "sent": [], "drift": []}
+    handed_over["successor"] = str(run.key)
     # Those who refer to the old record may still use the resource. It stands in for them until they have moved on.
     edge = Edge("uses", address)
     handed_over["edges"] = sorted({*holder.state.edges, str(edge)})

@@ -1,5 +1,6 @@
 """Finds a resource's ProviderConfig and the Secrets that it names, and connects with them."""
 
+from sailplane.engine.dialects import not_declared
 from sailplane.engine.problems import Retryable, WaitingForRecord
 from sailplane.engine.services import Connection
 from sailplane.engine.survey import Survey
@@ -13,7 +14,7 @@ def connect(survey: Survey, cloud: str, config_key: ResourceKey, *, in_use: bool
     record = survey.record(config_key)
     if record is None:
         if config_key.name != "default" or config_key.namespace or services.settings.require_provider_config:
-            raise WaitingForRecord(f"{config_key.label} is not declared")
+            raise WaitingForRecord(not_declared(survey, config_key))
         return services.connectors[cloud](None, {})
     if record.withdrawn and not in_use:
         raise WaitingForRecord(f"{config_key.label} is being removed")

@@ -1,6 +1,7 @@
 """Brings a declared resource into being, and says from a fresh read how it stands."""
 
 from sailplane.engine.absence import misnaming, shown
+from sailplane.engine.adoption import AdoptionHeld, require_evidence
 from sailplane.engine.changes import VANISHED
 from sailplane.engine.claims import inherit_secrets
 from sailplane.engine.connection_secrets import publish
@@ -22,6 +23,7 @@ from sailplane.engine.problems import (
 )
 from sailplane.engine.reading import Continuation, Reading
 from sailplane.engine.records import Intent
+from sailplane.engine.renames import inherited_name
 from sailplane.engine.resolver import Resolution, awaited, explained, resolve
 from sailplane.engine.services import Connection
 from sailplane.engine.survey import Survey
@@ -97,6 +99,8 @@ class _Convergence:
         if self.moves:
             self.placement.forget()
             raise WaitingUntil("the resource at the earlier place is gone", AT_ONCE)
+        if self.driver.named_by_cloud and not (name or self.placement.committed or self.spec.observes_only):
+            self.take_over_if_renamed()
 
         drifted = self.updater.is_drift
         run.judge_ready("Unavailable" if drifted else "Creating", "the resource was not found")
@@ -122,6 +126,12 @@ class _Convergence:
         if self.driver.named_by_cloud and name and metadata.external_name:
             remedy = f"remove the {EXTERNAL_NAME} annotation to have a new one created"
             raise Terminal(f"{name} does not exist in {place}; {remedy}")
+
+    def take_over_if_renamed(self) -> None:
+        run, pin = self.run, self.state.pin
+        if pin and (name := run.surveying(lambda survey: inherited_name(survey, run.record, pin.place))):
+            self.placement.settle_on(pin.model_copy(update={"name": name}))
+            raise WaitingUntil("taking the resource over from its earlier name", AT_ONCE)
 
     def may_create_at_once(self) -> bool:
         """Whether a create would do no harm if the resource only seemed absent."""
@@ -218,12 +228,16 @@ class _Convergence:
             return
         run, holding, target = self.run, self.holding, self.reading.target
         intent, holding.intent = holding.intent, None
-        # An adoption under a brake would make the resource one to delete, before anyone has agreed to manage it.
-        if self.spec.observes_only or (run.brake and not holding.held and intent is None):
+        if self.spec.observes_only:
+            return
+        if run.brake and not holding.held and intent is None:
+            # An adoption under a brake would make the resource one to delete, before anyone has agreed to manage it.
+            self.require_evidence(observed)
             return
         if stack := other_stack(run.services.settings, observed.tags):
             holding.held, holding.ceded = False, holding.held or holding.ceded
-            raise self.not_ours(f"{target.name} belongs to the stack {stack}; remove its {STACK_TAG} tag to adopt it")
+            remedy = f"remove its {STACK_TAG} tag to adopt it"
+            raise self.not_ours(Terminal(f"{target.name} belongs to the stack {stack}; {remedy}"))
         if holding.held:
             return
         if self.placement.results_from(intent, observed):
@@ -232,15 +246,23 @@ class _Convergence:
             raise Waiting(f"an earlier {target.name} is still being deleted")
         elif refusals := self.updater.refusals():
             # It may be a stranger of the same name. Adopted, it would be deleted along with the mistaken manifest.
-            raise self.not_ours(f"{target.name} exists, and is not adopted: {'; '.join(refusals)}")
+            raise self.not_ours(Terminal(f"{target.name} exists, and is not adopted: {'; '.join(refusals)}"))
         else:
+            self.require_evidence(observed)
             holding.held, holding.ceded = True, False
             run.emit("Adopted", f"adopted {target.name}, which already existed")
 
-    def not_ours(self, message: str) -> Terminal:
+    def require_evidence(self, observed: Observation) -> None:
+        try:
+            require_evidence(self.run, self.driver, self.reading.target.name, observed)
+        except AdoptionHeld as hold:
+            raise self.not_ours(hold) from None
+
+    def not_ours(self, problem: Problem) -> Problem:
+        """Nothing may refer to a stranger's resource through this manifest."""
         self.state.at_provider, self.state.exports = {}, {}
-        self.run.judge_ready("Unavailable", message)
-        return Terminal(message)
+        self.run.judge_ready("Unavailable", problem.message)
+        return problem
 
     def judge_readiness(self, observed: Observation) -> None:
         holding, phase = self.holding, observed.phase

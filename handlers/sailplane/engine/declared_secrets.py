@@ -3,6 +3,7 @@
 import json
 from typing import NoReturn
 
+from sailplane.engine.adoption import AdoptionHeld, is_asked_for
 from sailplane.engine.brakes import Brake
 from sailplane.engine.changes import VANISHED
 from sailplane.engine.driver import LOOKING_SECONDS
@@ -76,6 +77,8 @@ def judge_secret(run: Pass) -> None:
     if owner := _other_owner(run, present):
         memory.pop("generation", None)  # It may have changed hands while this manifest was withdrawn.
         raise Terminal(f"the secret belongs to {owner}")
+    if _is_a_strangers(run, present):
+        raise AdoptionHeld(run.key.name)
     if memory.get("generation") != generation:
         _ask_for_values(run)
     if missing:
@@ -130,11 +133,17 @@ def _other_owner(run: Pass, present: SecretLabel | None) -> str | None:
     return f"{present.tags.get(RESOURCE_TAG)} of the stack {present.tags[STACK_TAG]}"
 
 
+def _is_a_strangers(run: Pass, present: SecretLabel | None) -> bool:
+    """Someone put it into the store themselves, and nobody has asked for this manifest to take it on."""
+    is_untagged = present is not None and not present.deleted and STACK_TAG not in present.tags
+    return is_untagged and not (run.state.holding.held or is_asked_for(run.record))
+
+
 def _store(run: Pass, secret: Secret) -> None:
     secrets, holding, values = run.services.secrets, run.state.holding, secret.entries()
     ours = owner_tags(run.services.settings, run.key)
     present = secrets.describe(run.key)
-    if _other_owner(run, present):
+    if _other_owner(run, present) or _is_a_strangers(run, present):
         # No refusal is remembered, as the owner may let go. Each pass looks for itself.
         holding.memory.pop("generation", None)
         return

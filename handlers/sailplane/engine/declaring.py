@@ -7,16 +7,19 @@ from pydantic import ValidationError
 from sailplane.engine import removals
 from sailplane.engine.declared_secrets import has_new_values, is_paused, store_values
 from sailplane.engine.edges import Edge, declared_edges
-from sailplane.engine.events import Reason, Subject, event
+from sailplane.engine.events import Reason, Severity, Subject, event
 from sailplane.engine.problems import Terminal
-from sailplane.engine.records import Declaration, Record, record_key
+from sailplane.engine.records import Declaration, Record, Upload, record_key
 from sailplane.engine.services import Services
 from sailplane.engine.sources import source_key
 from sailplane.engine.table import MAX_DECLARATION_BYTES, TooLarge, Write
 from sailplane.engine.tasks import waking
+from sailplane.engine.times import timestamp
+from sailplane.manifests.catalog import Kind
 from sailplane.manifests.documents import Document
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
+from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import Secret
 from sailplane.manifests.values import Values
 
@@ -31,10 +34,11 @@ class Declarer:
     key: ResourceKey
     file: str | None
     record: Record | None
+    upload: Upload | None = None
 
     @classmethod
-    def of(cls, services: Services, key: ResourceKey, file: str | None) -> "Declarer":
-        return cls(services, key, file, Record.read(services.table, key))
+    def of(cls, services: Services, key: ResourceKey, file: str | None, upload: Upload | None = None) -> "Declarer":
+        return cls(services, key, file, Record.read(services.table, key), upload)
 
     @property
     def other_owner(self) -> str | None:
@@ -95,7 +99,7 @@ class Declarer:
             writes.append(self._event({"apiVersion": api_version}, "Conflict", message))
         self.services.table.transact(*writes, *alongside)
 
-    def withdraw(self, *alongside: Write, spares: bool = False) -> bool:
+    def withdraw(self, *alongside: Write, spares: bool = False, may_be_wanted: bool = False) -> bool:
         """A file lets go of the resource or of its place in line; the queue deletes. False if nothing was withdrawn."""
         if self.record is None:
             self.services.table.transact(
@@ -107,6 +111,7 @@ class Declarer:
         withdraws = not self.record.withdrawn and earlier.file == self.file
         if withdraws:
             declaration.withdrawn_at, declaration.edition = self.services.now(), earlier.edition + 1
+            declaration.upload, declaration.may_be_wanted = self.upload, may_be_wanted
         if self.file is None:
             declaration.deleted_explicitly, declaration.spared = True, spares
         heirs = declaration.rivals[:_RIVALS_WOKEN] if declaration.withdrawn_at is not None else []
@@ -114,13 +119,16 @@ class Declarer:
         writes = [self._writing(declaration, wakes=changed, revises=changed), *(waking(source_key(f)) for f in heirs)]
         if withdraws and self.file and declaration.withdrawn_at is not None:
             writes.append(removals.counting(self.key, declaration.withdrawn_at))
+        if withdraws:
+            writes.append(self._event(earlier.body, "Accepted", self._warning(declaration), severity="warning"))
         self.services.table.transact(*writes, *alongside)
         return withdraws or declaration.deleted_explicitly != earlier.deleted_explicitly
 
     def _next_declaration(self, document: Document, new_values: bool, *, relinked: bool) -> Declaration:
         services = self.services
         if self.record is None:
-            return Declaration(body=document.body, uid=services.new_id(), created_at=services.now(), file=self.file)
+            uid, now = services.new_id(), services.now()
+            return Declaration(body=document.body, uid=uid, created_at=now, file=self.file, upload=self.upload)
         earlier, metadata = self.record.declaration, document.manifest.metadata
         edited = new_values or document.body != earlier.body
         selected_by = (self.record.metadata.labels, self.record.metadata.controller)
@@ -135,6 +143,17 @@ class Declarer:
             edition=earlier.edition + (relabelled or relinked or self.record.withdrawn or (edited and is_config)),
             file=self.file,
             rivals=[rival for rival in earlier.rivals if rival != self.file],
+            upload=self.upload if edited or self.record.withdrawn else earlier.upload,
+        )
+
+    def _warning(self, withdrawn: Declaration) -> str:
+        assert self.record is not None
+        if self.file is None:
+            return f"{self.key.label} is being removed, as a message asked"
+        stored, due_at = self._stored_manifest(), removals.deletion_time(withdrawn, self.services.settings)
+        return (
+            f"{self.file} no longer declares {self.key.label}; unless it has been moved or renamed, or is declared "
+            f"again, it is {removals.fate(self.record, stored and stored[1])} at {timestamp(due_at or 0)}"
         )
 
     def _writing(self, declaration: Declaration, *, wakes: bool, revises: bool = True) -> Write:
@@ -150,14 +169,17 @@ class Declarer:
             raise TooLarge(f"{self.key.label} is declared in more files than its record can list")
 
     def _stored_edges(self) -> set[Edge]:
-        if self.record is None:
-            return set()
-        catalog, body = self.services.catalog, self.record.declaration.body
-        try:
-            kind = self.record.kind_in(catalog)
-            return declared_edges(catalog, kind, kind.model.model_validate(body))
-        except (Terminal, ValidationError):
-            return set()  # Another version of Sailplane accepted it. Replacing it must stay possible.
+        stored = self._stored_manifest()
+        return declared_edges(self.services.catalog, *stored) if stored else set()
 
-    def _event(self, body: Values, reason: Reason, message: str) -> Write:
-        return event(self.services, Subject.resource(self.key, body["apiVersion"], self.file), reason, message)
+    def _stored_manifest(self) -> tuple[Kind, Manifest] | None:
+        if self.record is None:
+            return None
+        try:
+            return self.record.kind_in(self.services.catalog), self.record.manifest_in(self.services.catalog)
+        except (Terminal, ValidationError):
+            return None  # Another version of Sailplane accepted it. Replacing it must stay possible.
+
+    def _event(self, body: Values, reason: Reason, message: str, severity: Severity | None = None) -> Write:
+        subject = Subject.resource(self.key, body["apiVersion"], self.file)
+        return event(self.services, subject, reason, message, severity=severity)

@@ -13,7 +13,8 @@ from sailplane.engine.placement import Placement
 from sailplane.engine.problems import NeedsApproval, Waiting, WaitingUntil
 from sailplane.engine.reading import Continuation, Reading
 from sailplane.engine.records import Holding, Record
-from sailplane.engine.removals import deletion_time, needs_approval
+from sailplane.engine.removals import deletion_time, fate, needs_approval
+from sailplane.engine.replacements import check_replacements
 from sailplane.engine.secret_ownership import is_released_by, readers_of, release
 from sailplane.engine.times import timestamp
 from sailplane.manifests.keys import SECRET, ResourceKey
@@ -22,6 +23,10 @@ from sailplane.manifests.managed import ManagedResource
 _STALLED_SECONDS = 900
 _STALLED_TRIES = 10
 """Time alone does not tell, as it may have been spent waiting for other records."""
+
+
+class _MayBeWanted(Held):
+    hold = "rejected-version"
 
 
 def is_empty(run: Pass) -> bool:
@@ -60,22 +65,16 @@ class _Deletion:
             raise Held(f"protected by {protection}; to delete it, first declare it again without that {what}")
         due_at = deletion_time(run.declaration, run.services.settings)
         if due_at and now < due_at:
-            raise WaitingUntil(
-                f"no longer declared; it is {self._fate} at {timestamp(due_at)} unless declared again", due_at
-            )
+            message = f"it is {fate(run.record, run.manifest)} at {timestamp(due_at)} unless declared again"
+            raise WaitingUntil(f"no longer declared; {message}", due_at)
         if self.state.deleting_since is None:
             self._check_files()
             self._check_limit()
+            if self.state.holding.committed and not run.declaration.deleted_explicitly:
+                self._check_holds()
             self.state.deleting_since, self.state.converged, self.state.tries = now, "", 0
             run.judge_ready("Deleting", "being removed", expected=True)
             run.save(if_unchanged=True)
-
-    @property
-    def _fate(self) -> str:
-        manifest = self.run.manifest
-        if not isinstance(manifest, ManagedResource) or is_empty(self.run):
-            return "removed"
-        return "removed, and deleted from the cloud," if manifest.spec.allows("Delete") else "removed, and orphaned,"
 
     def check_clear(self, *, deletes: bool) -> None:
         run = self.run
@@ -95,7 +94,10 @@ class _Deletion:
         elif pin is None or not placement.committed:
             if pin is None and self.state.exports:
                 self.check_clear(deletes=False)  # It has handed its resource over, and its users have yet to follow.
-            self.end("Deleted", "removed the record; it held nothing in the cloud")
+            if self.state.successor:
+                self.end("Orphaned", f"renamed to {ResourceKey.parse(self.state.successor).label}; nothing was deleted")
+            else:
+                self.end("Deleted", "removed the record; it held nothing in the cloud")
         elif self.run.declaration.spared or not placement.manifest.spec.allows("Delete"):
             self.check_clear(deletes=False)
             self.end("Orphaned", f"left {pin.name or 'the resource'} in the cloud")
@@ -200,7 +202,18 @@ class _Deletion:
                 "`sailplane approve` releases the removal, and declaring the resource again cancels it"
             )
 
+    def _check_holds(self) -> None:
+        run = self.run
+        deletes = not isinstance(run.manifest, ManagedResource) or run.manifest.spec.allows("Delete")
+        if deletes and run.declaration.may_be_wanted and not is_approved(run.record, "rejected-version"):
+            raise _MayBeWanted(
+                f"a version of {run.declaration.file} that was never accepted may have asked to keep it; "
+                "`sailplane approve` deletes it, and `sailplane forget` leaves it in the cloud"
+            )
+        if not is_approved(run.record, "replacement"):
+            run.surveying(lambda survey: check_replacements(survey, run.record))
+
     def _check_files(self) -> None:
         if not self._files_checked:
-            self.run.surveying(check_files)
+            self.run.surveying(lambda survey: check_files(survey, self.run.record))
             self._files_checked = True

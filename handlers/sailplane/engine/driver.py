@@ -181,6 +181,10 @@ class Driver(ABC, Generic[ApiT]):
         """A resource that is declared there is left to the list's manifest, instead of being deleted."""
         return None
 
+    def clash(self, one: Target, other: Target) -> str | None:
+        """Why two resources of one account cannot exist side by side, going by their names and `desired` fields."""
+        return None
+
     def name_fault(self, name: str) -> str | None:
         """Why the cloud would refuse this external name."""
         return None

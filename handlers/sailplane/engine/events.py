@@ -25,6 +25,7 @@ Reason = Literal[
     "Conflict",
     "Created",
     "Adopted",
+    "AdoptionHeld",
     "Updated",
     "Ready",
     "NotReady",
@@ -43,6 +44,7 @@ _SEVERITIES: dict[Reason, Severity] = {
     "Conflict": "warning",
     "NotReady": "warning",
     "DriftDetected": "warning",
+    "AdoptionHeld": "warning",
     "DeletionHeld": "warning",
 }
 

@@ -4,6 +4,7 @@ An approval is for one hold in one situation. Approving a deletion past its fail
 running jobs, and says nothing about the next time that the resource is withdrawn.
 """
 
+from sailplane.engine.digests import digest
 from sailplane.engine.problems import Hold
 from sailplane.engine.records import Record, record_key
 from sailplane.engine.table import Write
@@ -32,4 +33,4 @@ def _situation(record: Record) -> str:
     """This very withdrawal, or this very manifest with the cloud resource that it means."""
     if record.withdrawn:
         return f"withdrawn at {record.declaration.withdrawn_at}"
-    return f"generation {record.declaration.generation} of {record.state.claim}"
+    return f"{digest(record.declaration.body)} for {record.state.claim}"

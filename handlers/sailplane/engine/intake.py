@@ -16,10 +16,13 @@ from sailplane.engine.driver import ManagedKind
 from sailplane.engine.edges import source_file, users_of
 from sailplane.engine.events import Reason, Subject, event, shortened
 from sailplane.engine.problems import Retryable, Terminal, described
-from sailplane.engine.records import record_key
-from sailplane.engine.services import SecretStoreBusy, Services, TryLater, Undecryptable
+from sailplane.engine.records import Upload, record_key
+from sailplane.engine.replacements import noting_change
+from sailplane.engine.services import SecretStoreBusy, Services, StoredFile, TryLater, Undecryptable
+from sailplane.engine.skipped_versions import SkippedVersions, review
 from sailplane.engine.sources import LONGEST_RETRY_SECONDS, Source, source_key
 from sailplane.engine.sweeping import registering
+from sailplane.engine.syncs import SyncStamp
 from sailplane.engine.table import Attribute, ItemKey, Stale, TableError, TooLarge, Write
 from sailplane.engine.tasks import Lease, Task, wake, waking
 from sailplane.engine.unbuilt import refuse_unbuilt
@@ -91,7 +94,7 @@ class _FileReader:
                 wake(table, record_key(held))
         stored = self.services.bucket.read(self.file, MAX_FILE_BYTES + 1)
         if stored is None:
-            counts = self.store([], "")
+            counts = self.store([], "", self.removal())
             removed = [self.event("Accepted", _summary("removed", counts, Loaded()))]
             self.forget(removed if counts or self.source.version else [])
             return
@@ -103,10 +106,20 @@ class _FileReader:
             return
         if loaded.documents:
             refuse_unbuilt(self.services, self.file)
-        counts = self.store(loaded.documents, stored.version)
+        counts = self.store(loaded.documents, stored.version, self.upload(stored.stamp))
         is_news = stored.version != self.source.version or self.source.errors
         events = [self.event("Accepted", _summary("read", counts, loaded))] if is_news else []
         table.transact(self.finishing(stored.version, errors=None, resources=len(loaded.documents)), *events)
+
+    def upload(self, stamp: SyncStamp | None) -> Upload:
+        if stamp is None:
+            return Upload(source=self.file, at=self.services.now())
+        return Upload(source=stamp.prefix, at=stamp.began_at)
+
+    def removal(self) -> Upload:
+        """A sync says in a file's last version that it is about to prune it."""
+        last = next(self.services.bucket.history(self.file, 1), None)
+        return self.upload(last.stamp if last and last.stamp and last.stamp.prunes else None)
 
     def reject(self, version: str | None, errors: list[str], *, names_config: bool = False) -> None:
         """Without a version, the fault may not be the content's, and each sweep tries again."""
@@ -138,23 +151,38 @@ class _FileReader:
     def event(self, reason: Reason, message: str) -> Write:
         return event(self.services, Subject.file(self.file), reason, message)
 
-    def store(self, documents: list[Document], version: str) -> Counter[str]:
+    def store(self, documents: list[Document], version: str, upload: Upload) -> Counter[str]:
         """Skips each document whose claim bears its digest, or the mark of this read, which may have been cut short."""
         mark = f"{version} {self.lease.schedule.wakes}"
         claims = {item["sk"]: item.get("digest") for item in self.services.table.query(f"file#{self.file}")}
         counts: Counter[str] = Counter()
         # Withdrawals first, so that a manifest that was renamed finds its cloud resource free.
-        for name in sorted(claims.keys() - {str(document.key) for document in documents}):
-            counts[_persistently(self.services, partial(self.withdraw, ResourceKey.parse(name)))] += 1
+        dropped = list(map(ResourceKey.parse, sorted(claims.keys() - {str(document.key) for document in documents})))
+        skipped = self.skipped_versions(dropped, version)
+        for key in dropped:
+            counts[_persistently(self.services, partial(self.withdraw, key, upload, skipped))] += 1
         pending = [d for d in documents if claims.get(str(d.key)) not in (digest(d.body), mark)]
         counts["unchanged"] += len(documents) - len(pending)
+        for kind in dict.fromkeys(document.kind.key for document in pending):
+            self.services.table.update(noting_change(kind, upload))
         ordered = _in_storing_order(self.services, pending)
-        counts.update(_make_all(self.services, (partial(self.declare, document, mark) for document in ordered)))
+        counts.update(_make_all(self.services, (partial(self.declare, document, mark, upload) for document in ordered)))
         return +counts
 
-    def declare(self, document: Document, mark: str) -> str:
+    def skipped_versions(self, dropped: list[ResourceKey], version: str) -> SkippedVersions:
+        def load(stored: StoredFile) -> list[Document] | None:
+            self.services.require_time()
+            loaded = load_file(stored.content, self.file, self.services.catalog)
+            return None if _errors(self.services, loaded) else loaded.documents
+
+        if not dropped:
+            return SkippedVersions()
+        earlier = (v for v in self.services.bucket.history(self.file, MAX_FILE_BYTES + 1) if v.version != version)
+        return review(earlier, dropped, None if self.source.errors else self.source.version, load)
+
+    def declare(self, document: Document, mark: str, upload: Upload) -> str:
         """A conflict may end, and a Secret's body does not show its values, so the next read looks at both again."""
-        declarer, claim = Declarer.of(self.services, document.key, self.file), self.claim_key(document.key)
+        declarer, claim = Declarer.of(self.services, document.key, self.file, upload), self.claim_key(document.key)
         if declarer.other_owner:
             declarer.contest(document.kind.api_version, Write(claim, set={"digest": mark}))
             return "in conflict"
@@ -165,8 +193,12 @@ class _FileReader:
             changed = declarer.declare(document, Write(claim, set={"digest": digest(document.body)}))
         return "declared" if changed else "unchanged"
 
-    def withdraw(self, key: ResourceKey) -> str:
-        withdrew = Declarer.of(self.services, key, self.file).withdraw(Write(self.claim_key(key), delete=True))
+    def withdraw(self, key: ResourceKey, upload: Upload, skipped: SkippedVersions) -> str:
+        declarer, last = Declarer.of(self.services, key, self.file, upload), skipped.documents.get(key)
+        if last and declarer.record and not declarer.other_owner and last.body != declarer.record.declaration.body:
+            self.declare(last, "", upload)
+            declarer = Declarer.of(self.services, key, self.file, upload)
+        withdrew = declarer.withdraw(Write(self.claim_key(key), delete=True), may_be_wanted=key in skipped.doubtful)
         return "withdrawn" if withdrew else "no longer in conflict"
 
     def claim_key(self, key: ResourceKey) -> ItemKey:
@@ -224,11 +256,15 @@ def _apply(services: Services, message: Message, request: Document | Deletion) -
     # Compared as text: the later send wins, and a delete wins a tie.
     rank = f"{max(sent_at, 0):020.6f} {int(isinstance(request, Deletion))} {message.id}"
     key = ItemKey(f"order#{request.key}", "latest")
-    latest = (services.table.get(key) or {}).get("rank")
+    order = services.table.get(key) or {}
+    latest = order.get("rank")
     if latest and latest > rank:
+        if isinstance(request, Document) and rank > order.get("declared", ""):
+            _heed_overtaken(services, request)
         return "superseded"
+    ranks = {"rank": rank} | ({"declared": rank} if isinstance(request, Document) else {})
     expires_at = int(services.now() + _ORDER_KEPT_SECONDS)
-    ordering = [Write(key, set={"rank": rank, "expires_at": expires_at}, expect={"rank": latest})]
+    ordering = [Write(key, set={**ranks, "expires_at": expires_at}, expect={"rank": latest})]
 
     declarer = Declarer.of(services, request.key, None)
     if declarer.other_owner:
@@ -254,6 +290,14 @@ def _make_all(services: Services, changes: Iterable[Callable[[], str]]) -> Count
     if busy:
         raise busy
     return counts
+
+
+def _heed_overtaken(services: Services, document: Document) -> None:
+    """A delete has overtaken the manifest that was sent just before it, which may say to keep the resource."""
+    manifest, declarer = document.manifest, Declarer.of(services, document.key, None)
+    keeps = isinstance(manifest, ManagedResource) and not manifest.spec.allows("Delete")
+    if (keeps or manifest.metadata.protected) and declarer.record and declarer.record.declaration.deleted_explicitly:
+        declarer.withdraw(spares=True)
 
 
 def _persistently(services: Services, change: Callable[[], T]) -> T:

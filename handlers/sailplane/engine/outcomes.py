@@ -2,6 +2,7 @@
 
 import logging
 
+from sailplane.engine.adoption import AdoptionHeld
 from sailplane.engine.blockers import Held
 from sailplane.engine.claims import Claimed
 from sailplane.engine.driver import LOOKING_SECONDS
@@ -21,6 +22,7 @@ from sailplane.engine.problems import (
     WaitingUntil,
 )
 from sailplane.engine.records import Progress
+from sailplane.engine.renames import RenameHeld
 
 logger = logging.getLogger(__name__)
 
@@ -114,6 +116,8 @@ def _report(run: Pass, problem: Problem | None) -> None:
         case Paused() if run.record.withdrawn:
             remedy = "resume it" if run.brake else "first declare it again unpaused"
             run.report("DeletionHeld", f"{problem.message}; to delete it, {remedy}")
+        case AdoptionHeld() | RenameHeld():
+            run.report("AdoptionHeld", problem.message)
         case Claimed():
             run.report("Conflict", problem.message)
         case Terminal() | Unusable():

@@ -225,11 +225,13 @@ class Pass:
         """Marks a change as unannounced in the very write that makes it visible, so that a crash cannot lose it."""
         state = self.state
         dependencies = [edge for edge in state.edges if Edge.parse(edge).relation != "watches"]
-        offer = digest(self.declaration.edition, state.exports, state.deleting_since, state.gone)
+        manages = state.holding.held and bool(state.exports)  # Its parts may then be adopted.
+        offer = digest(self.declaration.edition, state.exports, manages, state.deleting_since, state.gone)
         pause = state.progress == "paused" and (state.brake or True)
         # A deletion may be held by what the manifest of a stuck record says.
         stuck_at = state.progress in ("waiting", "failed", "paused") and state.revision
-        progress = digest(state.ready, pause, stuck_at, state.pin, state.claim, state.waiting_for, dependencies)
+        readiness = state.ready and (state.has_arrived or "updating")
+        progress = digest(readiness, pause, stuck_at, state.pin, state.claim, state.waiting_for, dependencies)
         if (offer, progress) != state.views:
             state.news = "users" if offer != state.views[0] else state.news or "watchers"
             state.views, state.told_up_to = (offer, progress), ""

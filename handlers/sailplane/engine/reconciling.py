@@ -117,6 +117,8 @@ def _begin(run: Pass, circumstances: Circumstances) -> Continuation | None:
     if isinstance(kind, ManagedKind) and isinstance(manifest, ManagedResource):
         if run.state.pin is None:
             circumstances.require_full_view(run.declaration.file)
+        if kind.driver.named_by_cloud and not (run.state.holding.committed or manifest.metadata.external_name):
+            circumstances.require_withdrawals_stored(run.declaration)
         return begin_convergence(Placement(run, kind, manifest))
 
     run.surveying(lambda survey: _link_needs(survey, run))

@@ -35,6 +35,21 @@ class Stored(BaseModel):
         return self.model_dump_json(exclude_defaults=True)
 
 
+class Upload(Stored):
+    """One change to the bucket: a new version of a file, or all that one `sailplane sync` did."""
+
+    source: str
+    """The file, or the sync's prefix, which is empty or ends in a slash."""
+    at: float
+
+    @property
+    def is_sync(self) -> bool:
+        return self.source[-1:] in ("", "/")
+
+    def includes(self, file: str) -> bool:
+        return file.startswith(self.source) if self.is_sync else file == self.source
+
+
 class Declaration(Stored):
     body: Values
     uid: str
@@ -46,7 +61,11 @@ class Declaration(Stored):
     """None if it came through the queue."""
     rivals: list[str] = []
     """The other files that declare it."""
+    upload: Upload | None = None
+    """The one that last added, edited or withdrew it. None for the queue."""
     withdrawn_at: float | None = None
+    may_be_wanted: bool = False
+    """Before it was withdrawn, a version of its file was rejected that may have asked to keep the resource."""
     deleted_explicitly: bool = False
     spared: bool = False
     """The request to delete it said to leave the resource in the cloud."""
@@ -138,6 +157,8 @@ class State(Stored):
     claim: str | None = None
     holding: Holding = Holding()
     predecessor: str | None = None
+    successor: str | None = None
+    """The manifest that this one was renamed to."""
 
     edges: list[str] = []
     resolved: dict[str, str] = {}
@@ -165,6 +186,7 @@ class State(Stored):
     """The read that matched may be older than the last write. A sweep sees to another, once reads have caught up."""
     attempt: str = ""
     attempts: int = 0
+    attempted_at: float = 0
     repairs: int = 0
     repaired_at: float = 0
 
@@ -186,6 +208,16 @@ class State(Stored):
     @property
     def ready(self) -> bool:
         return "Ready" in self.conditions and self.conditions["Ready"].status
+
+    @property
+    def has_arrived(self) -> bool:
+        """It is Ready, and no update is under way or has failed."""
+        matching = self.conditions.get("UpToDate")
+        return self.ready and (self.progress == "settled" or bool(matching and matching.status))
+
+    @property
+    def last_desired(self) -> Values:
+        return self.holding.owned if self.desired is None else self.desired
 
     @property
     def holds_nothing(self) -> bool:
@@ -270,6 +302,10 @@ class Record:
     def current(self) -> bool:
         """The state answers to the declaration as it now stands."""
         return self.state.revision == self.revision
+
+    @property
+    def has_arrived(self) -> bool:
+        return self.current and self.state.has_arrived
 
     def kind_in(self, catalog: Catalog) -> Kind:
         api_version = self.declaration.body["apiVersion"]

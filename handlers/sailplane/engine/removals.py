@@ -8,7 +8,9 @@ from itertools import islice
 from sailplane.engine.records import Declaration, Record, record_key
 from sailplane.engine.services import Services, Settings
 from sailplane.engine.table import Item, ItemKey, Table, Write
-from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.keys import KindKey, ResourceKey
+from sailplane.manifests.managed import ManagedResource
+from sailplane.manifests.manifest import Manifest
 
 WINDOW_SECONDS = 3600
 _PARTITION = "withdrawals"
@@ -20,6 +22,13 @@ def deletion_time(declaration: Declaration, settings: Settings) -> float | None:
     if declaration.withdrawn_at is None:
         return None
     return declaration.withdrawn_at + (0 if declaration.deleted_explicitly else settings.grace_seconds)
+
+
+def fate(record: Record, manifest: Manifest | None) -> str:
+    """What becomes of a withdrawn resource, for a message."""
+    if not isinstance(manifest, ManagedResource) or record.state.holds_nothing or not record.state.holding.committed:
+        return "removed"
+    return "removed, and deleted from the cloud," if manifest.spec.allows("Delete") else "removed, and orphaned,"
 
 
 def counting(key: ResourceKey, withdrawn_at: float) -> Write:
@@ -36,6 +45,12 @@ def withdrawals_around(table: Table, moment: float, limit: int) -> list[float]:
     most = 2 * (limit + 1)
     items = table.query(_PARTITION, after=_position(moment - WINDOW_SECONDS), page_size=most)
     return list(map(_moment, islice(items, most)))
+
+
+def any_withdrawn(table: Table, kind: KindKey, since: float) -> bool:
+    """Whether files have withdrawn a resource of this kind since then."""
+    entries = table.query(_PARTITION, after=_position(since))
+    return any(entry["sk"].partition("#")[2].startswith(f"{kind}/") for entry in entries)
 
 
 def passes_limit(times: Sequence[float], moment: float, limit: int) -> bool:

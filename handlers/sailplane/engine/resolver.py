@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from sailplane.engine.dialects import in_another_group, not_declared
 from sailplane.engine.digests import digest
 from sailplane.engine.driver import ManagedKind, Place
 from sailplane.engine.edges import Relation, address, driver_of, name_anywhere, selection
@@ -131,7 +132,11 @@ class _Resolver:
             del matches[1:]
         if not matches and not selector.optional:
             labels = ", ".join(f"{name}={value}" for name, value in selector.match_labels.items())
-            self.wait(site, None, f"no {site.target_kind.kind} matches the selector {labels}".rstrip())
+            cause = f"no {site.target_kind.kind} matches the selector {labels}".rstrip()
+            near_miss = in_another_group(
+                self.survey, site.target_kind, namespace, lambda r: selector.matches(r.metadata, self.manifest.metadata)
+            )
+            self.wait(site, None, cause + near_miss)
 
         for match in matches:
             self.survey.link(_relation(site), match.key)
@@ -169,7 +174,7 @@ class _Resolver:
         target, remembered = self.survey.record(key), self.remembered(site, key)
         if target is None or (target.withdrawn and not remembered):
             if not optional:
-                self.wait(site, key, f"{key.label} {'is being removed' if target else 'is not declared'}")
+                self.wait(site, key, f"{key.label} is being removed" if target else not_declared(self.survey, key))
             return None
 
         offered = target.state.exports.get(site.refers.export)

@@ -7,6 +7,7 @@ stands, and whatever cannot be known yet counts against the deletion.
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from sailplane.engine.dialects import dialects_of
 from sailplane.engine.driver import ManagedKind, Observation, Place
 from sailplane.engine.edges import address, driver_of, key_in
 from sailplane.engine.mapping import declared_values, to_cloud
@@ -31,8 +32,7 @@ def rivals_by_fields(survey: Survey, record: Record, pin: Pin, observed: Observa
     driver = driver_of(catalog, record.key.kind_key)
     if not (driver and driver.known_by_fields):
         return
-    namesakes = (kind for kind in catalog.named(record.key.kind) if isinstance(kind, ManagedKind))
-    dialects = dict.fromkeys(kind.key for kind in namesakes if kind.driver.resource_type == driver.resource_type)
+    dialects = dialects_of(catalog, record.key.kind_key)
     others = (other for kind in dialects for other in Record.of_kind(table, kind) if other.key != record.key)
     for rival in _rivals(survey, filter(_may_want_another, others), pin):
         if rival.counts and rival.may_mean(observed) and not rival.is_elsewhere:

@@ -3,11 +3,17 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from sailplane.engine.problems import Waiting
 from sailplane.engine.services import Services
+from sailplane.engine.syncs import is_marker, marker_key
 from sailplane.engine.table import Item, ItemKey, Table
 from sailplane.engine.tasks import Schedule, waking
 from sailplane.manifests.documents import is_manifest_file
+
+if TYPE_CHECKING:
+    from sailplane.engine.records import Upload
 
 PARTITION = "source"
 LONGEST_RETRY_SECONDS = 300
@@ -64,6 +70,20 @@ class Backlog:
     """A file that could not be read at all is among the unread too, so that each sweep tries it again."""
     never_read: list[str]
     """Those of the unread of which no version has been read to its end, and those that may hide a config."""
+    syncing: list[str]
+    """The prefixes to which a sync has begun, and not finished."""
+
+    @property
+    def being_read(self) -> list[str]:
+        return [file for file in self.unread if file not in self.rejected]
+
+    def require_finished(self, upload: "Upload | None") -> None:
+        """Half of a sync can look like a removal or an addition, where the whole is a move or a rename."""
+        if upload and upload.source in self.syncing:
+            raise Waiting(
+                f"a sync to {upload.source or '/'} has not finished; if it was cut short, run it again, "
+                f"or remove {marker_key(upload.source)} from the bucket"
+            )
 
     def ask_for_reads(self, table: Table) -> None:
         for file in self.unnoticed:
@@ -72,9 +92,10 @@ class Backlog:
     @classmethod
     def of(cls, services: Services) -> "Backlog":
         # The bucket first: a file that arrives between the two reads is then at worst taken for unread.
-        listed = {file: version for file, version in services.bucket.versions().items() if is_manifest_file(file)}
+        versions = services.bucket.versions()
+        listed = {file: version for file, version in versions.items() if is_manifest_file(file)}
         sources = {source.file: source for source in Source.all(services.table)}
-        backlog = cls([], [], [], [])
+        backlog = cls([], [], [], [], [key.removesuffix(marker_key("")) for key in versions if is_marker(key)])
         for file in sorted(listed | sources):
             source = sources.get(file)
             if file in listed and not (source and (source.version or source.errors) and not source.may_hide_config):

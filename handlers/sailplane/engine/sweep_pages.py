@@ -106,7 +106,7 @@ class _Page:
         connection = self._connection(record.key, kind, state.pin)
         if connection is None or connection.account != state.pin.account:
             return state.progress != "waiting"
-        desired = state.holding.owned if state.desired is None else state.desired
+        desired = state.last_desired
         api = connection.api(state.pin.region)
         reading = Reading.of(self.services.settings, record.key, kind, api, state, state.pin, desired, self._secrets)
         reading.target.in_sweep = True

@@ -24,6 +24,7 @@ _READ_BACK_SECONDS = (0, 5, 30)
 _PROMPT_REPAIRS = 3
 _FIRST_PAUSE_SECONDS = 600
 _LONGEST_PAUSE_SECONDS = 3600
+_LONGEST_STOP_SECONDS = 24 * 3600
 _REPAIRS_FORGOTTEN_SECONDS = 2 * _LONGEST_PAUSE_SECONDS
 _STORED_CHANGES_BYTES = 24 * 1024
 
@@ -110,8 +111,11 @@ class Updater:
         attempt = digest([change.path for change in changes], reading.desired, run.declaration.generation)
         if attempt != state.attempt:
             state.attempt, state.attempts = attempt, 0
-        if state.attempts >= MAX_ATTEMPTS:
-            raise Terminal(f"{_paths(changes)} still differs after {MAX_ATTEMPTS} updates, so they have stopped")
+        if state.attempts >= MAX_ATTEMPTS and run.services.now() < self._next_attempt_at:
+            raise Terminal(
+                f"{_paths(changes)} still differs after {MAX_ATTEMPTS} updates, so they have stopped; "
+                "a sweep tries once more after 10 minutes, and then ever more rarely"
+            )
 
         run.approach_write()
         # New fields are ours from before the call. Old values stand until after it, for those that cannot be read.
@@ -132,8 +136,16 @@ class Updater:
         written |= values
         state.holding.owned = merge_owned(state.holding.owned, reading.desired)
         state.attempts, state.tries, state.unanswered = state.attempts + 1, 0, ""
+        state.attempted_at = run.services.now()
         run.judge("UpToDate", False, "Updating", f"updating {_paths(changes)}")
-        raise Waiting("being updated", at_least=_READ_BACK_SECONDS[state.attempts - 1])
+        raise Waiting("being updated", at_least=_READ_BACK_SECONDS[min(state.attempts, MAX_ATTEMPTS) - 1])
+
+    @property
+    def _next_attempt_at(self) -> float:
+        """An update that was undone by hand looks just like one that did nothing, so updates never stop for good."""
+        state = self.run.state
+        pause = _FIRST_PAUSE_SECONDS * 2 ** min(state.attempts - MAX_ATTEMPTS, 20)
+        return state.attempted_at + min(int(pause), _LONGEST_STOP_SECONDS)
 
     def _forget_abandoned_update(self) -> None:
         """If the manifest goes back on a change that the cloud refused, matching it again is no update."""

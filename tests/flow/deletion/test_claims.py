@@ -126,8 +126,9 @@ def test_a_successor_that_cannot_start_holds_the_deletion_until_it_means_another
     paused = {"crossplane.io/paused": "true"}
     estate.apply(shared("old"))
     estate.apply(shared("new", paused))
+    estate.approve("Role/old")
     assert deletes(estate) == []
-    assert estate.events("DeletionHeld", "Role/old")[0]["message"] == "the same cloud resource is declared by Role/new"
+    assert estate.events("DeletionHeld", "Role/old")[-1]["message"] == "the same cloud resource is declared by Role/new"
 
     estate.apply(annotated(role("new"), paused))
     assert (roles(estate), list(estate.records())) == ({}, ["Role/new"])

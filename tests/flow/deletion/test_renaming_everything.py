@@ -54,4 +54,4 @@ def test_renaming_an_example_with_every_reference_misspelt_at_first_replaces_not
         external_names.values()
     )
     deeds = {event["message"] for event in estate.events()[start:] if event["reason"] in ("Created", "Deleted")}
-    assert deeds == {"removed the record; it held nothing in the cloud"}
+    assert deeds == set()

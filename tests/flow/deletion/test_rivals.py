@@ -22,6 +22,21 @@ from tests.support.builders import (
 )
 
 
+@pytest.fixture
+def estate(estate):
+    """A hindered manifest also holds a deletion as a replacement that is not Ready. Here, a user overrules that."""
+    apply = estate.apply
+
+    def apply_and_approve(*documents, **options):
+        apply(*documents, **options)
+        for label in estate.records():
+            if label in estate.records() and estate.hold(label) == "replacement":
+                estate.approve(label, options.get("seconds", 600))
+
+    estate.apply = apply_and_approve
+    return estate
+
+
 def removals(estate):
     return [name for name in estate.cloud_writes() if re.search("Delete|DELETE|Detach|Revoke.*Ingress", name)]
 

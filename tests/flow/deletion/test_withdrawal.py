@@ -107,7 +107,7 @@ def test_declaring_again_at_any_stage_before_the_delete_is_sent_cancels_it(estat
     role_id = roles(estate)["worker"]["RoleId"]
     estate.apply(seconds=1)
     estate.apply(WORKER)
-    assert estate.reasons(LABEL) == ["Accepted", "Created", "Ready", "Accepted"]
+    assert estate.reasons(LABEL) == ["Accepted", "Created", "Ready", "Accepted", "Accepted"]
 
     for stage in ("ListObjectsV2", "GetRole", "ListRolePolicies"):
         with just_before(stage, lambda: estate.apply(WORKER, seconds=0)):

@@ -24,6 +24,7 @@ from sailplane.manifests.values import Values
 _PATIENCE_SECONDS = 3
 """What a record waits for may be in a message that was sent just before ours, and is delivered after it."""
 _LISTED = 20
+_TALLIED_AS = {"Deleted": "removed", "Renamed": "renamed"}
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class _Look:
 
     @property
     def tally(self) -> str:
-        counts = Counter("removed" if word == "Deleted" else "ready" for word, _ in self.done.values())
+        counts = Counter(_TALLIED_AS.get(word, "ready") for word, _ in self.done.values())
         return ", ".join(f"{counted(count, 'resource')} {word}" for word, count in counts.items()) or "no resources"
 
     def failure(self) -> Failure:
@@ -121,11 +122,12 @@ def _judge(change: Change, prospects: Prospects, restraints: Restraints) -> _Loo
     goals = change.goals(snapshot)
     labels = labels_of(goal.key for goal in goals)
     snapshot.preload(labels)
+    renamed = {record.state.predecessor for record in map(snapshot.get, labels) if record}
     holds: list[_Obstacle] = []
     for goal in goals:
         record, label = snapshot.get(goal.key), labels[goal.key]
         if record is None and goal.body is None:
-            standing = look.done[label] = Standing("Deleted")
+            standing = look.done[label] = Standing("Renamed" if str(goal.key) in renamed else "Deleted")
         elif record is None or not _is_as_asked(goal, record):
             standing = _displacement(goal, record)
             marks = marks_of(filter(None, [record])) | {(goal.key,)}

@@ -81,7 +81,9 @@ class Upload:
 
     def run(self, deadline: Deadline, tell: Callable[[str, str], None]) -> None:
         """Calls `tell` with each key and what became of it."""
-        bucket, stamp, marker = self.stack.bucket, SyncStamp(self.prefix, time.time()), marker_key(self.prefix)
+        bucket, marker = self.stack.bucket, marker_key(self.prefix)
+        # A sync that was cut short and the one that finishes it are one change.
+        stamp = (marker in self._listed and bucket.stamp_of(marker)) or SyncStamp(self.prefix, time.time())
         for file in self.files:
             if version := self._stored_version(file, self._listed.get(file.key)):
                 self._versions[file.key] = version

@@ -9,7 +9,7 @@ from sailplane.engine.records import ConditionType, Record
 from sailplane.engine.sources import Source
 
 _STYLES = {
-    **dict.fromkeys(("Ready", "Deleted", "Read", "Repaired", "True"), "green"),
+    **dict.fromkeys(("Ready", "Deleted", "Renamed", "Read", "Repaired", "True"), "green"),
     **dict.fromkeys(("Failed", "Rejected", "Conflict", "Replaced", "NotReady", "Missing", "False"), "red"),
     **dict.fromkeys(("Retrying", "Paused", "Held", "Withdrawn", "Drifted", "Differs", "Outdated"), "yellow"),
     **dict.fromkeys(("Observing", "Forgotten"), "yellow"),
@@ -35,7 +35,7 @@ class Standing(NamedTuple):
         """A brake shows from the moment that it is set or released, and not only once a pass has met it."""
         brake = strongest(*brakes_on(record, stack_brake))
         if brake is None:
-            return cls("Pending", "resumed") if is_released(record, brake) else cls._after_pass(record)
+            return cls("Pending", "resumed") if is_released(record, brake) else cls._after_pass(record)._said_once()
         if brake.mode == "forget":
             return cls("Forgotten", str(brake))
         if record.withdrawn:
@@ -43,6 +43,11 @@ class Standing(NamedTuple):
         if not brake.reads:
             return cls("Paused", str(brake))
         return cls("Observing", "; ".join(filter(None, (_finding(record), str(brake)))))
+
+    def _said_once(self) -> "Standing":
+        """The cloud's reason often begins with its own word for the same state."""
+        first, _, rest = self.message.partition(": ")
+        return self._replace(message=rest) if first.lower() == self.word.lower() else self
 
     @classmethod
     def _after_pass(cls, record: Record) -> "Standing":

@@ -26,7 +26,7 @@ def show_diff(stack: Stack, documents: Sequence[Document], output: Format) -> No
 def show_dry_run(upload: Upload, output: Format) -> None:
     changes = upload.changes()
     declared = {file.key: file.documents for file in upload.files}
-    plan = plan_files(upload.stack.services, TemplateForesight(), declared, changes, upload.is_pruned)
+    plan = plan_files(upload.stack.services, TemplateForesight(), declared, changes, upload.is_pruned, upload.prefix)
     _show(plan, {key: "prune" if content is None else "upload" for key, content in changes.items()}, output)
 
 

@@ -33,7 +33,7 @@ LOOKS: dict[Action, Look] = {
     "refused": Look("!", "refused", "refused"),
     "conflict": Look("!", "conflict", "in conflict"),
     "blocked": Look("!", "blocked", "blocked"),
-    "held": Look("!", "hold deletion", "held from deletion"),
+    "held": Look("!", "hold", "held"),
     "paused": Look("=", "paused", "paused"),
     "observe": Look("=", "only observe", "only observed"),
     "record": Look("=", "record", "only recorded"),

@@ -17,7 +17,7 @@ from sailplane.cli.times import age
 Show = Callable[[str, Mapping[str, Standing]], None]
 """Takes a headline, and how each thing stands, by its label."""
 
-_FINISHED = ("Ready", "Deleted", "Read")
+_FINISHED = ("Ready", "Deleted", "Renamed", "Read")
 
 
 @contextmanager
@@ -54,6 +54,16 @@ class _Log:
 
     def show(self, headline: str, standings: Mapping[str, Standing]) -> None:
         for label, standing in standings.items():
-            if standing != self._shown.get(label) and standing.word != "Pending":
+            if standing.word != "Pending":
+                if _is_news(self._shown.get(label), standing):
+                    terminal.note(described(label, standing))
                 self._shown[label] = standing
-                terminal.note(described(label, standing))
+
+
+def _is_news(earlier: Standing | None, standing: Standing) -> bool:
+    if earlier is None:
+        return standing.word != "Ready"  # Most resources of a folder are not touched by a sync.
+    if earlier.word != standing.word:
+        return True
+    # A resource that waits has not changed just because one of those that it waits for has.
+    return standing.word != "Waiting" and standing.message not in ("", earlier.message)

@@ -24,7 +24,7 @@ from sailplane.manifests.keys import ResourceKey
 
 def plan_manifests(live: Services, foresight: Foresight, documents: Sequence[Document]) -> Plan:
     """Each manifest takes the place of its resource's present one. Nothing is withdrawn."""
-    rehearsal = Rehearsal(live, foresight, {})
+    rehearsal = Rehearsal(live, foresight, {}, "")
     rehearsal.declare(documents)
     plan = _finish(rehearsal, {document.key: document.file for document in documents})
     for entry in plan.entries:
@@ -41,9 +41,10 @@ def plan_files(
     declared: Mapping[str, Sequence[Document]],
     changes: Mapping[str, bytes | None],
     is_pruned: Callable[[str], bool],
+    prefix: str = "",
 ) -> Plan:
     """`declared` has every file of the upload by its key, and `changes` those that differ, with None for a removal."""
-    rehearsal = Rehearsal(live, foresight, changes)
+    rehearsal = Rehearsal(live, foresight, changes, prefix)
     for source in Source.all(rehearsal.after.table):
         if source.errors and source.file in declared:
             raise Terminal(f"the stack would reject {source.file}: {source.errors[0]}")

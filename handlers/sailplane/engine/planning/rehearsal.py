@@ -20,6 +20,7 @@ from sailplane.engine.records import Record, record_key
 from sailplane.engine.services import Connection, Connector, SecretValues, Services
 from sailplane.engine.sources import Backlog
 from sailplane.engine.sweeping import kinds_in_use, registering
+from sailplane.engine.syncs import SyncStamp
 from sailplane.engine.table import RECORDS, Item, ItemKey
 from sailplane.engine.tasks import Task, wake
 from sailplane.manifests.catalog import Catalog, Kind
@@ -35,8 +36,8 @@ _MAX_IDLE_PASSES = 30
 
 
 class Rehearsal:
-    def __init__(self, live: Services, foresight: Foresight, files: Mapping[str, bytes | None]) -> None:
-        """`files` are the changes to the bucket, with None for a removal."""
+    def __init__(self, live: Services, foresight: Foresight, files: Mapping[str, bytes | None], prefix: str) -> None:
+        """`files` are the changes that a sync to the prefix makes, with None for a removal."""
         stored = ScratchTable.of(live.table)
         self.before = replace(live, table=stored)
         """The stack as it is."""
@@ -48,7 +49,7 @@ class Rehearsal:
             live,
             catalog=_Cast(live.catalog, self.stage),
             table=self._table,
-            bucket=ScratchBucket(live.bucket, files),
+            bucket=ScratchBucket(live.bucket, files, SyncStamp(prefix, self._now)),
             secrets=self.secrets,
             connectors={cloud: partial(_connect, connector) for cloud, connector in live.connectors.items()},
             now=lambda: self._now,

@@ -8,7 +8,7 @@ from sailplane.engine import events
 from sailplane.engine.planning.unknowns import unreadable
 from sailplane.engine.problems import Problem, Terminal
 from sailplane.engine.services import Bucket, SecretLabel, SecretStore, StoredFile, StoredSecret
-from sailplane.engine.syncs import is_marker
+from sailplane.engine.syncs import SyncStamp, is_marker
 from sailplane.engine.table import Item, ItemKey, Stale, Table, Write
 from sailplane.engine.tasks import Task, messages_for
 from sailplane.manifests.keys import ResourceKey
@@ -69,8 +69,9 @@ class ScratchTable:
 
 
 class ScratchBucket:
-    def __init__(self, bucket: Bucket, changes: Mapping[str, bytes | None]) -> None:
-        """None removes a file."""
+    def __init__(self, bucket: Bucket, changes: Mapping[str, bytes | None], stamp: SyncStamp) -> None:
+        """The changes are those of one sync, which has this stamp. None removes a file."""
+        self._stamp = stamp
         self._bucket = bucket
         self._changes = changes
 
@@ -81,7 +82,7 @@ class ScratchBucket:
     def read(self, key: str, limit: int) -> StoredFile | None:
         if key in self._changes:
             content = self._changes[key]
-            return None if content is None else StoredFile(_NEW_VERSION, content[:limit])
+            return None if content is None else StoredFile(_NEW_VERSION, content[:limit], self._stamp)
         stored = _asking(lambda: self._bucket.read(key, limit))
         # A file that changes meanwhile must not look unread for ever.
         return stored and stored._replace(version=self._listed.get(key, stored.version))
@@ -91,7 +92,8 @@ class ScratchBucket:
         if key in self._changes and (changed := self.read(key, limit)):
             yield changed
         if stored := _asking(lambda: self._bucket.read(key, limit)):
-            yield stored
+            is_pruned = self._changes.get(key, b"") is None
+            yield stored._replace(stamp=self._stamp._replace(prunes=True)) if is_pruned else stored
 
     @cached_property
     def _listed(self) -> dict[str, str]:

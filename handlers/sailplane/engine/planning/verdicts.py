@@ -104,7 +104,7 @@ class Verdict:
             entry.action = "held"
             if self.after.state.progress == "paused" and self._brake:
                 entry.reason = str(self._brake)
-        elif "Orphaned" in self.events:
+        elif "Orphaned" in self.events and not self.rehearsal.touched[self.key].state.successor:
             entry.action, entry.notes = "orphan", [self.events["Orphaned"]]
         elif self._script.deleted or self._deletes(self.key):
             entry.action = "delete"
@@ -158,7 +158,9 @@ class Verdict:
 
     def _judge_trouble(self, entry: Entry, after: Record) -> None:
         state, scene = after.state, self._scene
-        if state.progress == "failed":
+        if state.hold:
+            entry.action = "held"
+        elif state.progress == "failed":
             entry.action = "refused"
             entry.steps += scene.steps if scene and scene.reading.error is None else []
         elif entry.action in ("none", "update", "repair") and not entry.steps:

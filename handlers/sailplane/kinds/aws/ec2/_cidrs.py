@@ -16,6 +16,11 @@ def canonical_cidr(value: str) -> str:
     return str(_parse(value) or value)
 
 
+def overlap(one: str, other: str) -> bool:
+    first, second = _parse(one), _parse(other)
+    return first is not None and second is not None and first.version == second.version and first.overlaps(second)
+
+
 def cidr_faults(field: str, value: str, version: int) -> Iterator[Fault]:
     network = _parse(value)
     if network is None or network.version != version:

@@ -44,6 +44,10 @@ class InternetGatewayDriver(Ec2Driver):
     listing = GATEWAYS
     id_prefix = "igw"
 
+    def clash(self, one: Target, other: Target) -> str | None:
+        vpc_id = one.desired.get("VpcId")
+        return f"{vpc_id} can have only one gateway" if vpc_id and vpc_id == other.desired.get("VpcId") else None
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         found = GATEWAYS.among(api, "internet-gateway-id", [target.name for target in targets])
         gateways = {gateway["InternetGatewayId"]: gateway | _attachment(gateway) for gateway in found}

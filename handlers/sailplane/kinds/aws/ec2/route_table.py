@@ -23,6 +23,10 @@ class RouteTableDriver(Ec2Driver):
     id_prefix = "rtb"
     takes_token = True
 
+    def clash(self, one: Target, other: Target) -> str | None:
+        shared = sorted(_subnet_ids(one.desired) & _subnet_ids(other.desired))
+        return f"{shared[0]} can have only one route table" if shared else None
+
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         by_id = {target.name: target for target in targets}
         return {

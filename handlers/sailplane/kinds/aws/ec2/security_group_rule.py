@@ -43,6 +43,11 @@ class SecurityGroupRuleDriver(AwsDriver):
         rules = rules_for(fields) or rules_for(observed.fields | fields)
         return bool(_matching(observed.fields[_DETAILS], fields, rules))
 
+    def clash(self, one: Target, other: Target) -> str | None:
+        ours, theirs = one.desired, other.desired
+        is_same_list = all(ours.get(name) == theirs.get(name) for name in (GROUP_ID, "Type"))
+        return "they share a peer" if is_same_list and set(rules_for(ours)) & set(rules_for(theirs)) else None
+
     def inline_list(self, observed: Observation) -> InlineList:
         details = observed.fields[_DETAILS]
         # One listed peer is enough, as a group that declares a list revokes whatever that lacks.

@@ -8,6 +8,7 @@ from sailplane.engine.problems import Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.ec2._associating import associate, note_release
+from sailplane.kinds.aws.ec2._cidrs import overlap
 from sailplane.kinds.aws.ec2._ipam import IPV4, IPV6
 from sailplane.kinds.aws.ec2._shared import (
     SUBNETS,
@@ -51,6 +52,11 @@ class SubnetDriver(Ec2Driver):
     listing = SUBNETS
     id_prefix = "subnet"
     volatile = frozenset({"availableIpAddressCount"})
+
+    def clash(self, one: Target, other: Target) -> str | None:
+        ours, theirs = one.desired, other.desired
+        overlaps = any(overlap(ours.get(family.block, ""), theirs.get(family.block, "")) for family in (IPV4, IPV6))
+        return "their address ranges overlap" if overlaps and ours.get("VpcId") == theirs.get("VpcId") else None
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         by_id = {target.name: target for target in targets}

@@ -33,6 +33,10 @@ class ContainerAppDriver(AzureDriver):
         "starting with a letter and not ending with a hyphen"
     )
 
+    def clash(self, one: Target, other: Target) -> str | None:
+        ours, theirs = (f"{dig(t.desired, 'properties.environmentId')}/{t.name}".lower() for t in (one, other))
+        return "an environment can have only one app of that name" if ours == theirs else None
+
     def observation(self, api: AzureApi, target: Target, body: Values) -> Observation:
         revisions = Revisions(api, target, body)
         secrets = Secrets(api, target, body, revisions)

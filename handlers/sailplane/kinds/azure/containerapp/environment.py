@@ -41,6 +41,10 @@ class EnvironmentDriver(AzureDriver):
     name_pattern = r"[A-Za-z0-9][A-Za-z0-9-]{0,58}[A-Za-z0-9]"
     name_rule = "an environment's name has 2 to 60 letters, digits and hyphens, with no hyphen at either end"
 
+    def clash(self, one: Target, other: Target) -> str | None:
+        ours, theirs = (dig(t.desired, "properties.vnetConfiguration.infrastructureSubnetId") for t in (one, other))
+        return "a subnet can hold only one environment" if ours and ours.lower() == str(theirs).lower() else None
+
     def observe(self, api: AzureApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         found, workspaces = super().observe(api, targets), Workspaces(api)
         for target in targets:

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from moto.kms.models import kms_backends
 
@@ -13,6 +14,7 @@ from sailplane.sandbox.call import Call, Json
 
 _AUTHORISED_AS = {
     "lambda:Invoke": "lambda:InvokeFunction",
+    "s3:CopyObject": "s3:PutObject",
     "s3:HeadBucket": "s3:ListBucket",
     "s3:HeadObject": "s3:GetObject",
     "s3:ListObjects": "s3:ListBucket",
@@ -95,6 +97,8 @@ def _s3(call: Call, action: str) -> Iterator[Need]:
     bucket, _, key = call.request.path.removeprefix("/").partition("/")
     of_version = key and "versionId" in call.request.args
     yield Need(f"{action}Version" if of_version else action, f"arn:aws:s3:::{bucket}{key and f'/{key}'}")
+    if source := call.request.headers.get("x-amz-copy-source"):
+        yield Need("s3:GetObject", f"arn:aws:s3:::{unquote(source).removeprefix('/')}")
 
 
 def _secrets(call: Call, action: str) -> Iterator[Need]:
