@@ -11,7 +11,7 @@ from tests.support.builders import launch_template, namespaced, ref, role, secre
 from tests.support.examples import example
 
 ROOT = Path(__file__).parents[2]
-_ACTIONS = {"s3:ListObjectsV2": "s3:ListBucket"}
+_ACTIONS = {"s3:CopyObject": "s3:PutObject", "s3:HeadObject": "s3:GetObject", "s3:ListObjectsV2": "s3:ListBucket"}
 
 
 def fields_of(documents, kind):
