@@ -132,7 +132,7 @@ def test_triggers_and_mixed_policies_start_refreshes_when_fields_come_change_and
     assert refreshes_after(large, tag=tag, healthCheckGracePeriod=0) == 3
     assert refreshes_after(large, tag=[{"key": "team", "value": "shop"}], healthCheckGracePeriod=5) == 4
     assert refreshes_after(large, healthCheckGracePeriod=5) == 5
-    assert refreshes_after(large) == 6
+    assert refreshes_after(large) == 5  # The grace period stays as it is.
     fleet.assert_at_rest()
 
 

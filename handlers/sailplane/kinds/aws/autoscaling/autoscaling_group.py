@@ -39,6 +39,7 @@ _NAMES_PER_CALL = 100
 _BALANCER_GRACE_SECONDS = 300
 _CAPACITY = ("DesiredCapacityType", "MinSize", "MaxSize", "DesiredCapacity")
 _SUBNETS = "VPCZoneIdentifier"
+_SUBNETS_ALONE = "subnetsAlone"
 _ZONES = ("AvailabilityZones", _SUBNETS)
 _SIDE_FIELDS = ("Tags", "EnabledMetrics", "SuspendedProcesses", "TrafficSources", HOOKS, warm_pool.POOL)
 _WHOLE_BLOCKS = ("InstanceMaintenancePolicy", "CapacityReservationSpecification")
@@ -191,8 +192,12 @@ def _observation(group: Group, log: RefreshLog, templates: sources.Templates) ->
 def _leaving_subnets(group: Group) -> list[Change]:
     """An edit from subnets to zones alone would otherwise pass for done, as the group shows its subnets' zones."""
     target, subnets = group.target, group.described.get(_SUBNETS)
-    is_dropped = target.owned.get(_SUBNETS) and not target.desired.get(_SUBNETS)
-    if not (subnets and is_dropped and target.desired.get("AvailabilityZones")):
+    zones = target.desired.get("AvailabilityZones")
+    if target.desired.get(_SUBNETS):
+        # A manifest that gave both, and drops the subnets, merely lets go of them.
+        target.memory[_SUBNETS_ALONE] = not zones
+        return []
+    if not (subnets and zones and target.owned.get(_SUBNETS) and target.memory.get(_SUBNETS_ALONE)):
         return []
     refusal = "AWS cannot take a group's subnets away; list the zones' default subnets, or move it to initProvider"
     return [Change("spec.forProvider.vpcZoneIdentifier", subnets.split(","), None, refusal)]
