@@ -168,6 +168,7 @@ def test_a_placement_group_that_a_template_names_comes_before_it_and_goes_after_
     [
         ({"userData": "#!/bin/sh"}, "userData", "base64"),
         ({"userData": base64.b64encode(bytes(16385)).decode()}, "userData", "16 KiB"),
+        ({"secondaryInterfaces": [{"interfaceType": "", "networkCardIndex": 0}]}, "secondaryInterfaces[0]", "empty"),
         ({"ebsOptimized": True}, "ebsOptimized", "true"),
         ({"name": "a b"}, "name", "cannot hold ' '"),
         ({"updateDefaultVersion": True, "defaultVersion": 1}, "defaultVersion", "updateDefaultVersion"),

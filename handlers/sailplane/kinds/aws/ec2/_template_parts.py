@@ -192,7 +192,8 @@ class SecondaryInterface(WholeBlock):
     delete_on_termination: bool | None = None
 
     def faults(self) -> Iterator[Fault]:
-        if not self.values():
+        # Only these two count when they are zero or false, and a request cannot hold an empty entry.
+        if self.device_index is None and self.delete_on_termination is None and not any(self.values().values()):
             yield Fault((), "cannot be empty")
 
 
