@@ -223,12 +223,12 @@ def test_bytes_pass_through_apply_sync_a_plan_and_a_migration(cli, estate, write
     assert (moved["data"], moved["stringData"]) == ({"store": ENCODED}, {"value": "text"})
 
 
-@pytest.fixture
-def ci_keys(estate):
+def deploy_ci_roles(estate, **parameters):
     """By role: its credentials. The sandbox holds each to the policies of infra/ci-roles.yaml."""
     body = yaml_parse((ROOT / "infra/ci-roles.yaml").read_text())
     given = {name: parameter.get("Default") for name, parameter in body["Parameters"].items()}
     given |= {"Repository": "a/b", "Bucket": estate.env["SAILPLANE_BUCKET"], "Table": estate.env["SAILPLANE_TABLE"]}
+    given |= {"Prefix": "", **parameters}
     cloud = estate.cloud.application
     services, stack_ids = dict(cloud.services), dict(cloud.guard.stack_ids)
     made = Deployment(cloud, estate.cloud.endpoint, Template(body, given), None).resources
@@ -236,7 +236,8 @@ def ci_keys(estate):
     return {name: cloud.keyring.issue(Principal(role_arn=made[name]["Arn"])) for name in ("PlanRole", "DeployRole")}
 
 
-def test_the_ci_roles_sync_and_plan_and_the_deploy_role_decrypts_nothing(cli, estate, write, ci_keys):
+def test_the_ci_roles_sync_and_plan_and_the_deploy_role_decrypts_nothing(cli, estate, write):
+    ci_keys = deploy_ci_roles(estate, PlanReadsSecrets="true")
     write("estate/db.yaml", LOGIN)
     write("other/db.yaml", secret("other", a="1"))
     with patch.dict(os.environ, ci_keys["DeployRole"]):
@@ -252,6 +253,24 @@ def test_the_ci_roles_sync_and_plan_and_the_deploy_role_decrypts_nothing(cli, es
 
     with patch.dict(os.environ, ci_keys["DeployRole"]), pytest.raises(Undecryptable, match="AccessDenied"):
         encryption_of(estate).decrypt(in_bucket(estate, "db.yaml"), "db.yaml")
+
+
+def test_a_plan_that_may_not_decrypt_still_shows_what_leaves_an_encrypted_file(cli, estate, write):
+    ci_keys = deploy_ci_roles(estate)
+    write("estate/edited.yaml", LOGIN, vpc("dropped"))
+    pruned = write("estate/pruned.yaml", secret("other", a="1"), vpc("pruned"))
+    cli("sync estate --wait")
+    write("estate/edited.yaml", LOGIN)
+    pruned.unlink()
+    with patch.dict(os.environ, ci_keys["PlanRole"]):
+        plan = cli("sync estate --prune --dry-run -o json", code=2).json
+    actions = {entry["name"]: entry["action"] for entry in plan["resources"]}
+    assert [actions[name] for name in ("login", "dropped", "pruned")] == ["unknown", "delete", "delete"]
+
+    write("theirs/db.yaml", secret("theirs", a="1"))
+    cli("sync theirs --prefix theirs")
+    with patch.dict(os.environ, ci_keys["PlanRole"]):
+        assert "theirs/db.yaml; this plan cannot read it" in cli("sync estate --dry-run", code=2).out
 
 
 @pytest.mark.skipif(not which("aws"), reason="needs the AWS CLI")

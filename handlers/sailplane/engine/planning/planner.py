@@ -95,7 +95,10 @@ def _notices(rehearsal: Rehearsal) -> Iterator[str]:
     if brake := Brake.of_stack(rehearsal.before.table):
         yield f"{brake}, so this is what happens once it is resumed"
     for file in rehearsal.unread:
-        yield f"the stack has yet to read the latest {file}; this plan takes it as read"
+        source = Source.read(rehearsal.after.table, file)
+        is_unreadable = source and source.errors and source.version is None
+        treatment = "cannot read it, and takes it as rejected" if is_unreadable else "takes it as read"
+        yield f"the stack has yet to read the latest {file}; this plan {treatment}"
 
 
 def _spelt_out(entry: Entry, placeholders: Placeholders) -> Entry:

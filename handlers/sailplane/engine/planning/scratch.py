@@ -7,7 +7,7 @@ from typing import TypeVar
 from sailplane.engine import events
 from sailplane.engine.planning.unknowns import unreadable
 from sailplane.engine.problems import Problem, Terminal
-from sailplane.engine.services import Bucket, SecretLabel, SecretStore, StoredFile, StoredSecret
+from sailplane.engine.services import Bucket, SecretLabel, SecretStore, StoredFile, StoredSecret, Undecryptable
 from sailplane.engine.syncs import SyncStamp, is_marker
 from sailplane.engine.table import Item, ItemKey, Stale, Table, Write
 from sailplane.engine.tasks import Task, messages_for
@@ -91,9 +91,16 @@ class ScratchBucket:
         """Of the real versions only the latest, so that a plan needs no access to the older ones."""
         if key in self._changes and (changed := self.read(key, limit)):
             yield changed
-        if stored := _asking(lambda: self._bucket.read(key, limit)):
+        if stored := _asking(lambda: self._latest(key, limit)):
             is_pruned = self._changes.get(key, b"") is None
             yield stored._replace(stamp=self._stamp._replace(prunes=True)) if is_pruned else stored
+
+    def _latest(self, key: str, limit: int) -> StoredFile | None:
+        try:
+            return self._bucket.read(key, limit)
+        except Undecryptable:
+            # Whoever plans may lack the right to decrypt. The content matters only if the stack has not read it yet.
+            return StoredFile(self._listed.get(key, ""), b"")
 
     @cached_property
     def _listed(self) -> dict[str, str]:
