@@ -149,7 +149,11 @@ def test_the_traffic_and_the_group_are_fixed_but_a_recreated_group_is_followed(e
 def test_existing_rules_are_adopted_by_an_exported_name_or_when_just_as_declared(estate, own, name):
     add_by_hand(estate, own, ONE, TWO, description="web")
     declared = rule(cidrBlocks=[TWO, ONE], description="web")
-    assert declare(estate, named_externally(declared, name) if name else declared) == ["ec2:CreateTags"]
+    writes, start = declare(estate, named_externally(declared, name) if name else declared), len(estate.log)
+    if not name:
+        assert writes == []
+        estate.approve(RULE)
+    assert writes + estate.cloud_writes(start) == ["ec2:CreateTags"]
     estate.assert_settled(2)
     assert "Adopted" in estate.reasons(RULE)
     assert name in (None, estate.external_name(RULE))

@@ -132,7 +132,8 @@ def test_a_template_made_by_terraform_is_adopted_by_name_without_a_new_version(e
     estate.aws("ec2").create_launch_template(LaunchTemplateName="web", LaunchTemplateData=data)
     zeros = {"disableApiStop": False, "ebsOptimized": "", "kernelId": "", "monitoring": {"enabled": False}}
     estate.apply(launch_template(name="web", networkInterfaces=[{"ipv4AddressCount": 0}], **zeros))
-    assert estate.reasons(WEB) == ["Accepted", "Adopted", "Ready"]
+    estate.approve(WEB)
+    assert estate.reasons(WEB) == ["Accepted", "AdoptionHeld", "Adopted", "Ready"]
     assert estate.cloud_writes() == ["ec2:CreateTags"]
 
 

@@ -229,7 +229,9 @@ def test_a_group_is_adopted_by_name_only_within_its_vpc(estate):
     estate.apply(vpc(), vpc("other"))
     ec2 = estate.aws("ec2")
     theirs = ec2.create_security_group(VpcId=live_vpc(estate)["VpcId"], GroupName="MAIN", Description="for tests")
-    declare(estate, vpc("other"), security_group("twin", groupName="main", vpcIdRef=ref("other")))
+    estate.apply(vpc(), security_group(), vpc("other"), security_group("twin", groupName="main", vpcIdRef=ref("other")))
+    estate.approve(LABEL)
+    estate.assert_settled()
     assert group_id(estate) == theirs["GroupId"] != group_id(estate, "twin")
     assert "Adopted" in estate.reasons(LABEL)
     assert "Created" in estate.reasons("SecurityGroup/twin")
@@ -252,7 +254,9 @@ def test_the_default_group_can_be_managed_but_not_deleted(estate):
     estate.apply(vpc())
     filters = [{"Name": "vpc-id", "Values": [live_vpc(estate)["VpcId"]]}]
     [default] = estate.aws("ec2").describe_security_groups(Filters=filters)["SecurityGroups"]
-    declare(estate, groupName="default", description=default["Description"], ingress=[])
+    estate.apply(vpc(), security_group(groupName="default", description=default["Description"], ingress=[]))
+    estate.approve(LABEL)
+    estate.assert_settled()
     assert (group_id(estate), live_rules(estate, "ingress")) == (default["GroupId"], [])
     estate.apply(vpc())
     assert LABEL not in estate.records()

@@ -62,6 +62,8 @@ def test_an_adopted_group_keeps_its_egress(estate, how):
     )
     estate.apply(vpc(), named_externally(declared, reply["GroupId"]) if how == "by id" else declared)
     estate.sweep()
+    if how != "by id":
+        estate.approve("SecurityGroup/apps/main")
     estate.assert_settled(2)
     assert (group_id(estate, MAIN), live_rules(estate, "egress", MAIN)) == (reply["GroupId"], [ALL_IPV4])
     estate.assert_at_rest()

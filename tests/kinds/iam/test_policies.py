@@ -46,6 +46,7 @@ def test_reformatting_a_document_adds_no_version(estate):
 def test_an_existing_policy_is_adopted_by_its_path_and_name(estate):
     estate.aws("iam").create_policy(PolicyName="reader", Path="/team/", PolicyDocument=allowing("s3:GetObject"))
     estate.apply(policy(path="/team/"))
+    estate.approve(LABEL)
     assert estate.external_name(LABEL) == f"{PREFIX}/team/reader"
     assert estate.cloud_writes() == ["iam:TagPolicy"]
 
