@@ -138,7 +138,7 @@ Permissions = Annotated[list[Permission] | None, Unordered(), Normalise(_single_
 
 class GroupParameters(RegionalParameters):
     group_name: Annotated[str, Normalise(str.lower), Immutable()]
-    """Unique in the VPC, ignoring case. An existing group of this name in the declared VPC is adopted."""
+    """Unique in the VPC, ignoring case. An existing group of this name in the declared VPC is adopted on approval."""
     description: Annotated[str, Immutable()]
     vpc_id: Annotated[Text, Refers(VPC), Immutable()] = None
     """Default: the region's default VPC."""
@@ -191,7 +191,7 @@ class UpboundGroupParameters(InRegion):
     """A new group allows nothing, not even outbound. Its rules are SecurityGroupRule resources."""
 
     name: Annotated[Text, Cloud("GroupName"), Normalise(str.lower), Immutable()] = None
-    """An existing group of this name in the declared VPC is adopted. Default: `metadata.name` and a suffix."""
+    """A group of this name in the declared VPC is adopted on approval. Default: `metadata.name` and a suffix."""
     description: Annotated[Text, Immutable()] = None
     """Default: "Managed by Sailplane"."""
     vpc_id: Annotated[Text, Refers("VPC.ec2"), Immutable()] = None

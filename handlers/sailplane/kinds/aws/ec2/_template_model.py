@@ -31,7 +31,7 @@ class TemplateParameters(InRegion, WholeBlock):
         Cloud("LaunchTemplateName"),
         Immutable(),
     ] = None
-    """An existing template of this name is adopted. Default: the manifest's name and a random suffix."""
+    """An existing template of this name is adopted on approval. Default: `metadata.name` and a random suffix."""
     description: Annotated[Text, Field(max_length=255), Cloud("VersionDescription")] = None
     tags: ListedTagMap | None = None
     """The template's own. Those of its instances go into `tagSpecifications`."""
