@@ -90,6 +90,8 @@ def _find(request: Request, connection: Connection, tags: dict[str, str]) -> tup
     seen_from = Place(connection.account, request.region or connection.default_region)
     home, name = driver.locate(given, seen_from)[0], driver.short_form(given, seen_from) or given
     if driver.regional and not home.region:
+        if fault := driver.name_fault(name):
+            raise Terminal(f"cannot import {given!r}: {fault}")
         raise Terminal("say where the resource is: give its full id, or --region or --resource-group")
     reader = _Reader(kind, connection.api(home.region), name, home._replace(account=seen_from.account), tags)
 

@@ -17,7 +17,7 @@ from tests.kinds.azure.apps import (
     named,
     secret_entry,
 )
-from tests.support.builders import annotated, secret, with_spec
+from tests.support.builders import annotated, named_externally, secret, with_spec
 
 INGRESS = {"targetPort": 80}
 
@@ -276,7 +276,7 @@ def test_an_export_is_adopted_without_a_change_despite_respellings(shop):
         | {"transport": "auto", "exposedPort": 0, "clientCertificateMode": "", "trafficWeight": weights}
         | {"customDomain": [{"name": "Shop.example", "certificateId": ""}]},
     )
-    writes = shop.settle(secret("vault", dbName="db-login", db="first-value"), export)
+    writes = shop.settle(secret("vault", dbName="db-login", db="first-value"), named_externally(export, "web"))
     assert [name for name in writes if "tags" not in name] == []
     assert shop.reasons(WEB) == ["Accepted", "Adopted", "Ready"]
     shop.assert_at_rest()

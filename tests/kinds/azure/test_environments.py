@@ -188,7 +188,7 @@ def test_a_failed_environment_shows_why_and_can_be_deleted(estate):
     by_hand(
         estate, f"{ENVIRONMENTS}/theirs", {"properties": {"vnetConfiguration": properties(estate)["vnetConfiguration"]}}
     )
-    estate.apply(group(), environment("theirs"))
+    estate.apply(group(), named_externally(environment("theirs"), "theirs"))
     assert estate.message("Environment/theirs", "Ready").startswith("Failed: The subnet")
     estate.apply()
     assert estate.cloud.arm(GROUP) is None

@@ -16,7 +16,7 @@ from tests.kinds.azure.groundwork import (
     published,
     workspace,
 )
-from tests.support.builders import ref, secret, with_spec
+from tests.support.builders import named_externally, ref, secret, with_spec
 
 LABEL, PATH, LOGS = "Environment/main", f"{ENVIRONMENTS}/main", f"{WORKSPACES}/logs"
 DAPR = "daprApplicationInsightsConnectionStringSecretRef"
@@ -84,7 +84,8 @@ def test_adoption_needs_neither_secret_to_be_sent_and_keeps_undeclared_logs(esta
         given = {"environmentMode": "ConsumptionOnly", "appLogsConfiguration": logs, "daprAIConnectionString": TEXT}
         by_hand(estate, path, {"properties": given})
     main = environment(logAnalyticsWorkspaceId=LOGS.upper(), **{DAPR: REFERENCE})
-    estate.apply(group(), secret("dapr", url=TEXT), main, environment("quiet", mutualTlsEnabled=True))
+    existing = (group(), main, environment("quiet", mutualTlsEnabled=True))
+    estate.apply(secret("dapr", url=TEXT), *(named_externally(each, each["metadata"]["name"]) for each in existing))
     estate.assert_settled(4)
     assert sorted(estate.cloud_writes()) == ["arm:PATCH managedEnvironments"] + ["arm:PATCH tags"] * 3
     assert "arm:POST sharedKeys" not in estate.cloud_calls()

@@ -140,7 +140,7 @@ def test_a_subscription_that_is_out_of_reach_does_not_pass_for_a_deletion(estate
     ("document", "path", "cause"),
     [
         (named_externally(group(), "ends."), "metadata.annotations", "does not end in a dot"),
-        (named_externally(group(), GROUP), "metadata.annotations", "not an id: give shop"),
+        (named_externally(group(), GROUP), "metadata.annotations", "must be shop alone"),
         (group("a" * 91), "metadata.name", "up to 90"),
         (group(location=None), "location", "required"),
         (group(tags={"a/b": "1"}), "tags", "cannot hold"),

@@ -13,9 +13,9 @@ LOGS = f"{WORKSPACES}/logs"
 @pytest.mark.parametrize(
     ("document", "advice"),
     [
-        (named_externally(workspace(), LOGS), "give logs, and shop as spec.forProvider.resourceGroupName"),
-        (named_externally(environment(), ENVIRONMENT.lower()), "give main, and shop as"),
-        (named_externally(app(), PATH), "give web, and shop as"),
+        (named_externally(workspace(), LOGS), "must be logs alone"),
+        (named_externally(environment(), ENVIRONMENT.lower()), "must be main alone"),
+        (named_externally(app(), PATH), "must be web alone"),
         (named_externally(app(), ENVIRONMENT), "of the type Microsoft.App/managedEnvironments"),
         (named_externally(app(), f"{PATH}/revisions/web--one"), "of the type Microsoft.App/containerApps/revisions"),
         (named_externally(group(), LOGS), "not Microsoft.Resources/resourceGroups"),

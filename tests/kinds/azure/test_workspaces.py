@@ -109,7 +109,7 @@ def test_a_clusters_export_in_the_wrapped_spelling_adopts_without_an_update(esta
         "retentionInDays": 30,
         "sku": "PerGB2018",
     }
-    estate.apply(workspace(version="v1beta1", **late_initialised))
+    estate.apply(named_externally(workspace(version="v1beta1", **late_initialised), "logs"))
     estate.assert_settled(1)
     assert estate.cloud_writes() == ["arm:PATCH tags"]
     assert estate.at_provider(LABEL)["identity"][0]["type"] == "UserAssigned"
@@ -309,7 +309,7 @@ def test_a_rename_that_waits_for_its_group_keeps_the_resource_until_then(estate)
     estate.apply(named_externally(workspace("old", resourceGroupNameRef=ref("shop")), "logs"))
     start = len(estate.log)
     estate.apply(named_externally(workspace("new", resourceGroupNameRef=ref("store")), "logs"))
-    assert estate.message("Workspace/old", "Ready") == "the same cloud resource is declared by Workspace/new"
+    assert "stays until Workspace/new" in estate.events("DeletionHeld", "Workspace/old")[-1]["message"]
     estate.apply(named_externally(group("store"), "shop"), file="groups.yaml")
     estate.assert_settled(2)
     assert set(estate.cloud_writes(start)) == {"arm:PATCH tags"}

@@ -45,12 +45,9 @@ class AzureDriver(Driver[AzureApi]):
     def name_fault(self, name: str) -> str | None:
         if "/" not in name:
             return None if re.fullmatch(self.name_pattern, name) else self.name_rule
-        if not (found := ArmId.parse(name)):
-            return f"give the name alone: {self.name_rule}"
-        if not found.is_a(self.resource_type):
+        if (found := ArmId.parse(name)) and not found.is_a(self.resource_type):
             return f"this id is of the type {found.type}, not {self.resource_type}"
-        where = f", and {found.group} as spec.forProvider.{GROUP}" if self.regional else ""
-        return f"an external name is not an id: give {found.name}{where}"
+        return f"give the name alone: {self.name_rule}"
 
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
         if (found := ArmId.parse(value)) and found.is_a(self.resource_type):
