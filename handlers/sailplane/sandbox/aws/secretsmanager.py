@@ -46,9 +46,13 @@ class SecretsManager:
             message = "You can't perform this operation on the secret because it was deleted."
             raise AwsError("InvalidRequestException", message)
         if call.operation == "RestoreSecret" and self.lag_seconds:
-            self._timeline.after(self.lag_seconds, lambda: secret.arn in self._being_destroyed or secret.restore())
+            self._timeline.after(self.lag_seconds, lambda: self._restore(secret))
             return call.reply({"ARN": secret.arn, "Name": secret.name})
         return self._answer(call)
+
+    def _restore(self, secret: FakeSecret) -> None:
+        if secret.arn not in self._being_destroyed:
+            secret.restore()
 
     def _destroy_soon(self, secret: FakeSecret) -> None:
         """Even a forced deletion runs in the background, and the name is taken until it is over."""
