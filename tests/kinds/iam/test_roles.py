@@ -53,6 +53,7 @@ def test_names_ignore_case(estate):
     estate.aws("iam").create_role(RoleName="Worker", AssumeRolePolicyDocument=trust_policy("batch"))
     by_name = {"roleNameRef": None, "roleName": "WORKER"}
     estate.apply(role("worker"), policy(), attachment(**by_name), profile(roleRef=None, role="WORKER"))
+    estate.approve("Role/worker")
     estate.assert_settled(4)
     assert "Adopted" in estate.reasons("Role/worker")
     estate.assert_at_rest()
