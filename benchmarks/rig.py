@@ -28,8 +28,8 @@ from benchmarks.quick_table import QuickTable
 from benchmarks.usage import peak_mib, python_environment
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.dynamodb import DynamoTable
-from sailplane.engine.records import Record
-from sailplane.engine.sweeping import kinds_in_use
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.sweeps import kinds_in_use
 from sailplane.sandbox.aws.dynamodb import find_table
 from sailplane.sandbox.call import Json
 from sailplane.sandbox.cloud import AnyCall, Cloud

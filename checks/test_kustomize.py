@@ -64,7 +64,7 @@ def test_every_command_sees_what_was_built(cli, estate, tmp_path):
     assert "eu-west-1" in next((tmp_path / "out").iterdir()).read_text()
     assert "eu-west-1" in cli("diff -f repo", code=1).out
     cli("apply -f repo --wait")
-    assert estate.records()["VPC/main"].state.pin.region == "eu-west-1"
+    assert estate.records()["VPC/main"].state.external.region == "eu-west-1"
     cli("delete -f repo --wait")
     assert estate.reasons("VPC/main")[-1] == "Orphaned"
 
@@ -74,7 +74,7 @@ def test_a_second_sync_changes_nothing(cli, estate, write):
     write("repo/plain.yaml", role("plain"))
     cli("sync repo --prefix shop --prune --wait")
     estate.assert_settled(2)
-    assert estate.records()["VPC/main"].state.pin.region == "eu-west-1"
+    assert estate.records()["VPC/main"].state.external.region == "eu-west-1"
     assert cli("sync repo --prefix shop --prune").lines == [
         "shop/plain.yaml unchanged",
         "shop/overlays/prod/kustomization.yml unchanged",

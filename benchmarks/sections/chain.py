@@ -9,7 +9,7 @@ from benchmarks.options import Options
 from benchmarks.report import Row, at_most
 from benchmarks.rig import Rig
 from sailplane.adapters.outbox import task_in
-from sailplane.engine.events import read_events
+from sailplane.engine.store.events import read_events
 
 _CHAIN = ("VPC", "Subnet", "ComputeEnvironment", "JobQueue")
 _TRANSITION_SECONDS = 120

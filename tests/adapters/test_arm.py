@@ -8,7 +8,7 @@ from werkzeug import Response
 
 from sailplane.adapters import entra
 from sailplane.adapters.arm import Arm
-from sailplane.engine.problems import Problem, Retryable, Terminal, Waiting
+from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal, Waiting
 from sailplane.kinds.azure.api import NOT_FOUND
 from sailplane.sandbox.azure.call import json_reply
 from sailplane.sandbox.azure.entra import TOKEN_SECONDS
@@ -42,7 +42,7 @@ def arm(cloud, identity):
 
 
 def problem_of(call, *arguments):
-    with pytest.raises(Problem) as caught:
+    with pytest.raises(ReconcileError) as caught:
         call(*arguments)
     return caught.value
 

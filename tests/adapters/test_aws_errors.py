@@ -1,8 +1,8 @@
 import pytest
 from botocore import exceptions
 
-from sailplane.adapters.aws_errors import as_problems
-from sailplane.engine.problems import Problem, Retryable, Terminal
+from sailplane.adapters.aws_errors import as_reconcile_errors
+from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal
 
 URL = "http://127.0.0.1"
 
@@ -13,7 +13,7 @@ def refusal(code, status=400, message="text", **headers):
 
 
 def problem_of(error, writes=True):
-    with pytest.raises(Problem) as caught, as_problems("Op", writes=writes):
+    with pytest.raises(ReconcileError) as caught, as_reconcile_errors("Op", writes=writes):
         raise error
     return caught.value
 

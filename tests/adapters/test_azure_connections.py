@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 from sailplane.adapters import azure_connections, entra
 from sailplane.adapters.azure_connections import AzureConnector
 from sailplane.adapters.azure_http import Transport
-from sailplane.engine.problems import Retryable, Terminal
+from sailplane.engine.api.errors import Retryable, Terminal
 from sailplane.kinds.azure._config import AzureConfig
 from sailplane.sandbox.azure.entra import Client
 from sailplane.sandbox.identity import AZURE_SUBSCRIPTION

@@ -7,7 +7,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from sailplane.adapters.dynamodb import DynamoTable
-from sailplane.engine.table import FORMAT, MAX_WRITES, ItemKey, Stale, TableError, TooLarge, Write
+from sailplane.engine.store.table import FORMAT, MAX_WRITES, ItemKey, Stale, TableError, TooLarge, Write
 
 A, B = ItemKey("p", "a"), ItemKey("p", "b")
 

@@ -8,7 +8,7 @@ import time_machine
 from botocore.exceptions import ClientError, EndpointConnectionError
 
 from sailplane.adapters.outbox import Outbox, Parcel, task_in, task_parcel
-from sailplane.engine.tasks import Task
+from sailplane.engine.store.tasks import Task
 
 
 class Topic:

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from sailplane.adapters.s3 import S3Bucket
-from sailplane.engine.problems import Retryable, Terminal
-from sailplane.engine.syncs import SyncStamp
+from sailplane.engine.api.errors import Retryable, Terminal
+from sailplane.engine.api.sync_stamps import SyncStamp
 
 
 def test_a_version_is_the_same_in_a_write_a_read_and_a_listing(estate):

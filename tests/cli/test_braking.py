@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from sailplane.engine.records import record_key
-from sailplane.engine.table import Write
+from sailplane.engine.store.records import record_key
+from sailplane.engine.store.table import Write
 from tests.flow.sources import tools
 from tests.support.builders import annotated, labelled, provider_config, role, secret, subnet, vpc
 

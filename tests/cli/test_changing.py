@@ -5,7 +5,7 @@ import time
 import pytest
 import yaml
 
-from sailplane.engine.syncs import is_marker
+from sailplane.engine.api.sync_stamps import is_marker
 from sailplane.manifests.keys import SECRET
 from tests.support.builders import (
     annotated,

@@ -132,7 +132,7 @@ def test_one_sweep_rebuilds_a_lost_table_and_writes_nothing_to_any_cloud(cli, es
     estate.apply(provider_config(assumeRole={"roleARN": other["Role"]["Arn"]}), file="z-config.yaml")
     estate.apply(*network(), role("worker"), file="a-network.yaml")
     estate.apply(launch_template(), manifest("azure.upbound.io/v1beta1", "ResourceGroup", "shop", location="eastus"))
-    pins = {label: record.state.pin for label, record in estate.records().items()}
+    pins = {label: record.state.external for label, record in estate.records().items()}
     estate.send(namespaced("ec2", "PlacementGroup", "queued", strategy="spread"))
     estate.run()
 
@@ -144,7 +144,7 @@ def test_one_sweep_rebuilds_a_lost_table_and_writes_nothing_to_any_cloud(cli, es
     estate.run()
 
     estate.assert_settled(len(pins))
-    assert {label: record.state.pin for label, record in estate.records().items()} == pins
+    assert {label: record.state.external for label, record in estate.records().items()} == pins
     assert estate.cloud_writes(before) == []
     assert [group["GroupName"] for group in estate.aws("ec2").describe_placement_groups()["PlacementGroups"]] == [
         "queued"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sailplane.engine.brakes import STACK_ITEM, Brake, braking
+from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
 from sailplane.sandbox.azure.entra import Client, Federation
 from sailplane.sandbox.identity import ACCOUNT
 from sailplane.sandbox.stack.azure_half import SENDER
@@ -189,7 +189,7 @@ def test_every_dead_letter_queue_is_looked_into(estate, faults):
 def test_brakes_are_warnings_and_a_rejected_file_is_a_fault(cli, estate, faults):
     estate.apply(role("a"), role("b"))
     estate.apply()
-    estate.services.table.update(braking(STACK_ITEM, Brake("pause", 0)))
+    estate.services.table.update(pausing(STACK_ITEM, Pause("pause", 0)))
     found = faults(code=0)
     assert found["pause"] == "warning: the stack is paused since 1970-01-01T00:00:00Z -> sailplane resume\n"
     assert found["removals"].startswith("warning: 2 removals held for approval: Role/a, Role/b")

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from sailplane.cli.plans import planning
 from sailplane.cli.plans.markdown import as_markdown
 from sailplane.cli.plans.text import as_lines
-from sailplane.engine.planning.plan import Entry, Plan, Step
+from sailplane.engine.plan.model import Entry, Plan, Step
 from sailplane.manifests.keys import ResourceKey
 from tests.docs.pages import ROOT, blocks
 from tests.support.builders import role, subnet, vpc

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sailplane.engine.syncs import SyncStamp, marker_key
+from sailplane.engine.api.sync_stamps import SyncStamp, marker_key
 from tests.support.builders import (
     IMAGE,
     classic,

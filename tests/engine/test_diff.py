@@ -2,10 +2,10 @@ from typing import Annotated
 
 import pytest
 
-from sailplane.engine.diff import compare, let_go, merge_owned
-from sailplane.engine.mapping import declared_values
+from sailplane.engine.diff.compare import compare, let_go, merge_applied
+from sailplane.engine.diff.mapping import declared_values
 from sailplane.manifests.blocks import Block
-from sailplane.manifests.facts import Excludes, Immutable, KeepsEmpty, Normalise, Reset, Unordered, WriteOnly
+from sailplane.manifests.markers import Excludes, Immutable, KeepsEmpty, Normalise, Reset, Unordered, WriteOnly
 from sailplane.manifests.values import camel_case
 
 
@@ -125,7 +125,7 @@ def test_a_field_that_is_dropped_deep_in_an_entry_is_reset(name):
 
     desired, owned = with_disk(), with_disk(size=9)
     # The second is what is stored just before the update is sent.
-    for ours in (owned, merge_owned(desired, owned)):
+    for ours in (owned, merge_applied(desired, owned)):
         assert diff(desired, ours, with_disk(size=9)).changes
         assert not diff(desired, ours, with_disk(size=8)).changes
     assert not diff(desired, desired, with_disk(size=9)).changes
@@ -134,9 +134,9 @@ def test_a_field_that_is_dropped_deep_in_an_entry_is_reset(name):
 @pytest.mark.parametrize("name", ["tags", "steps"])
 def test_a_write_only_field_in_an_entry_differs_until_it_has_been_sent(name):
     old, new, observed = ({name: [entry("a", **fields)]} for fields in ({"password": "1"}, {"password": "2"}, {}))
-    before_the_call = merge_owned(new, old)
+    before_the_call = merge_applied(new, old)
     assert diff(new, before_the_call, observed).changes
-    assert not diff(new, merge_owned(before_the_call, new), observed).changes
+    assert not diff(new, merge_applied(before_the_call, new), observed).changes
 
 
 def test_letting_go_keeps_what_is_still_declared_or_simply_dropped():
@@ -147,8 +147,8 @@ def test_letting_go_keeps_what_is_still_declared_or_simply_dropped():
 
 
 def test_fields_that_exclude_each_other_clash_unless_one_is_empty():
-    [fault] = Thing(share=2, capacity=3).all_faults()
+    [fault] = Thing(share=2, capacity=3).all_errors()
     assert fault == (("share",), "cannot be combined with capacity")
     values = {"share": 0, "capacity": 3, "diskless": "", "disk": {"size": 9}}
-    assert list(Thing.model_validate(values).all_faults()) == []
+    assert list(Thing.model_validate(values).all_errors()) == []
     assert declared_values(Thing, values) == {"capacity": 3, "disk": {"size": 9}}

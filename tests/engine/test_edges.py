@@ -1,4 +1,4 @@
-from sailplane.engine.edges import Edge, users_of
+from sailplane.engine.store.edges import Edge, users_of
 from sailplane.manifests.keys import KindKey
 
 

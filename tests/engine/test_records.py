@@ -1,11 +1,11 @@
 import pytest
 
-from sailplane.engine.records import OMITTED, Holding, State
-from sailplane.engine.table import TooLarge
+from sailplane.engine.store.records import OMITTED, Holding, State
+from sailplane.engine.store.table import TooLarge
 
 
 def test_a_state_sheds_what_can_be_found_again_and_never_what_it_owns():
-    holding, desired = Holding(owned={"a": "é" * 500}), {"b": "x" * 1000}
+    holding, desired = Holding(last_applied={"a": "é" * 500}), {"b": "x" * 1000}
     state = State(holding=holding, desired=desired, seen="read", at_provider={"id": "1", "log": "x" * 1000})
 
     def within(limit):

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from sailplane.engine.brakes import STACK_ITEM, Brake, braking
-from sailplane.engine.edges import address
-from sailplane.engine.events import read_events
-from sailplane.engine.ownership import owner_tags
-from sailplane.engine.records import record_key
-from sailplane.engine.sources import Source
-from sailplane.engine.table import FORMAT
+from sailplane.engine.ownership.tags import owner_tags
+from sailplane.engine.store.edges import address
+from sailplane.engine.store.events import read_events
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
+from sailplane.engine.store.records import record_key
+from sailplane.engine.store.table import FORMAT
 from sailplane.kinds import CATALOG
 from tests.support import builders
 
@@ -39,7 +39,7 @@ def populate(estate):
     estate.run()
     estate.sweep()
     for key in (record_key(estate.records()["Role/paused"].key), STACK_ITEM):
-        estate.services.table.update(braking(key, Brake("observe", time.time())))
+        estate.services.table.update(pausing(key, Pause("observe", time.time())))
     estate.run()
 
 
@@ -47,8 +47,8 @@ def shown(estate):
     services, records = estate.services, estate.records()
     return {
         "objects": {label: estate.resource(label) for label in records},
-        "brakes": {label: brake.mode for label, record in records.items() if (brake := Brake.on(record.item))},
-        "stackBrake": Brake.of_stack(services.table).mode,
+        "brakes": {label: brake.mode for label, record in records.items() if (brake := Pause.on(record.item))},
+        "stackBrake": Pause.of_stack(services.table).mode,
         "ownerTags": {label: owner_tags(services.settings, record.key) for label, record in records.items()},
         "sources": {source.file: [source.version, source.errors] for source in Source.all(services.table)},
         "events": [event["id"] for event in read_events(services.table)],
@@ -94,5 +94,5 @@ def test_a_stored_table_opens_whole(estate, path):
         # A field that the models no longer know would be lost with the next write.
         assert within(json.loads(record.item["state"]), record.state.model_dump(mode="json")), label
         assert within(json.loads(record.item["declaration"]), record.declaration.model_dump(mode="json")), label
-        if pin := record.state.pin:
+        if pin := record.state.external:
             assert not record.state.claim or address(kind.driver, pin.name, pin.place) in claims, label

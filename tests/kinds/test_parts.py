@@ -1,16 +1,16 @@
 """A user waits for its target's parts only if the target's driver says that there may be any."""
 
-from sailplane.engine.driver import ManagedKind
-from sailplane.engine.edges import driver_of
+from sailplane.engine.api.driver import ManagedKind
+from sailplane.engine.store.edges import driver_of
 from sailplane.kinds import CATALOG
 from sailplane.manifests.blocks import fields_of
-from sailplane.manifests.facts import Refers
 from sailplane.manifests.keys import KindKey
+from sailplane.manifests.markers import Refers
 
 
 def completed_by(block):
     for field in fields_of(block):
-        if (refers := field.fact(Refers)) and refers.completes:
+        if (refers := field.marker(Refers)) and refers.completes:
             yield KindKey.parse(refers.target)
         if field.block:
             yield from completed_by(field.block)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sailplane.engine.mapping import declared_values
+from sailplane.engine.diff.mapping import declared_values
 from sailplane.kinds.aws.access import AssumedRole
 from sailplane.manifests.blocks import Shape
 from tests.registry.fields import DIALECTS, own_fields, title
@@ -48,6 +48,6 @@ def test_a_session_gets_each_tag_once():
     def assumed(*tags):
         return AssumedRole.model_validate({"roleARN": "arn:aws:iam::111122223333:role/ops", "tags": list(tags)})
 
-    assert list(assumed(TEAM, TEAM).faults()) == []
+    assert list(assumed(TEAM, TEAM).field_errors()) == []
     assert assumed(TEAM, TEAM).hop.tags == (("team", "web"),)
-    assert [fault.message for fault in assumed(TEAM, OTHER).faults()] == ["appears twice, with different values"]
+    assert [fault.message for fault in assumed(TEAM, OTHER).field_errors()] == ["appears twice, with different values"]

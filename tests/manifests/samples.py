@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from sailplane.kinds import CATALOG
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.catalog import Catalog, Kind
 from sailplane.manifests.loading import load_file, load_message
 from sailplane.manifests.manifest import Manifest
@@ -18,9 +18,9 @@ def unwrapped(value):
 class Wing(Block):
     span: Annotated[int, Field(ge=1, le=30)]
 
-    def faults(self):
+    def field_errors(self):
         if self.span == 13:
-            yield Fault(("span",), "is unlucky")
+            yield FieldError(("span",), "is unlucky")
 
 
 class GliderSpec(Block):
@@ -45,7 +45,7 @@ class Glider(Manifest):
 
     def notices(self):
         if self.spec.towed:
-            yield Fault(("spec", "towed"), "means nothing here")
+            yield FieldError(("spec", "towed"), "means nothing here")
 
 
 KINDS = Catalog.of_kinds(

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from sailplane.engine.brakes import STACK_ITEM, Brake, braking
-from sailplane.engine.records import record_key
+from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
+from sailplane.engine.store.records import record_key
 from tests.support.builders import (
     annotated,
     fargate_environment,
@@ -24,7 +24,7 @@ KEPT = role("kept")
 
 def brake(repo, mode, label=None):
     key = record_key(repo.records()[label].key) if label else STACK_ITEM
-    repo.services.table.update(braking(key, Brake(mode, time.time())))
+    repo.services.table.update(pausing(key, Pause(mode, time.time())))
     repo.run()
 
 
@@ -130,5 +130,5 @@ def test_a_pause_shows_what_it_keeps_back(repo):
     plan = repo.plan(KEPT, role("worker", description="two"), role("new"))
     assert plan.actions == {"Role/new": "create", "Role/worker": "paused", "Role/old": "delete"}
     assert plan.json["notices"][0].startswith("the stack is paused since")
-    repo.services.table.update(braking(STACK_ITEM, None))
+    repo.services.table.update(pausing(STACK_ITEM, None))
     repo.carry_out(plan)

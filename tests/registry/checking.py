@@ -1,6 +1,6 @@
 """What must hold once a resource has settled."""
 
-from sailplane.engine.mapping import from_cloud
+from sailplane.engine.diff.mapping import from_cloud
 from tests.registry.fields import dotted, given_leaves, is_telling, leaf_chains
 from tests.registry.hints import in_effect
 from tests.registry.judging import mismatches

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from sailplane.manifests.blocks import Shape
-from sailplane.manifests.facts import Refers
+from sailplane.manifests.markers import Refers
 from tests.registry.fields import dotted, inner_block, is_required, is_telling, own_fields
 from tests.registry.hints import hint_for
 
@@ -55,7 +55,7 @@ class Drawing:
         if hint := hint_for(self.kind, dotted(path)):
             value = hint(self) if callable(hint) else hint
             return self.random.choice(value) if isinstance(value, list | range) else value
-        if refers := field.fact(Refers):
+        if refers := field.marker(Refers):
             return self.random.choice(self.world.named_by(refers))
         if get_origin(annotation) is Literal:
             return self.random.choice([choice for choice in get_args(annotation) if choice != ""])

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from sailplane.engine.diff import compare
-from sailplane.engine.mapping import declared_values
-from sailplane.manifests.facts import Immutable, Locates, Refers
+from sailplane.engine.diff.compare import compare
+from sailplane.engine.diff.mapping import declared_values
+from sailplane.manifests.markers import Immutable, Locates, Refers
 from tests.registry.fields import dotted, edited, given, given_leaves, inner_block, steers, value_at
 from tests.registry.hints import SINGLE_USE
 
@@ -22,10 +22,12 @@ def changed(generator, values, observed):
     edits = [
         (path, other)
         for path, chain, value in given_leaves(generator.model, values)
-        if not (steers(chain) or chain[0].fact(Locates) or is_fixed(chain))
+        if not (steers(chain) or chain[0].marker(Locates) or is_fixed(chain))
         if (other := generator.other_value(path, value)) is not None
     ]
-    return _applied(values, edits, lambda new: not generator.faults(new) and is_allowed(generator.kind, new, observed))
+    return _applied(
+        values, edits, lambda new: not generator.field_errors(new) and is_allowed(generator.kind, new, observed)
+    )
 
 
 def emptied(generator, values):
@@ -41,14 +43,14 @@ def emptied(generator, values):
     edits = [
         (path, type(value)())
         for path, chain, value in given_leaves(generator.model, values)
-        if not (steers(chain) or chain[0].fact(Locates) or chain[-1].block or generator.requires(path))
-        if not (is_fixed(chain) or chain[-1].fact(Refers)) and is_kept(path, type(value)())
+        if not (steers(chain) or chain[0].marker(Locates) or chain[-1].block or generator.requires(path))
+        if not (is_fixed(chain) or chain[-1].marker(Refers)) and is_kept(path, type(value)())
     ]
-    return _applied(values, edits, lambda new: not generator.faults(new))
+    return _applied(values, edits, lambda new: not generator.field_errors(new))
 
 
 def is_fixed(chain):
-    return any(not rule.when for field in chain if (rule := field.fact(Immutable)))
+    return any(not rule.when for field in chain if (rule := field.marker(Immutable)))
 
 
 def shrinking(generator, values, *, gradually=True):
@@ -69,7 +71,7 @@ def repeatable(generator, stages):
     for values in stages:
         for path, _, _ in list(given(generator.model, values)):
             values = edited(values, path, None) if (generator.kind.name, dotted(path)) in SINGLE_USE else values
-        if not generator.faults(values):
+        if not generator.field_errors(values):
             yield values
 
 
@@ -77,7 +79,7 @@ def _without(generator, values, paths):
     """Some fields can go only after others, and some only together with a sibling."""
 
     def is_valid(smaller):
-        return not generator.faults(smaller)
+        return not generator.field_errors(smaller)
 
     def left():
         return [(path, None) for path in paths if value_at(values, path) is not None]

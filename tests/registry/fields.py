@@ -3,11 +3,11 @@
 import copy
 from functools import cache
 
-from sailplane.engine.driver import ManagedKind
-from sailplane.engine.mapping import left_alone
+from sailplane.engine.api.driver import ManagedKind
+from sailplane.engine.diff.mapping import left_alone
 from sailplane.kinds import CATALOG
 from sailplane.manifests.blocks import Shape, fields_of
-from sailplane.manifests.facts import Leaves, Normalise, Required, Reset, Steering
+from sailplane.manifests.markers import Leaves, Normalise, Required, Reset, Steering
 from sailplane.manifests.references import is_link
 from sailplane.manifests.secret import LocalKeyReference
 
@@ -43,11 +43,11 @@ def inner_block(field):
 
 
 def is_required(block, field):
-    return bool(field.fact(Required)) or block.model_fields[field.attribute].is_required()
+    return bool(field.marker(Required)) or block.model_fields[field.attribute].is_required()
 
 
 def steers(chain):
-    return any(field.fact(Steering) or field.fact(Leaves) for field in chain)
+    return any(field.marker(Steering) or field.marker(Leaves) for field in chain)
 
 
 def all_chains(block, above=()):
@@ -87,7 +87,7 @@ def given_leaves(block, values):
 
 def is_telling(field, value):
     """Whether the cloud could be expected to show something else without the field."""
-    reset, normalise = field.fact(Reset), field.fact(Normalise)
+    reset, normalise = field.marker(Reset), field.marker(Normalise)
     if normalise and not field.block and normalise.function(value) is None:
         return False
     return not (reset and (value == reset.value or value in reset.reads_as))

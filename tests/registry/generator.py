@@ -10,7 +10,7 @@ from random import Random
 from pydantic import ValidationError
 
 from sailplane.kinds.upbound._models import wrap
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from tests.registry.drawing import Drawing
 from tests.registry.fields import (
     dotted,
@@ -57,15 +57,17 @@ class Generator:
         self.random = Random(f"{title(kind)} {seed}")
         self.drawing = Drawing(self.kind, world, self.random)
 
-    def faults(self, values, spelling=None):
+    def field_errors(self, values, spelling=None):
         """What validation refuses, or else what the world would."""
         kind = spelling or self.kind
         try:
             manifest = kind.model.model_validate(spelt(kind, "case", values))
         except ValidationError as error:
-            return [Fault(detail["loc"][2:], detail["msg"]) for detail in error.errors()]
-        faults = [*kind.faults(manifest), *manifest.faults_among({manifest.key: manifest})]
-        return [Fault(path[2:], message) for path, message in faults] or world_faults(self.kind, values, self.world)
+            return [FieldError(detail["loc"][2:], detail["msg"]) for detail in error.errors()]
+        faults = [*kind.field_errors(manifest), *manifest.errors_among({manifest.key: manifest})]
+        return [FieldError(path[2:], message) for path, message in faults] or world_faults(
+            self.kind, values, self.world
+        )
 
     def requires(self, path):
         return is_required(*self._field_at(path))
@@ -101,7 +103,7 @@ class Generator:
 
     def _mended(self, values, wanted):
         for _ in range(_ROUNDS_OF_MENDING):
-            faults = self.faults(values)
+            faults = self.field_errors(values)
             if not faults:
                 return values
             for fault in faults:
@@ -141,7 +143,7 @@ class Generator:
                 if lacking and dotted((*path, name)) in wanted:
                     fuller = (edited(values, (*path, name), self._draw((*path, name))) for _ in range(3))
                     telling = (one for one in fuller if dotted((*path, name)) in self.covered(one))
-                    values = next((one for one in telling if not self.faults(one)), values)
+                    values = next((one for one in telling if not self.field_errors(one)), values)
         return values
 
     def _blocks(self, values):

@@ -4,9 +4,9 @@ import re
 
 import botocore.session
 
-from sailplane.engine.mapping import left_alone
+from sailplane.engine.diff.mapping import left_alone
 from sailplane.manifests.blocks import Shape
-from sailplane.manifests.facts import Immutable, Normalise, Reset, Unordered, WriteOnly
+from sailplane.manifests.markers import Immutable, Normalise, Reset, Unordered, WriteOnly
 from tests.registry.fields import inner_block, own_fields, steers
 
 _SESSION = botocore.session.get_session()
@@ -19,9 +19,9 @@ def mismatches(block, declared, shown, earlier=None, path="", fixed=None):
     """
     earlier, left = earlier or {}, left_alone(block, declared)
     for name, field in own_fields(block).items():
-        if steers([field]) or field.fact(WriteOnly) or name in left:
+        if steers([field]) or field.marker(WriteOnly) or name in left:
             continue
-        here, inner_fixed = f"{path}.{name}", field.fact(Immutable) or fixed
+        here, inner_fixed = f"{path}.{name}", field.marker(Immutable) or fixed
         if name in declared:
             yield from _declared(field, declared[name], shown.get(name), earlier.get(name), here, inner_fixed)
         elif name in earlier:
@@ -29,7 +29,7 @@ def mismatches(block, declared, shown, earlier=None, path="", fixed=None):
 
 
 def is_shared(field):
-    return field.shape is Shape.MAP or bool((rule := field.fact(Unordered)) and rule.shared)
+    return field.shape is Shape.MAP or bool((rule := field.marker(Unordered)) and rule.shared)
 
 
 def _declared(field, declared, shown, earlier, path, fixed):
@@ -46,14 +46,14 @@ def _declared(field, declared, shown, earlier, path, fixed):
 
 def _entries(field, declared, shown, earlier, path, fixed):
     # Where a list is compared in another form, its entries are not those that were declared earlier.
-    earlier = [] if field.fact(Normalise) else earlier or []
+    earlier = [] if field.marker(Normalise) else earlier or []
     declared, shown = _normal(field, declared), _normal(field, _theirs(shown or []))
     if len(declared) != len(shown):
         yield f"{path} is {shown!r}, not {declared!r}"
         return
     for index, entry in enumerate(declared):
         before = earlier[index] if index < len(earlier) else {}
-        candidates = shown if field.fact(Unordered) else [shown[index]]
+        candidates = shown if field.marker(Unordered) else [shown[index]]
         found = (list(mismatches(field.block, entry, one, before, f"{path}[{index}]", fixed)) for one in candidates)
         yield from min(found, key=len)
 
@@ -64,7 +64,7 @@ def _dropped(field, shown, earlier, path, fixed):
         yield from [] if is_kept else [f"{path} is immutable, and has become {shown!r}"]
     elif is_shared(field):
         yield from [f"{path} still has {shown!r}"] if _theirs(shown or []) else []
-    elif (reset := field.fact(Reset)) and reset.value and field.shape is Shape.LIST and field.fact(Unordered):
+    elif (reset := field.marker(Reset)) and reset.value and field.shape is Shape.LIST and field.marker(Unordered):
         # The cloud's default may have more entries, which depend on where the resource is.
         present, defaults = _normal(field, shown or []), _normal(field, reset.value)
         stale = [entry for entry in _normal(field, earlier) if entry in present and entry not in defaults]
@@ -77,7 +77,7 @@ def _dropped(field, shown, earlier, path, fixed):
 
 
 def _is_reset(field, value):
-    reset = field.fact(Reset)
+    reset = field.marker(Reset)
     if reset is None:
         return False
     if value is None or value in reset.reads_as:
@@ -90,7 +90,7 @@ def _is_reset(field, value):
 
 
 def _normal(field, value):
-    normalise = field.fact(Normalise)
+    normalise = field.marker(Normalise)
     return normalise.function(value) if normalise and value is not None else value
 
 
@@ -98,7 +98,7 @@ def _plain(field, value):
     value = _normal(field, _theirs(value))
     if value in ("", [], {}):
         return None
-    return sorted(value) if isinstance(value, list) and field.fact(Unordered) else value
+    return sorted(value) if isinstance(value, list) and field.marker(Unordered) else value
 
 
 def _theirs(value):

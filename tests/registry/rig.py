@@ -17,19 +17,19 @@ from sailplane.adapters.aws_connections import AwsConnector
 from sailplane.adapters.azure_connections import AzureConnector
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.secrets_manager import SecretsManager
-from sailplane.engine.intake import Message, accept_message
-from sailplane.engine.planning.scratch import ScratchTable
-from sailplane.engine.reading import Reading, read_all
-from sailplane.engine.reconciling import work_on
-from sailplane.engine.records import Record, record_key
-from sailplane.engine.secret_values import SecretReader
-from sailplane.engine.services import Services, Settings
-from sailplane.engine.status import as_object
-from sailplane.engine.sweeping import start_sweep
-from sailplane.engine.tasks import Schedule, wake
+from sailplane.engine.managed.external import Reading, read_all
+from sailplane.engine.manager import work_on
+from sailplane.engine.plan.scratch import ScratchTable
+from sailplane.engine.references.secret_refs import SecretReader
+from sailplane.engine.sources.intake import Message, accept_message
+from sailplane.engine.store.records import Record, record_key
+from sailplane.engine.store.services import Services, Settings
+from sailplane.engine.store.sweeps import start_sweep
+from sailplane.engine.store.tasks import Schedule, wake
 from sailplane.kinds import CATALOG
 from sailplane.manifests.documents import Document, Loaded
 from sailplane.manifests.metadata import DELETE
+from sailplane.query.objects import as_object
 from sailplane.sandbox.identity import ACCOUNT, AZURE_SUBSCRIPTION, REGION, Principal
 from tests.registry.tapping import Death, TappedConnection
 from tests.support.target_account import deploy_target_role
@@ -91,7 +91,9 @@ class Rig:
         self.key = manifest.key
         if not despite_faults:
             return self._send(document)
-        with patch("sailplane.engine.intake.load_message", return_value=_unchecked(self.kind, manifest, document)):
+        with patch(
+            "sailplane.engine.sources.intake.load_message", return_value=_unchecked(self.kind, manifest, document)
+        ):
             return self._send(document)
 
     def delete(self):
@@ -124,12 +126,12 @@ class Rig:
     def reader(self):
         """A function that has the driver read the resource afresh, past the tap. It outlives the record."""
         state, kind = self.record.state, self.kind
-        desired = state.holding.owned if state.desired is None else state.desired
-        api = getattr(self.connected, kind.driver.cloud).api(state.pin.region)
+        desired = state.holding.last_applied if state.desired is None else state.desired
+        api = getattr(self.connected, kind.driver.cloud).api(state.external.region)
 
         def read():
             secrets = SecretReader(self.connected.secrets)
-            reading = Reading.of(_SETTINGS, self.key, kind, api, state, state.pin, desired, secrets)
+            reading = Reading.of(_SETTINGS, self.key, kind, api, state, state.external, desired, secrets)
             read_all([reading])
             assert reading.error is None
             return reading.observed

@@ -1,6 +1,6 @@
 """What validation has to let pass, since only the things that a manifest names could refuse it or hold it up."""
 
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from tests.registry.fields import given, value_at
 from tests.registry.world import APP_SECRETS
 
@@ -9,32 +9,34 @@ def _ranges(values, world, places):
     for version in "46":
         block = "cidrBlock" if version == "4" else "ipv6CidrBlock"
         if f"ipv{version}IpamPoolId" in values and not values.keys() & {block, f"ipv{version}NetmaskLength"}:
-            yield Fault((f"ipv{version}NetmaskLength",), f"the ipv{version}IpamPoolId has no default")
+            yield FieldError((f"ipv{version}NetmaskLength",), f"the ipv{version}IpamPoolId has no default")
     if {"availabilityZone", "availabilityZoneId"} <= values.keys() and (
         world.zone_ids[values["availabilityZone"]] != values["availabilityZoneId"]
     ):
-        yield Fault(("availabilityZoneId",), "is not that of availabilityZone")
+        yield FieldError(("availabilityZoneId",), "is not that of availabilityZone")
 
 
 def _group(values, world, places):
     zones, subnets = values.get("availabilityZones"), values.get("vpcZoneIdentifier")
     if zones and subnets and len(zones) != len(subnets):
-        yield Fault(("availabilityZones",), "are not those of vpcZoneIdentifier")
+        yield FieldError(("availabilityZones",), "are not those of vpcZoneIdentifier")
     overrides = value_at(values, ("mixedInstancesPolicy", "launchTemplate", "override")) or [{}]
     if values.get("desiredCapacityType", "units") != "units" and "instanceRequirements" not in overrides[0]:
-        yield Fault(("desiredCapacityType",), "no template here chooses by attributes")
+        yield FieldError(("desiredCapacityType",), "no template here chooses by attributes")
     if "trafficSource" not in values:
         yield from (
-            Fault((name,), "needs trafficSource") for name in ("minElbCapacity", "waitForElbCapacity") if name in values
+            FieldError((name,), "needs trafficSource")
+            for name in ("minElbCapacity", "waitForElbCapacity")
+            if name in values
         )
     handling = value_at(values, ("instanceRefresh", "preferences", "scaleInProtectedInstances"))
     if values.get("protectFromScaleIn") and "instanceRefresh" in values and handling != "Refresh":
-        yield Fault(("protectFromScaleIn",), "a refresh would wait, given these scaleInProtectedInstances")
+        yield FieldError(("protectFromScaleIn",), "a refresh would wait, given these scaleInProtectedInstances")
     names = {made["LaunchTemplateId"]: made["LaunchTemplateName"] for made in world.templates}
     for path, value in places:
         for id_, name in (("id", "name"), ("launchTemplateId", "launchTemplateName")):
             if isinstance(value, dict) and {id_, name} <= value.keys() and names[value[id_]] != value[name]:
-                yield Fault((*path, name), f"is not that of {id_}")
+                yield FieldError((*path, name), f"is not that of {id_}")
 
 
 def _app(values, world, places):
@@ -42,30 +44,34 @@ def _app(values, world, places):
     kinds, ids = (value_at(values, ("identity", name)) or "" for name in ("type", "identityIds"))
     identities = [*ids, *(["System"] if "SystemAssigned" in kinds else [])]
     if secrets and values["revisionMode"] == "Multiple":
-        yield Fault(("revisionMode",), "old revisions would stay active, and keep a dropped secret")
+        yield FieldError(("revisionMode",), "old revisions would stay active, and keep a dropped secret")
     for path, value in places:
         if path[-1] in ("secretName", "passwordSecretName") and value not in secrets:
-            yield Fault(path if secrets else ("secret",), "is not one of the app's")
+            yield FieldError(path if secrets else ("secret",), "is not one of the app's")
         elif path[-1] in ("identity", "identityId") and len(path) > 1 and value not in identities:
-            yield Fault(path if identities else ("identity",), "is not one of the app's")
+            yield FieldError(path if identities else ("identity",), "is not one of the app's")
         elif path[-1] == "revisionSuffix" and value != values["template"].get("revisionSuffix"):
-            yield Fault(path, "no such revision")
+            yield FieldError(path, "no such revision")
 
 
 def _policy(values, world, places):
     if "document" in values and "path" not in values:
-        yield Fault(("path",), "is a part of the external name in this dialect, so it cannot be dropped")
+        yield FieldError(("path",), "is a part of the external name in this dialect, so it cannot be dropped")
 
 
 def _environment(values, world, places):
     resources = values.get("computeResources", {})
     if resources.get("type_") in ("EC2", "SPOT") and "instanceTypes" not in resources:
-        yield Fault(("computeResources", "instanceTypes"), "is left for Batch to require")
+        yield FieldError(("computeResources", "instanceTypes"), "is left for Batch to require")
     strategy = value_at(values, ("computeResources", "allocationStrategy"))
     if "eksConfiguration" in values and strategy == "BEST_FIT":
-        yield Fault(("computeResources", "allocationStrategy"), "is left for Batch to refuse with eksConfiguration")
+        yield FieldError(
+            ("computeResources", "allocationStrategy"), "is left for Batch to refuse with eksConfiguration"
+        )
     if "updateToLatestImageVersion" in values and ("serviceRoleARN" in values or strategy in (None, "BEST_FIT")):
-        yield Fault(("updateToLatestImageVersion",), "no update replaces instances: serviceRoleARN, allocationStrategy")
+        yield FieldError(
+            ("updateToLatestImageVersion",), "no update replaces instances: serviceRoleARN, allocationStrategy"
+        )
 
 
 def _queue(values, world, places):
@@ -73,19 +79,19 @@ def _queue(values, world, places):
     for index, other in enumerate(others, start=1):
         for name in ("order", "computeEnvironment"):
             if str(other[name]).rpartition("/")[2] == str(first[name]).rpartition("/")[2]:
-                yield Fault(("computeEnvironmentOrder", index, name), "is left for Batch to refuse as a duplicate")
+                yield FieldError(("computeEnvironmentOrder", index, name), "is left for Batch to refuse as a duplicate")
 
 
 def _configuration(values, world, places):
     for path, _ in places:
         if path[-1] in ("iops", "throughput") and not value_at(values, (*path[:-1], "volumeType")):
-            yield Fault(path, "the image's own type of volume takes none")
+            yield FieldError(path, "the image's own type of volume takes none")
 
 
 def _security_group(values, world, places):
     for path, _ in places:
         if path[-1] == "groupName" and len(path) > 1 and "vpcId" not in values:
-            yield Fault(("vpcId",), "the peers are not in the default VPC")
+            yield FieldError(("vpcId",), "the peers are not in the default VPC")
 
 
 _RULES = {

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
-from sailplane.engine.problems import Problem
+from sailplane.engine.api.errors import ReconcileError
 
 _READS = ("describe_", "get", "list", "failure_of")
 
@@ -50,7 +50,7 @@ class Tap:
         self.writes += [request] if request.is_write else []
         try:
             reply = send()
-        except Problem as problem:
+        except ReconcileError as problem:
             replies.append(problem)
             self.refusals += [f"{problem.message} <- {request}"] if request.is_write else []
             raise
@@ -74,7 +74,7 @@ class Mortal(Tap):
         if self._moment == "before" and site not in self._unsent:
             self._unsent.add(site)
         elif self._moment == "after" and request.is_write and request not in self.deaths:
-            with suppress(Problem):
+            with suppress(ReconcileError):
                 super().__call__(request, send)
         else:
             return super().__call__(request, send)
@@ -103,7 +103,7 @@ class Replay(Tap):
             raise Diverged(request)
         self.writes += [request] if request.is_write else []
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
-        if isinstance(reply, Problem):
+        if isinstance(reply, ReconcileError):
             raise reply
         return self._respelt(reply)
 

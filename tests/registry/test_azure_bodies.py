@@ -2,7 +2,7 @@
 
 import pytest
 
-from sailplane.engine.problems import Terminal
+from sailplane.engine.api.errors import Terminal
 from tests.registry.editing import changed
 from tests.registry.fields import DIALECTS, edited, title, value_at
 from tests.registry.generator import Generator, spelt

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sailplane.engine.mapping import from_cloud
+from sailplane.engine.diff.mapping import from_cloud
 from sailplane.manifests.blocks import Shape
-from sailplane.manifests.facts import KeepsEmpty, Normalise
+from sailplane.manifests.markers import KeepsEmpty, Normalise
 from tests.registry.editing import emptied, is_allowed
 from tests.registry.fields import DIALECTS, dotted, edited, given_leaves, is_telling, title, value_at
 from tests.registry.generator import Generator, spelt
@@ -23,11 +23,11 @@ def test_an_empty_value_that_the_cloud_keeps_is_sent_by_an_update_too(kind, seed
             path: chain[-1]
             for path, chain, value in given_leaves(kind.parameters, values)
             if not value and value_at(created, path) == value and is_telling(chain[-1], value)
-            if chain[-1].shape is Shape.SCALAR or chain[-1].fact(KeepsEmpty)
+            if chain[-1].shape is Shape.SCALAR or chain[-1].marker(KeepsEmpty)
         }
         without = values
         for path in kept:
-            without = smaller if not generator.faults(smaller := edited(without, path, None)) else without
+            without = smaller if not generator.field_errors(smaller := edited(without, path, None)) else without
         if without == values:
             continue
         rig = new_rig()
@@ -41,7 +41,7 @@ def test_an_empty_value_that_the_cloud_keeps_is_sent_by_an_update_too(kind, seed
 
 
 def _differs(field, shown, declared):
-    normalise = field.fact(Normalise)
+    normalise = field.marker(Normalise)
     if normalise and shown is not None:
         return normalise.function(shown) != normalise.function(declared)
     return shown != declared

@@ -4,8 +4,8 @@ import pytest
 
 from sailplane.kinds import CATALOG
 from sailplane.manifests.blocks import Shape
-from sailplane.manifests.facts import Excludes, Refers, Reset
 from sailplane.manifests.keys import KindKey
+from sailplane.manifests.markers import Excludes, Refers, Reset
 from tests.registry.editing import is_fixed
 from tests.registry.fields import (
     DIALECTS,
@@ -84,7 +84,7 @@ def stays_when_dropped(kind):
     for chain in all_chains(kind.parameters):
         field, block = chain[-1], inner_block(chain[-2]) if len(chain) > 1 else kind.parameters
         has_default = block.model_fields[field.attribute].default is not None
-        resets = field.fact(Reset) or is_shared(field) or (field.shape is Shape.BLOCK and inner_block(field))
+        resets = field.marker(Reset) or is_shared(field) or (field.shape is Shape.BLOCK and inner_block(field))
         if not (resets or has_default or is_required(block, field) or steers(chain) or is_fixed(chain)):
             yield f".{dotted(field.name for field in chain)}."
 
@@ -100,13 +100,13 @@ def test_a_field_that_can_be_dropped_has_a_reset_or_a_reason():
 def test_what_a_field_excludes_is_its_sibling():
     for kind in DIALECTS:
         for chain in all_chains(kind.parameters):
-            if rule := chain[-1].fact(Excludes):
+            if rule := chain[-1].marker(Excludes):
                 block = inner_block(chain[-2]) if len(chain) > 1 else kind.parameters
                 assert set(rule.siblings) <= own_fields(block).keys() - {chain[-1].name}, title(kind)
 
 
 def references(kind):
-    return {refers for chain in all_chains(kind.parameters) if (refers := chain[-1].fact(Refers))}
+    return {refers for chain in all_chains(kind.parameters) if (refers := chain[-1].marker(Refers))}
 
 
 def test_a_reference_is_called_managed_just_if_its_target_is():

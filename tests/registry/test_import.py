@@ -2,8 +2,8 @@
 
 import pytest
 
-from sailplane.engine.importing import Request, import_resource
 from sailplane.manifests.keys import ResourceKey
+from sailplane.operations.importing import Request, import_resource
 from tests.registry.fields import DIALECTS, title
 from tests.registry.generator import Generator, spelt
 from tests.support.validation import errors_in
@@ -15,7 +15,7 @@ def test_every_case_imports_without_a_difference(kind, seed, world, new_rig):
         creator = new_rig()
         creator.apply(spelt(kind, f"case-{number}", values))
         creator.assert_settled()
-        pin, namespace = creator.record.state.pin, creator.key.namespace
+        pin, namespace = creator.record.state.external, creator.key.namespace
         request = Request(kind, pin.name, pin.region, ResourceKey.parse(pin.config), namespace)
         imported = import_resource(creator.services, request)
         assert errors_in(imported.manifest) == {}
@@ -23,6 +23,6 @@ def test_every_case_imports_without_a_difference(kind, seed, world, new_rig):
         adopter = new_rig()
         writes = adopter.apply(imported.manifest)
         adopter.assert_settled()
-        assert adopter.record.state.pin == pin
+        assert adopter.record.state.external == pin
         assert [write for write in writes if "tag" not in write.name] == []
         creator.delete()

@@ -94,7 +94,7 @@ def test_every_field_reaches_the_cloud_in_every_spelling(kind, seed, world, new_
         recording = Recording(new_rig, generator, number)
         recording.add(values)
         for spelling in spellings_of(kind):
-            assert not generator.faults(values, spelling)
+            assert not generator.field_errors(values, spelling)
             assert _without_owner(recording.replay(spelling, [values])) == _without_owner(recording.rig.tap.writes)
             model, places = _written(spelling, recording.document(spelling, values))
             unwritten.setdefault(spelling.api_version, set(leaf_chains(model))).difference_update(places)

@@ -10,16 +10,16 @@
 
 from typing import Annotated
 
-from sailplane.engine.driver import Observation, Phase
-from sailplane.engine.problems import tolerating
+from sailplane.engine.api.driver import Observation, Phase
+from sailplane.engine.api.errors import tolerating
 from sailplane.kinds import secret
 from sailplane.kinds.aws import provider_config
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import AwsDriver
 from sailplane.manifests.blocks import Block
 from sailplane.manifests.catalog import Catalog
-from sailplane.manifests.facts import Immutable, Refers, Reset, Unordered
 from sailplane.manifests.managed import Parameters
+from sailplane.manifests.markers import Immutable, Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
 from tests.simulation.cloud import DEFAULT_SIZE
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from sailplane.engine import blockers, tasks
-from sailplane.engine.records import State
-from sailplane.engine.sources import Backlog
+from sailplane.engine.removal import blockers
+from sailplane.engine.store import tasks
+from sailplane.engine.store.files import Backlog
+from sailplane.engine.store.records import State
 from tests.simulation.scenario import Focus, simulate
 from tests.simulation.watch import Violation
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from botocore.exceptions import ClientError
 
-from sailplane.engine.brakes import STACK_ITEM, Brake, braking
-from sailplane.engine.records import Record, record_key
-from sailplane.engine.removals import approving
-from sailplane.engine.table import Stale
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.times import timestamp
+from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
+from sailplane.engine.store.records import Record, record_key
+from sailplane.engine.store.table import Stale
+from sailplane.engine.store.withdrawals import approving
 from sailplane.manifests.keys import ResourceKey
 from tests.simulation.sdk import OTHER_ACCOUNT, OWN_ACCOUNT
 from tests.simulation.things import NAMESPACE, QUEUE
@@ -75,7 +75,7 @@ class User:
         self.world.note(f"USER pauses {thing or 'the stack'}")
         with suppress(Stale):
             key = record_key(ResourceKey.parse(thing.subject())) if thing else STACK_ITEM
-            self.world.services.table.update(braking(key, Brake(mode, self.world.clock.now)))
+            self.world.services.table.update(pausing(key, Pause(mode, self.world.clock.now)))
             self.paused.add(thing)
             self.watch.mark(("paused", thing), True)
 
@@ -87,12 +87,12 @@ class User:
             self.resume_stack()
         for subject in self.watch.records:
             if "brake" in self.world.services.table.get(key := record_key(ResourceKey.parse(subject))):
-                self.world.services.table.update(braking(key, None))
+                self.world.services.table.update(pausing(key, None))
         self.paused.clear()
 
     def resume_stack(self):
         self.watch.mark(("paused", None), False)
-        self.world.services.table.update(braking(STACK_ITEM, None))
+        self.world.services.table.update(pausing(STACK_ITEM, None))
         self.paused.remove(None)
 
     def attend(self):

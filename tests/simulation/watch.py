@@ -60,12 +60,12 @@ class Watch:
         self._accepted = defaultdict(list)
         self._deleted_through_queue = {}
 
-    def mark(self, fact, holds):
+    def mark(self, marker, holds):
         """Notes since when a fact has held without a break."""
         if holds:
-            self._since.setdefault(fact, self._clock.now)
+            self._since.setdefault(marker, self._clock.now)
         else:
-            self._since.pop(fact, None)
+            self._since.pop(marker, None)
 
     def file_let_go(self, thing):
         self._let_go[thing].append(self._clock.now)
@@ -192,8 +192,8 @@ class Watch:
     def _records_of(self, thing):
         return [self.records[subject] for subject in map(thing.subject, thing.names) if subject in self.records]
 
-    def _binds(self, *fact):
-        return self._since.get(fact, self._clock.now) < self._clock.running.began
+    def _binds(self, *marker):
+        return self._since.get(marker, self._clock.now) < self._clock.running.began
 
     def _is_superseded(self, thing, resource):
         """The manifest has come to mean another resource, as when it was renamed just as its resource was replaced."""

@@ -18,10 +18,12 @@ from botocore.exceptions import ClientError
 from sailplane.adapters import dynamodb, outbox
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.wiring import Wiring
-from sailplane.engine import events, intake, reconciling
-from sailplane.engine.problems import Problem
-from sailplane.engine.services import Settings, TryLater
-from sailplane.engine.table import TableError
+from sailplane.engine import manager
+from sailplane.engine.api.errors import ReconcileError
+from sailplane.engine.sources import intake
+from sailplane.engine.store import events
+from sailplane.engine.store.services import Settings, TryLater
+from sailplane.engine.store.table import TableError
 from sailplane.triggers import intake as intake_trigger
 from sailplane.triggers import invocation, notify, queues, reconcile, route, stream, sweep
 from tests.simulation import tracing
@@ -42,7 +44,7 @@ _ENVIRONMENT = {
     "SAILPLANE_TOPIC_ARN": "topic",
     "SAILPLANE_AZURE_RELAY_QUEUE_URL": "",
 }
-_FORESEEN = (Problem, TableError, TryLater)
+_FORESEEN = (ReconcileError, TableError, TryLater)
 
 
 class World:
@@ -77,7 +79,7 @@ class World:
         replacements = [
             *((module, "time", self.clock) for module in (dynamodb, outbox, invocation)),
             *((module, "wiring", lambda: self) for module in (intake_trigger, reconcile, sweep)),
-            *((module, "logger", log) for module in (intake, reconciling, queues, stream, sweep)),
+            *((module, "logger", log) for module in (intake, manager, queues, stream, sweep)),
             *((module, "count", _ignore) for module in (notify, queues, stream)),
             (cached_property, "__get__", _get_without_lock),
             (dynamodb, "random", self.random),

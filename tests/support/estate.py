@@ -6,14 +6,14 @@ import boto3
 
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.wiring import Wiring
-from sailplane.engine.events import read_events
-from sailplane.engine.holds import approving, pending_hold
-from sailplane.engine.records import Record
-from sailplane.engine.services import Settings
-from sailplane.engine.sources import Source
-from sailplane.engine.status import as_object
-from sailplane.engine.sweeping import kinds_in_use
+from sailplane.engine.store.approvals import approving, pending_hold
+from sailplane.engine.store.events import read_events
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Settings
+from sailplane.engine.store.sweeps import kinds_in_use
 from sailplane.manifests.metadata import EXTERNAL_NAME
+from sailplane.query.objects import as_object
 from sailplane.sandbox.identity import ACCOUNT, REGION
 
 OWN_SERVICES = {

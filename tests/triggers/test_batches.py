@@ -6,7 +6,7 @@ import json
 import pytest
 import yaml
 
-from sailplane.engine.table import FORMAT
+from sailplane.engine.store.table import FORMAT
 from tests.flow.sources.tools import items, roles, subscribe, take_messages
 from tests.support.builders import annotated, provider_config, role
 from tests.triggers.samples import queue_event, sample

@@ -14,7 +14,7 @@ import pytest
 import yaml
 from samtranslator.yaml_helper import yaml_parse
 
-from sailplane.engine.services import Undecryptable
+from sailplane.engine.store.services import Undecryptable
 from sailplane.manifests.documents import MAX_FILE_BYTES
 from sailplane.manifests.envelope import Envelope
 from sailplane.sandbox.identity import Principal

@@ -13,7 +13,7 @@ from azure.core.pipeline import PipelineResponse, policies
 from azure.core.rest import HttpRequest
 
 from sailplane.adapters.azure_http import Transport, is_plain_loopback
-from sailplane.engine.problems import Problem, Retryable, Terminal, Waiting
+from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal, Waiting
 from sailplane.kinds.azure.api import NOT_FOUND, Reply
 from sailplane.manifests.values import Values
 
@@ -128,7 +128,7 @@ def _as_problems(operation: str, *, writes: bool) -> Iterator[None]:
         raise Retryable(f"{operation}: {type(error).__name__}", unknown_outcome=writes and sent) from None
 
 
-def _refusal(operation: str, error: HttpResponseError, writes: bool) -> Problem:
+def _refusal(operation: str, error: HttpResponseError, writes: bool) -> ReconcileError:
     status = error.status_code or 0
     given = _error_in(error.response) or {"message": error.reason}
     code = str(given.get("code") or f"HTTP {status}")

@@ -8,11 +8,11 @@ from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
-from sailplane.adapters.aws_errors import allowing_for_propagation, as_problems
+from sailplane.adapters.aws_errors import allowing_for_propagation, as_reconcile_errors
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Terminal
-from sailplane.engine.secret_values import text_in
-from sailplane.engine.services import SecretValues, Settings
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.references.secret_refs import text_in
+from sailplane.engine.store.services import SecretValues, Settings
 from sailplane.kinds.aws.access import Access, AwsProviderConfig, RoleHop
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
@@ -39,12 +39,12 @@ class RegionalApi:
         return self._call(service, operation, parameters, retries=False)
 
     def pages(self, service: str, operation: str, key: str, /, **parameters: Any) -> Iterator[Values]:
-        with self._judging(), as_problems(pascal_case(operation), writes=False):
+        with self._judging(), as_reconcile_errors(pascal_case(operation), writes=False):
             for page in self._clients.get(service, self._region).get_paginator(operation).paginate(**parameters):
                 yield from page.get(key, ())
 
     def _call(self, service: str, operation: str, parameters: Values, *, retries: bool) -> Values:
-        with self._judging(), as_problems(pascal_case(operation), writes=not operation.startswith(_READS)):
+        with self._judging(), as_reconcile_errors(pascal_case(operation), writes=not operation.startswith(_READS)):
             reply: Values = getattr(self._clients.get(service, self._region, retries=retries), operation)(**parameters)
         reply.pop("ResponseMetadata", None)
         return reply
@@ -109,7 +109,7 @@ class _AssumedRole:
     def credentials(self) -> dict[str, str]:
         if time.time() >= self._renew_at:
             # Whatever happens to this call, the call that it serves has not been made.
-            with as_problems(pascal_case(self._operation), writes=False):
+            with as_reconcile_errors(pascal_case(self._operation), writes=False):
                 sts = self._source.clients.get("sts", self._source.default_region)
                 issued = getattr(sts, self._operation)(**self._request)["Credentials"]
             values = (issued["AccessKeyId"], issued["SecretAccessKey"], issued["SessionToken"])

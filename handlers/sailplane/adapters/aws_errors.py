@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError, SSLError
 from botocore.exceptions import ConnectionError as NotConnected
 
-from sailplane.engine.problems import MaybePropagating, Problem, Retryable, Terminal
+from sailplane.engine.api.errors import MaybePropagating, ReconcileError, Retryable, Terminal
 
 _PASSING_CODES = {
     "AlreadyExists",
@@ -59,7 +59,7 @@ _SIGNATURE_CODE_PARTS = ("Signature", "AuthorizationHeader")
 
 
 @contextmanager
-def as_problems(operation: str, *, writes: bool) -> Iterator[None]:
+def as_reconcile_errors(operation: str, *, writes: bool) -> Iterator[None]:
     try:
         yield
     except ClientError as error:
@@ -88,7 +88,7 @@ def error_code(error: ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code", ""))
 
 
-def _refusal(operation: str, error: ClientError, writes: bool) -> Problem:
+def _refusal(operation: str, error: ClientError, writes: bool) -> ReconcileError:
     code, text = error_code(error), error.response.get("Error", {}).get("Message") or ""
     metadata = error.response.get("ResponseMetadata", {})
     status, retry_after = metadata.get("HTTPStatusCode", 0), metadata.get("HTTPHeaders", {}).get("retry-after", "")

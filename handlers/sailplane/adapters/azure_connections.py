@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 
 from sailplane.adapters import entra
 from sailplane.adapters.arm import Arm
-from sailplane.engine.problems import Terminal
-from sailplane.engine.secret_values import text_in
-from sailplane.engine.services import SecretValues
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.references.secret_refs import text_in
+from sailplane.engine.store.services import SecretValues
 from sailplane.kinds.azure._config import GUID, TENANT, AzureConfig, AzureConfigSpec
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference

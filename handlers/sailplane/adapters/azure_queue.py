@@ -4,10 +4,10 @@ from azure.core.exceptions import AzureError
 from azure.storage.queue import QueueClient, TextBase64EncodePolicy
 
 from sailplane.adapters import entra
-from sailplane.adapters.aws_errors import as_problems
+from sailplane.adapters.aws_errors import as_reconcile_errors
 from sailplane.adapters.azure_http import Transport
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Retryable
+from sailplane.engine.api.errors import Retryable
 
 # The role's policy in `template.yaml` allows just this.
 _TOKEN_REQUEST = {"Audience": ["api://AzureADTokenExchange"], "SigningAlgorithm": "RS256", "DurationSeconds": 300}
@@ -26,7 +26,7 @@ class AzureQueue:
         )
 
     def send(self, body: str) -> None:
-        """Failures are `Problem`s."""
+        """Failures are `ReconcileError`s."""
         try:
             self._queue.send_message(body)
         except AzureError as error:
@@ -34,5 +34,5 @@ class AzureQueue:
             raise Retryable(f"PutMessage: {getattr(code, 'value', code) or type(error).__name__}") from None
 
     def _assertion(self) -> str:
-        with as_problems("GetWebIdentityToken", writes=False):
+        with as_reconcile_errors("GetWebIdentityToken", writes=False):
             return str(self._clients.get("sts").get_web_identity_token(**_TOKEN_REQUEST)["WebIdentityToken"])

@@ -8,7 +8,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from sailplane.adapters.clients import Clients
-from sailplane.engine.table import (
+from sailplane.engine.store.table import (
     FORMAT,
     MAX_WRITES,
     Attribute,

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sailplane.adapters.aws_errors import as_problems
+from sailplane.adapters.aws_errors import as_reconcile_errors
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Terminal, tolerating
-from sailplane.engine.services import Bucket, StoredFile, Undecryptable
+from sailplane.engine.api.errors import Terminal, tolerating
+from sailplane.engine.store.services import Bucket, StoredFile, Undecryptable
 from sailplane.manifests.envelope import QUEUE, Envelope, encrypted_size, is_envelope
 from sailplane.manifests.values import Values, pascal_case
 
@@ -68,7 +68,7 @@ class Encryption:
 
     def _call(self, operation: str, source: str, part: str, **parameters: Any) -> Values:
         context = {"sailplane:stack": self.stack, "sailplane:source": source, "sailplane:part": part}
-        with as_problems(pascal_case(operation), writes=False):
+        with as_reconcile_errors(pascal_case(operation), writes=False):
             reply: Values = getattr(self.clients.get("kms"), operation)(EncryptionContext=context, **parameters)
         return reply
 

@@ -18,7 +18,7 @@ from azure.identity import (
 )
 
 from sailplane.adapters.azure_http import Transport
-from sailplane.engine.problems import MaybePropagating, Problem, Retryable, Terminal
+from sailplane.engine.api.errors import MaybePropagating, ReconcileError, Retryable, Terminal
 
 PUBLIC_AUTHORITY = "https://login.microsoftonline.com"
 
@@ -39,7 +39,7 @@ _MEANINGS = {
 
 
 class Identity:
-    """A credential whose failures are `Problem`s. The SDK keeps its tokens, and renews them."""
+    """A credential whose failures are `ReconcileError`s. The SDK keeps its tokens, and renews them."""
 
     def __init__(self, label: str, make: Callable[[], TokenCredential], advice: str = "") -> None:
         self._label = label
@@ -56,12 +56,12 @@ class Identity:
     def get_token(self, *scopes: str, **options: Any) -> AccessToken:
         try:
             return self._credential.get_token(*scopes, **options)
-        except Problem:
+        except ReconcileError:
             raise
         except Exception as error:
             raise self._problem(error) from None
 
-    def _problem(self, error: Exception) -> Problem:
+    def _problem(self, error: Exception) -> ReconcileError:
         """Takes only a code from the error. The rest may quote the request, and differs every time."""
         failure = f"{self._label} cannot sign in"
         if found := re.search(r"AADSTS\d+", str(error)):

@@ -12,7 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from sailplane.adapters.aws_errors import error_code
 from sailplane.adapters.clients import Clients
-from sailplane.engine.tasks import MAX_DELAY_SECONDS, Task
+from sailplane.engine.store.tasks import MAX_DELAY_SECONDS, Task
 from sailplane.manifests.values import Values
 
 _BATCH_SIZE = 10

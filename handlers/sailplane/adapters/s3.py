@@ -7,11 +7,11 @@ from urllib.parse import quote, unquote
 
 from botocore.exceptions import ClientError
 
-from sailplane.adapters.aws_errors import as_problems, error_code
+from sailplane.adapters.aws_errors import as_reconcile_errors, error_code
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Retryable, tolerating
-from sailplane.engine.services import StoredFile
-from sailplane.engine.syncs import SyncStamp
+from sailplane.engine.api.errors import Retryable, tolerating
+from sailplane.engine.api.sync_stamps import SyncStamp
+from sailplane.engine.store.services import StoredFile
 
 _STAMP = "sailplane-sync"
 _STAMP_TEXT = re.compile(r"(?P<verb>upload|prune) (?P<time>\d{1,12}\.\d{6}) /(?P<prefix>\S*)")
@@ -25,7 +25,7 @@ class S3Bucket:
         self.name = name
 
     def versions(self) -> dict[str, str]:
-        with as_problems("ListObjectsV2", writes=False):
+        with as_reconcile_errors("ListObjectsV2", writes=False):
             pages = self._clients.get("s3").get_paginator("list_objects_v2").paginate(Bucket=self.name)
             return {entry["Key"]: _version(entry["ETag"]) for page in pages for entry in page.get("Contents", ())}
 
@@ -33,7 +33,7 @@ class S3Bucket:
         return self._get(key, limit)
 
     def history(self, key: str, limit: int) -> Iterator[StoredFile]:
-        with as_problems("ListObjectVersions", writes=False):
+        with as_reconcile_errors("ListObjectVersions", writes=False):
             # Longer keys that begin with this one sort after it.
             reply = self._clients.get("s3").list_object_versions(Bucket=self.name, Prefix=key, MaxKeys=100)
         for entry in reply.get("Versions", ()):
@@ -41,19 +41,19 @@ class S3Bucket:
                 yield stored
 
     def stamp_of(self, key: str) -> SyncStamp | None:
-        with tolerating("404"), as_problems("HeadObject", writes=False):
+        with tolerating("404"), as_reconcile_errors("HeadObject", writes=False):
             return _stamp_in(self._clients.get("s3").head_object(Bucket=self.name, Key=key)["Metadata"], key)
         return None
 
     def write(self, key: str, content: bytes, stamp: SyncStamp) -> str:
         """Returns the new version."""
-        with as_problems("PutObject", writes=True):
+        with as_reconcile_errors("PutObject", writes=True):
             reply = self._clients.get("s3").put_object(Bucket=self.name, Key=key, Body=content, Metadata=_saying(stamp))
         return _version(reply["ETag"])
 
     def restamp(self, key: str, version: str, stamp: SyncStamp) -> str:
         """S3 changes metadata only by a copy, whose version this returns. Fails if the file has changed meanwhile."""
-        with as_problems("CopyObject", writes=True):
+        with as_reconcile_errors("CopyObject", writes=True):
             reply = self._clients.get("s3").copy_object(
                 Bucket=self.name,
                 Key=key,
@@ -65,11 +65,11 @@ class S3Bucket:
         return _version(reply["CopyObjectResult"]["ETag"])
 
     def remove(self, key: str) -> None:
-        with as_problems("DeleteObject", writes=True):
+        with as_reconcile_errors("DeleteObject", writes=True):
             self._clients.get("s3").delete_object(Bucket=self.name, Key=key)
 
     def _get(self, key: str, limit: int, **which: str) -> StoredFile | None:
-        with as_problems("GetObject", writes=False):
+        with as_reconcile_errors("GetObject", writes=False):
             try:
                 reply = self._clients.get("s3").get_object(Bucket=self.name, Key=key, **which)
             except ClientError as error:

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from sailplane.adapters.aws_errors import as_problems
+from sailplane.adapters.aws_errors import as_reconcile_errors
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Problem, Terminal, tolerating
-from sailplane.engine.services import SecretLabel, SecretStoreBusy, StoredSecret
+from sailplane.engine.api.errors import ReconcileError, Terminal, tolerating
+from sailplane.engine.store.services import SecretLabel, SecretStoreBusy, StoredSecret
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.secret_entries import Entries, as_json, entries_in
 from sailplane.manifests.values import Values, pascal_case
@@ -83,9 +83,9 @@ class SecretsManager:
     def _call(self, operation: str, key: ResourceKey, **parameters: Any) -> Values:
         parameters.setdefault("Name" if operation == "create_secret" else "SecretId", self._name(key))
         try:
-            with as_problems(pascal_case(operation), writes=False):
+            with as_reconcile_errors(pascal_case(operation), writes=False):
                 reply: Values = getattr(self._clients.get("secretsmanager"), operation)(**parameters)
-        except Problem as problem:
+        except ReconcileError as problem:
             if _may_be_lag(problem):
                 raise SecretStoreBusy(problem.message, code=problem.code) from problem.__context__
             raise
@@ -101,7 +101,7 @@ class SecretsManager:
         return entries_in(entries)
 
 
-def _may_be_lag(problem: Problem) -> bool:
+def _may_be_lag(problem: ReconcileError) -> bool:
     """Secrets Manager is eventually consistent, so a call may not see a create, restore or deletion just before it."""
     if problem.code == "InvalidRequestException":
         return any(text in problem.message for text in _ABOUT_A_DELETION)

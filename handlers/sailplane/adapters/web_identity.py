@@ -8,9 +8,9 @@ import boto3
 from botocore import UNSIGNED
 from botocore.config import Config
 
-from sailplane.adapters.aws_errors import as_problems
+from sailplane.adapters.aws_errors import as_reconcile_errors
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Problem
+from sailplane.engine.api.errors import ReconcileError
 
 logger = logging.getLogger(__name__)
 
@@ -34,14 +34,14 @@ class WebIdentityRole:
         if time.time() >= self._expires_at - _RENEWAL_SECONDS:
             try:
                 self._renew()
-            except Problem as problem:
+            except ReconcileError as problem:
                 if deadline >= self._expires_at:
                     raise
                 logger.warning("The AWS session was not renewed: %s", problem.message)
         return self._clients
 
     def _renew(self) -> None:
-        with as_problems("AssumeRoleWithWebIdentity", writes=False):
+        with as_reconcile_errors("AssumeRoleWithWebIdentity", writes=False):
             issued = self._sts.assume_role_with_web_identity(
                 RoleArn=self._arn, RoleSessionName="sailplane-azure", WebIdentityToken=self._token()
             )["Credentials"]

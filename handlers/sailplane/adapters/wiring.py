@@ -12,8 +12,8 @@ from sailplane.adapters.dynamodb import DynamoTable
 from sailplane.adapters.encryption import DecryptingBucket, Encryption
 from sailplane.adapters.s3 import S3Bucket
 from sailplane.adapters.secrets_manager import SecretsManager
-from sailplane.engine.problems import Terminal
-from sailplane.engine.services import Connector, SecretValues, Services, Settings
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.store.services import Connector, SecretValues, Services, Settings
 from sailplane.kinds import CATALOG
 from sailplane.manifests.values import Values
 

@@ -13,9 +13,9 @@ from sailplane.adapters.aws_errors import error_code
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.wiring import Wiring, azure_subscription
 from sailplane.cli.terminal import Failure
-from sailplane.engine.problems import Problem
-from sailplane.engine.services import Connector
-from sailplane.engine.table import TableError
+from sailplane.engine.api.errors import ReconcileError
+from sailplane.engine.store.services import Connector
+from sailplane.engine.store.table import TableError
 
 _OUTPUTS = ("Bucket", "QueueUrl", "Table", "SweepFunction")
 _EXPIRED = "your AWS credentials have expired; sign in again"
@@ -65,7 +65,7 @@ def _azure_as_caller(subscription: str) -> Connector:
 def explained() -> Iterator[None]:
     try:
         yield
-    except (sdk.ClientError, sdk.BotoCoreError, Problem, TableError) as error:
+    except (sdk.ClientError, sdk.BotoCoreError, ReconcileError, TableError) as error:
         # The adapters wrap the SDK's errors in the engine's.
         raise Failure(_explanation(error) or _explanation(error.__context__) or _one_line(error)) from None
     except RuntimeError as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 from sailplane.cli import terminal
 from sailplane.cli.kustomize import Build
 from sailplane.cli.terminal import Failure, counted
-from sailplane.engine.capacity import storage_errors
+from sailplane.engine.sources.capacity import storage_errors
 from sailplane.kinds import CATALOG
 from sailplane.manifests import kustomization
 from sailplane.manifests.cluster import CHART_FILE

@@ -76,7 +76,7 @@ def main(args: Sequence[str] | None = None) -> int:
     except Exception as error:
         if not plans:
             raise
-        from sailplane.engine.problems import described
+        from sailplane.engine.api.errors import described
 
         # Left to Python, a crash would exit 1, and a pipeline would take it for a plan.
         summary, *frames = described(error).splitlines()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sailplane.cli.terminal import Failure
-from sailplane.engine.services import Services, Settings
-from sailplane.engine.table import Table
+from sailplane.engine.store.services import Services, Settings
+from sailplane.engine.store.table import Table
 from sailplane.manifests.values import Values
 
 if TYPE_CHECKING:

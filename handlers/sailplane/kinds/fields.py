@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from sailplane.manifests.facts import Coded, Reset
+from sailplane.manifests.markers import Coded, Reset
 
 BLANK_IS_UNSET = BeforeValidator(lambda value: None if value == "" else value)
 """A cluster's export may hold an empty string for a field that was never set."""

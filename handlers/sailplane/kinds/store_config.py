@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.managed import StoreConfig, StoreSpec
 
@@ -19,11 +19,11 @@ class ClusterStoreSpec(StoreSpec):
 class ClusterStoreConfig(StoreConfig):
     spec: ClusterStoreSpec
 
-    def notices(self) -> Iterator[Fault]:
+    def notices(self) -> Iterator[FieldError]:
         declared = self.spec.model_dump(exclude_defaults=True)
         for name in ("type", "kubernetes", "vault", "plugin"):
             if name in declared:
-                yield Fault(("spec", name), "is not used: secrets are published to Secrets Manager")
+                yield FieldError(("spec", name), "is not used: secrets are published to Secrets Manager")
 
 
 _GROUPS = ("aws.crossplane.io", "aws.upbound.io", "azure.upbound.io")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from sailplane.manifests.suggestions import closest, either
 
 EXTERNAL_NAME = "crossplane.io/external-name"
@@ -54,20 +54,20 @@ def protection_in(entries: Mapping[str, str]) -> str | None:
     return next((name for name, value in entries.items() if _asks_to_keep(name, value)), None)
 
 
-def faults_in(annotations: Mapping[str, str], labels: Mapping[str, str]) -> Iterator[Fault]:
+def errors_in(annotations: Mapping[str, str], labels: Mapping[str, str]) -> Iterator[FieldError]:
     """A setting that is misspelt or misplaced must not pass for one that is in force."""
     for name, value in annotations.items():
         if name not in _OURS:
             if meant := _meant_by(name, value):
-                yield Fault(("annotations", name), f"unknown annotation; did you mean {meant}?")
+                yield FieldError(("annotations", name), f"unknown annotation; did you mean {meant}?")
             elif _OUR_PREFIX.match(name):
-                yield Fault(("annotations", name), f"unknown annotation; a file can have {PROTECT} and {DRIFT}")
+                yield FieldError(("annotations", name), f"unknown annotation; a file can have {PROTECT} and {DRIFT}")
         elif (allowed := _OURS[name]) and value not in allowed and (name, value) != (PAUSED, ""):
-            yield Fault(("annotations", name), "must be " + either(f'"{option}"' for option in allowed))
+            yield FieldError(("annotations", name), "must be " + either(f'"{option}"' for option in allowed))
     for name, value in labels.items():
         # Beside the annotation, it may be there for a selector.
         if (meant := _meant_by(name, value)) and meant not in annotations:
-            yield Fault(("labels", name), f"has no effect as a label; put {meant} under annotations")
+            yield FieldError(("labels", name), f"has no effect as a label; put {meant} under annotations")
 
 
 def _asks_to_keep(name: str, value: str) -> bool:

@@ -9,20 +9,20 @@ from typing import Annotated, Any, NamedTuple, TypeVar, Union, cast, get_args, g
 
 from pydantic import BaseModel, ConfigDict
 
-from sailplane.manifests.facts import Excludes, Refers, Reset
+from sailplane.manifests.markers import Excludes, Refers, Reset
 from sailplane.manifests.values import FieldPath, Values, camel_case
 
 FactT = TypeVar("FactT")
 
 
-class Fault(NamedTuple):
+class FieldError(NamedTuple):
     """Something wrong with a block, at a path of manifest names below it."""
 
     path: FieldPath
     message: str
 
-    def below(self, *path: str | int) -> "Fault":
-        return Fault((*path, *self.path), self.message)
+    def below(self, *path: str | int) -> "FieldError":
+        return FieldError((*path, *self.path), self.message)
 
 
 class Block(BaseModel):
@@ -37,7 +37,7 @@ class Block(BaseModel):
         strict=True,
     )
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         """What the cloud would refuse in this block's combination of fields.
 
         Unlike a pydantic validator, this runs only when a manifest arrives. So it can report several faults at once,
@@ -45,12 +45,12 @@ class Block(BaseModel):
         """
         return iter(())
 
-    def all_faults(self) -> Iterator[Fault]:
+    def all_errors(self) -> Iterator[FieldError]:
         """The faults of this block and of every block inside it."""
         yield from self._clashes()
-        yield from self.faults()
+        yield from self.field_errors()
         for path, child in self._children():
-            yield from (fault.below(*path) for fault in child.all_faults())
+            yield from (field_error.below(*path) for field_error in child.all_errors())
 
     def blocks(self, path: FieldPath = ()) -> Iterator[tuple[FieldPath, "Block"]]:
         """This block and every block inside it."""
@@ -64,7 +64,7 @@ class Block(BaseModel):
         links = (getattr(self, link, None) for link in field.link_attributes)
         return getattr(self, attribute) is not None or any(links)
 
-    def _clashes(self) -> Iterator[Fault]:
+    def _clashes(self) -> Iterator[FieldError]:
         def is_filled(field: BlockField) -> bool:
             value = getattr(self, field.attribute)
             links = (getattr(self, link, None) for link in field.link_attributes)
@@ -73,7 +73,7 @@ class Block(BaseModel):
         for field, rule in fields_with(type(self), Excludes):
             if rule.refused and is_filled(field):
                 others = (other for other in fields_of(type(self)) if other.name in rule.siblings and is_filled(other))
-                yield from (Fault((field.name,), f"cannot be combined with {other.name}") for other in others)
+                yield from (FieldError((field.name,), f"cannot be combined with {other.name}") for other in others)
 
     def _children(self) -> Iterator[tuple[FieldPath, "Block"]]:
         for field in fields_of(type(self)):
@@ -109,16 +109,16 @@ class BlockField:
     """The model of this field, or of its entries."""
     facts: tuple[object, ...]
 
-    def fact(self, wanted: type[FactT]) -> FactT | None:
-        for fact in reversed(self.facts):
-            if isinstance(fact, wanted):
-                return fact
+    def marker(self, wanted: type[FactT]) -> FactT | None:
+        for marker in reversed(self.facts):
+            if isinstance(marker, wanted):
+                return marker
         return None
 
     @cached_property
     def link_attributes(self) -> tuple[str, ...]:
         """The siblings that may hold this field's Ref, Refs and Selector."""
-        refers = self.fact(Refers)
+        refers = self.marker(Refers)
         stem = refers and (refers.stem or self.attribute)
         return (f"{stem}_ref", f"{stem}_refs", f"{stem}_selector") if stem else ()
 
@@ -145,7 +145,7 @@ def fields_with(block: type[Block], wanted: type[FactT]) -> list[tuple[BlockFiel
 
 @cache
 def _fields_with(block: type[Block], wanted: Any) -> list[tuple[BlockField, Any]]:
-    return [(field, fact) for field in fields_of(block) if (fact := field.fact(wanted))]
+    return [(field, marker) for field in fields_of(block) if (marker := field.marker(wanted))]
 
 
 @cache

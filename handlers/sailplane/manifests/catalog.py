@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from sailplane.manifests.keys import KindKey, group_of
 
 if TYPE_CHECKING:
-    from sailplane.manifests.blocks import Fault
+    from sailplane.manifests.blocks import FieldError
     from sailplane.manifests.manifest import Manifest
 
 
@@ -28,9 +28,9 @@ class Kind:
     def key(self) -> KindKey:
         return KindKey(group_of(self.api_version), self.name)
 
-    def faults(self, manifest: Manifest) -> Iterator[Fault]:
+    def field_errors(self, manifest: Manifest) -> Iterator[FieldError]:
         """Everything that is wrong with a manifest that fits the model."""
-        return manifest.all_faults()
+        return manifest.all_errors()
 
 
 KindLoader = Callable[[], Sequence[Kind]]

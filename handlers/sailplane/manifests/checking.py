@@ -7,7 +7,7 @@ from datetime import datetime
 
 from pydantic import ValidationError
 
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from sailplane.manifests.catalog import Catalog, Kind
 from sailplane.manifests.cluster import as_declared, is_chart, is_plumbing
 from sailplane.manifests.documents import Deletion, Document
@@ -36,10 +36,10 @@ class Checked:
     errors: list[Finding] = field(default_factory=list)
     notices: list[Finding] = field(default_factory=list)
 
-    def placed(self, faults: Iterable[Fault]) -> Iterator[Finding]:
-        for fault in faults:
-            spot = locate(self.root, fault.path)
-            yield spot.finding(with_hint(fault.message, spot.node))
+    def placed(self, field_errors: Iterable[FieldError]) -> Iterator[Finding]:
+        for field_error in field_errors:
+            spot = locate(self.root, field_error.path)
+            yield spot.finding(with_hint(field_error.message, spot.node))
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Checker:
             checked.errors += explain(error, kind.model, checked.root)
             return
         # Only a field that takes any value lets an unusable one get this far.
-        checked.errors += checked.placed(list(checked.root.unusable_values()) or kind.faults(manifest))
+        checked.errors += checked.placed(list(checked.root.unusable_values()) or kind.field_errors(manifest))
         checked.notices += (locate(checked.root, path).finding(message) for path, message in manifest.notices())
         shown = without_values(body) if isinstance(manifest, Secret) else body
         checked.outcome = Document(kind, manifest, shown, self.file, checked.root.line, sent_at)
@@ -110,7 +110,7 @@ class Checker:
         except ValidationError as error:
             checked.errors += explain(error, Manifest, header)
             return
-        checked.errors += checked.placed(manifest.all_faults())
+        checked.errors += checked.placed(manifest.all_errors())
         # The kind's own model knows whether the namespace is part of the key.
         checked.outcome = Deletion(
             kind, kind.model.model_construct(**dict(manifest)).key, sent_at, _spares(checked.root)

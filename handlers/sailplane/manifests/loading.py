@@ -100,7 +100,7 @@ class _Load:
         ]
         manifests = {manifest.key: manifest for _, _, manifest in sound}
         for file, checked, manifest in sound:
-            self.errors += _remarks(file, checked.placed(manifest.faults_among(manifests)))
+            self.errors += _remarks(file, checked.placed(manifest.errors_among(manifests)))
 
     def _add(self, file: str, checked: Checked) -> None:
         self.errors += _remarks(file, checked.errors)

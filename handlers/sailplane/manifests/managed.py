@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import SECRET, KindKey, ResourceKey
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.metadata import Name, Namespace
@@ -24,7 +24,7 @@ class Parameters(Block):
     def home_region(self) -> str | None:
         return None
 
-    def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
+    def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
         """Faults that show only beside the manifests that arrive with this one."""
         return iter(())
 
@@ -104,24 +104,24 @@ class ManagedSpec(Block):
     def observes_only(self) -> bool:
         return not any(map(self.allows, _WRITES))
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         policies = set(self.management_policies)
         path = ("managementPolicies",)
         if "*" in policies:
             if len(self.management_policies) > 1:
-                yield Fault(path, '"*" stands alone')
+                yield FieldError(path, '"*" stands alone')
         elif policies and "Observe" not in policies:
-            yield Fault(path, "must include Observe")
+            yield FieldError(path, "must include Observe")
         elif "Delete" in policies and "Create" not in policies and policies & {"Update", "LateInitialize"}:
-            yield Fault(path, "Delete without Create goes only with Observe")
+            yield FieldError(path, "Delete without Create goes only with Observe")
 
     @property
     def sends_parameters(self) -> bool:
         """Parameters that are never sent need not be complete."""
         return self.allows("Create") or self.allows("Update")
 
-    def all_faults(self) -> Iterator[Fault]:
-        return super().all_faults() if self.sends_parameters else self.faults()
+    def all_errors(self) -> Iterator[FieldError]:
+        return super().all_errors() if self.sends_parameters else self.field_errors()
 
 
 class ClusterSpec(ManagedSpec):
@@ -173,5 +173,5 @@ class ManagedResource(Manifest):
         secrets = dict.fromkeys(secret_named_by(key.values(), self.key.namespace) for key in keys)
         return [self.provider_config, *([published[1]] if published else []), *secrets]
 
-    def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
-        return (fault.below("spec", "forProvider") for fault in self.spec.parameters.faults_among(others))
+    def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
+        return (field_error.below("spec", "forProvider") for field_error in self.spec.parameters.errors_among(others))

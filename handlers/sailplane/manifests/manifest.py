@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey, group_of
 from sailplane.manifests.metadata import Metadata
 
@@ -29,10 +29,10 @@ class Manifest(Block):
         """The configs and Secrets that this manifest names."""
         return []
 
-    def notices(self) -> Iterator[Fault]:
+    def notices(self) -> Iterator[FieldError]:
         """Fields that are accepted, but mean something else here than in a cluster."""
         return iter(())
 
-    def faults_among(self, others: Mapping[ResourceKey, "Manifest"]) -> Iterator[Fault]:
+    def errors_among(self, others: Mapping[ResourceKey, "Manifest"]) -> Iterator[FieldError]:
         """Faults that show only beside the manifests that arrive with this one."""
         return iter(())

@@ -12,10 +12,10 @@ from sailplane.manifests.annotations import (
     PAUSED,
     PROTECT,
     SENT_AT,
-    faults_in,
+    errors_in,
     protection_in,
 )
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 
 __all__ = ["DELETE", "DRIFT", "EXTERNAL_NAME", "PAUSED", "PROTECT", "SENT_AT", "Metadata", "Name", "Namespace"]
 
@@ -65,5 +65,5 @@ class Metadata(Block):
         # `crossplane render` leaves the uid empty, so the kind and name count too.
         return next(((o.kind, o.name, o.uid) for o in self.owner_references or () if o.controller), None)
 
-    def faults(self) -> Iterator[Fault]:
-        return faults_in(self.annotations, self.labels)
+    def field_errors(self) -> Iterator[FieldError]:
+        return errors_in(self.annotations, self.labels)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from sailplane.manifests.scalars import Scalar, Unusable
 from sailplane.manifests.values import FieldPath
 
@@ -47,13 +47,13 @@ class Node:
             return [node.plain() for node in self.value]
         return self.value
 
-    def unusable_values(self) -> Iterator[Fault]:
+    def unusable_values(self) -> Iterator[FieldError]:
         if isinstance(self.value, Unusable):
-            yield Fault((), self.value.value)
+            yield FieldError((), self.value.value)
         elif isinstance(self.value, dict | list):
             for step, node in self.value.items() if isinstance(self.value, dict) else enumerate(self.value):
                 if isinstance(node.value, dict | list | Unusable):
-                    yield from (fault.below(step) for fault in node.unusable_values())
+                    yield from (field_error.below(step) for field_error in node.unusable_values())
 
 
 class Finding(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sailplane.manifests.blocks import Block, BlockField, Fault, fields_of, fields_with
-from sailplane.manifests.facts import Leaves, Refers
+from sailplane.manifests.blocks import Block, BlockField, FieldError, fields_of, fields_with
 from sailplane.manifests.keys import KindKey, ResourceKey
+from sailplane.manifests.markers import Leaves, Refers
 from sailplane.manifests.metadata import Metadata, Name
 from sailplane.manifests.values import FieldPath
 
@@ -98,7 +98,7 @@ def reference_sites(block: Block, path: FieldPath = ()) -> Iterator[ReferenceSit
         value = getattr(block, field.attribute)
         if field.name in left:
             continue
-        if refers := field.fact(Refers):
+        if refers := field.marker(Refers):
             single, several, selector = (getattr(block, link, None) for link in field.link_attributes)
             references = (single,) if single else tuple(several or ())
             if value or references or selector:
@@ -111,11 +111,11 @@ def reference_sites(block: Block, path: FieldPath = ()) -> Iterator[ReferenceSit
                 yield from reference_sites(entry, (*path, field.name, index))
 
 
-def unmanaged_targets(parameters: Block) -> Iterator[Fault]:
+def unmanaged_targets(parameters: Block) -> Iterator[FieldError]:
     for site in reference_sites(parameters):
         if not site.refers.managed:
             message = f"Sailplane does not manage the kind {site.target_kind.kind}; set {site.field.name} to its value"
-            yield from (Fault((*site.path[:-1], name), message) for name in site.link_names)
+            yield from (FieldError((*site.path[:-1], name), message) for name in site.link_names)
 
 
 def is_link(field: BlockField) -> bool:
@@ -125,4 +125,4 @@ def is_link(field: BlockField) -> bool:
 
 @cache
 def _leading_to_sites(block: type[Block]) -> list[BlockField]:
-    return [field for field in fields_of(block) if field.fact(Refers) or (field.block and not is_link(field))]
+    return [field for field in fields_of(block) if field.marker(Refers) or (field.block and not is_link(field))]

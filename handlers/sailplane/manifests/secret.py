@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.metadata import Name, Namespace
@@ -60,14 +60,14 @@ class Secret(Manifest):
         binary = {key: encode(value) for key, value in entries.items() if isinstance(value, bytes)}
         return {"stringData": text} | ({"data": binary} if binary else {})
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         undecodable = [key for key, value in self.data.items() if not is_base64(value)]
         for key in undecodable:
-            yield Fault(("data", key), "must be in base64; put a plain value under stringData")
+            yield FieldError(("data", key), "must be in base64; put a plain value under stringData")
         for key in (key for key, value in self.string_data.items() if value == HIDDEN):
-            yield Fault(("stringData", key), "is the placeholder that `get` prints; put the real value back")
+            yield FieldError(("stringData", key), "is the placeholder that `get` prints; put the real value back")
         if not undecodable and len(as_json(self.entries())) > _MAX_BYTES:
-            yield Fault((), "the values exceed Secrets Manager's limit of 64 KiB")
+            yield FieldError((), "the values exceed Secrets Manager's limit of 64 KiB")
 
 
 def without_values(secret: Values) -> Values:

@@ -12,16 +12,16 @@ from functools import cache
 from azure.functions import QueueMessage
 
 from sailplane.adapters import entra
-from sailplane.adapters.aws_errors import as_problems
+from sailplane.adapters.aws_errors import as_reconcile_errors
 from sailplane.adapters.azure_connections import AzureConnector
 from sailplane.adapters.outbox import task_in
 from sailplane.adapters.web_identity import WebIdentityRole
 from sailplane.adapters.wiring import Wiring, azure_subscription
-from sailplane.engine import probes
-from sailplane.engine.intake import Message, accept_message
-from sailplane.engine.problems import Terminal, described
-from sailplane.engine.reconciling import work_on
-from sailplane.engine.services import Services, TryLater
+from sailplane.engine.api.errors import Terminal, described
+from sailplane.engine.manager import work_on
+from sailplane.engine.sources.intake import Message, accept_message
+from sailplane.engine.store import probes
+from sailplane.engine.store.services import Services, TryLater
 from sailplane.triggers.routing import is_azure_work
 
 TIMEOUT_SECONDS = 120
@@ -85,7 +85,7 @@ class Handlers:
         clients = self._role.clients_until(deadline)
         # The settings come from the stack itself, so that the two halves cannot disagree about them.
         if self._services is None or time.time() >= self._read_at + _SETTINGS_SECONDS:
-            with as_problems("DescribeStacks", writes=False):
+            with as_reconcile_errors("DescribeStacks", writes=False):
                 reply = clients.get("cloudformation").describe_stacks(StackName=os.environ["SAILPLANE_STACK"])
             [stack] = reply["Stacks"]
             wiring = Wiring.of_stack(stack, clients, self._connector(azure_subscription(stack)))

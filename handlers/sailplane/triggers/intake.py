@@ -12,9 +12,9 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.outbox import json_in, task_in
 from sailplane.adapters.wiring import Wiring
-from sailplane.engine import sources
-from sailplane.engine.intake import Message, accept_message, notice_file, read_file, reject_message
-from sailplane.engine.services import Services, Undecryptable
+from sailplane.engine.sources.intake import Message, accept_message, notice_file, read_file, reject_message
+from sailplane.engine.store import files as sources
+from sailplane.engine.store.services import Services, Undecryptable
 from sailplane.manifests.envelope import QUEUE
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger, until_timeout

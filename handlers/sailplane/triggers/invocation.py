@@ -9,7 +9,7 @@ from aws_lambda_powertools.logging.utils import copy_config_to_registered_logger
 from aws_lambda_powertools.metrics import MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from sailplane.engine.services import Services
+from sailplane.engine.store.services import Services
 
 logger = Logger()
 metrics = Metrics()

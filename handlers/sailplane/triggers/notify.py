@@ -8,8 +8,8 @@ from functools import cache
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.outbox import Parcel, event_parcel
-from sailplane.engine.events import notification
-from sailplane.engine.table import Item
+from sailplane.engine.store.events import notification
+from sailplane.engine.store.table import Item
 from sailplane.manifests.values import Values
 from sailplane.triggers import stream
 from sailplane.triggers.invocation import count, logger

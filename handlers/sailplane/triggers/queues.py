@@ -10,8 +10,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from botocore.exceptions import BotoCoreError, ClientError
 
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Retryable, described
-from sailplane.engine.services import TryLater
+from sailplane.engine.api.errors import Retryable, described
+from sailplane.engine.store.services import TryLater
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import count, logger
 

@@ -9,9 +9,9 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.outbox import task_in
 from sailplane.adapters.wiring import Wiring
-from sailplane.engine import probes
-from sailplane.engine.problems import Terminal
-from sailplane.engine.reconciling import work_on
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.manager import work_on
+from sailplane.engine.store import probes
 from sailplane.kinds.aws import identities
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger, until_timeout

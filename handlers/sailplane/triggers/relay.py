@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.azure_queue import AzureQueue
 from sailplane.adapters.clients import Clients
-from sailplane.engine.problems import Problem
+from sailplane.engine.api.errors import ReconcileError
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger
 from sailplane.triggers.queues import process_queue, shorten_visibility
@@ -35,7 +35,7 @@ def azure_queue() -> AzureQueue:
 def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse:
     queue_url = os.environ["SAILPLANE_AZURE_RELAY_QUEUE_URL"]
     shorten_visibility(event, context, clients(), queue_url)
-    outage: Problem | None = None
+    outage: ReconcileError | None = None
 
     def send(record: SQSRecord) -> None:
         nonlocal outage
@@ -43,7 +43,7 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
             raise outage  # Ten timeouts in a row would outlast the invocation.
         try:
             azure_queue().send(record.body)
-        except Problem as problem:
+        except ReconcileError as problem:
             logger.warning(f"Not delivered to Azure: {problem.message}")
             outage = problem
             raise

@@ -8,9 +8,9 @@ from functools import cache
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.outbox import Parcel, task_parcel
-from sailplane.engine import sources
-from sailplane.engine.table import Item
-from sailplane.engine.tasks import Task, messages_for
+from sailplane.engine.store import files
+from sailplane.engine.store.table import Item
+from sailplane.engine.store.tasks import Task, messages_for
 from sailplane.manifests.values import Values
 from sailplane.triggers import stream
 from sailplane.triggers.invocation import logger
@@ -36,6 +36,6 @@ def _addressed(origin: str, old: Item, new: Item) -> Iterator[tuple[str, Task, P
 
 
 def _queue_for(task: Task) -> str:
-    if task.pk == sources.PARTITION:
+    if task.pk == files.PARTITION:
         return os.environ["SAILPLANE_QUEUE_URL"]
     return os.environ["SAILPLANE_AZURE_RELAY_QUEUE_URL" if goes_to_azure(task) else "SAILPLANE_WORK_QUEUE_URL"]

@@ -2,9 +2,9 @@
 
 import os
 
-from sailplane.engine import probes, sweeping
-from sailplane.engine.table import RECORDS
-from sailplane.engine.tasks import Task
+from sailplane.engine.store import probes, sweeps
+from sailplane.engine.store.table import RECORDS
+from sailplane.engine.store.tasks import Task
 from sailplane.kinds import lives_in_azure
 from sailplane.manifests.keys import KindKey
 
@@ -15,7 +15,7 @@ def is_azure_work(task: Task) -> bool:
         return True
     if task.pk.startswith(RECORDS):
         return lives_in_azure(KindKey.parse(task.pk.removeprefix(RECORDS)))
-    return task.pk == sweeping.PARTITION and lives_in_azure(KindKey.parse(task.sk))
+    return task.pk == sweeps.PARTITION and lives_in_azure(KindKey.parse(task.sk))
 
 
 def has_azure_half() -> bool:

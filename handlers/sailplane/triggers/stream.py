@@ -8,8 +8,8 @@ import boto3
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.dynamodb import decoded
 from sailplane.adapters.outbox import Outbox
-from sailplane.engine.problems import described
-from sailplane.engine.table import Item
+from sailplane.engine.api.errors import described
+from sailplane.engine.store.table import Item
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import count, logger
 

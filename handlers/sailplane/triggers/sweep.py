@@ -5,9 +5,9 @@ from functools import cache
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.wiring import Wiring
-from sailplane.engine import sweeping
-from sailplane.engine.probes import is_answered, send_probe
-from sailplane.engine.services import Services
+from sailplane.engine.store import sweeps
+from sailplane.engine.store.probes import is_answered, send_probe
+from sailplane.engine.store.services import Services
 from sailplane.kinds import lives_in_azure
 from sailplane.manifests.keys import KindKey
 from sailplane.manifests.values import Values
@@ -24,7 +24,7 @@ def handler(event: Values, context: LambdaContext) -> Values:
         return {"woken": _wake_changed(services, event)}
     complete = _clouds_swept(services) if event.get("detail-type") == "Scheduled Event" else []
     started_at = services.now()
-    tickets = sweeping.start_sweep(services)
+    tickets = sweeps.start_sweep(services)
     for cloud in complete:
         count(f"{cloud}Sweeps", 1)
     logger.info("Started a sweep", woken=len(tickets))
@@ -33,12 +33,12 @@ def handler(event: Values, context: LambdaContext) -> Values:
 
 def _wake_changed(services: Services, event: Values) -> list[str]:
     # These bring in pydantic, which the schedule's invocations can start without.
-    from sailplane.engine.suspects import wake_suspects
+    from sailplane.engine.resync.drift_triggers import wake_suspects
     from sailplane.kinds.aws._trail import TrailEvent
 
     if (write := TrailEvent.of(event)) is None:
         return []
-    touched = write.touched(services.catalog, sweeping.kinds_in_use(services.table))
+    touched = write.touched(services.catalog, sweeps.kinds_in_use(services.table))
     woken = [str(key) for key in wake_suspects(services, touched, write.call)]
     logger.info("Heard of a call", call=write.call.as_json(), woken=woken)
     return woken
@@ -47,11 +47,11 @@ def _wake_changed(services: Services, event: Values) -> list[str]:
 def _clouds_swept(services: Services) -> list[str]:
     """Those that have finished the sweep before this one. Each has an alarm that waits to hear so."""
     table = services.table
-    items = list(table.query(sweeping.PARTITION))
+    items = list(table.query(sweeps.PARTITION))
     azure = [item for item in items if has_azure_half() and lives_in_azure(KindKey.parse(item["sk"]))]
-    swept = {"Aws": all(sweeping.is_swept(item) for item in items if item not in azure)}
+    swept = {"Aws": all(sweeps.is_swept(item) for item in items if item not in azure)}
     if azure:
-        swept["Azure"] = all(map(sweeping.is_swept, azure))
+        swept["Azure"] = all(map(sweeps.is_swept, azure))
     elif has_azure_half():
         # With nothing to sweep it must still show that it lives, as it has a queue of manifests to read.
         swept["Azure"] = is_answered(table, "azure")

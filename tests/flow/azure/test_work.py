@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from sailplane.engine.driver import ManagedKind
+from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds import CATALOG, lives_in_azure
 from sailplane.sandbox.azure.entra import SYSTEM_ASSIGNED, Client, Federation
 from sailplane.sandbox.stack.azure_half import SENDER, WORK_QUEUE

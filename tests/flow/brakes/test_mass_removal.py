@@ -1,6 +1,6 @@
 import pytest
 
-from sailplane.engine.removals import approving, passes_limit
+from sailplane.engine.store.withdrawals import approving, passes_limit
 from tests.flow.sources import tools
 from tests.support.builders import annotated, role
 

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from sailplane.engine.brakes import STACK_ITEM, Brake, braking
-from sailplane.engine.records import record_key
+from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
+from sailplane.engine.store.records import record_key
 from tests.kinds.azure.groundwork import group, workspace
 from tests.support.builders import named_externally, ref, role, secret, subnet, vpc
 
@@ -13,7 +13,7 @@ LOGIN = "Secret/apps/login"
 
 def set_brake(estate, mode, label=None):
     key = record_key(estate.records()[label].key) if label else STACK_ITEM
-    estate.services.table.update(braking(key, Brake(mode, time.time()) if mode else None))
+    estate.services.table.update(pausing(key, Pause(mode, time.time()) if mode else None))
     estate.run()
 
 
@@ -87,7 +87,7 @@ def test_a_pause_that_comes_during_a_pass_stops_its_write(estate):
         def pause_meanwhile(call, key=key, lock=lock):
             estate.cloud.application.services["iam"] = real_read
             lock.release()
-            table.update(braking(key, Brake("pause", time.time())))
+            table.update(pausing(key, Pause("pause", time.time())))
             lock.acquire()
             return real_read(call)
 
@@ -95,7 +95,7 @@ def test_a_pause_that_comes_during_a_pass_stops_its_write(estate):
         estate.apply(role("worker", description=key.pk[:5]))
         assert description(estate) == "one"
         assert estate.condition(WORKER, "Synced")["reason"] == "ReconcilePaused"
-        table.update(braking(STACK_ITEM, None))
+        table.update(pausing(STACK_ITEM, None))
 
 
 @pytest.mark.parametrize(("mode", "label"), [("pause", WORKER), ("observe", None)])

@@ -30,7 +30,7 @@ def test_a_wish_to_keep_holds_the_deletion_and_is_named(estate, document, name):
 
 def test_a_stored_near_miss_stays_managed_and_is_not_deleted(estate):
     document = annotated(role("kept"), {"sailplane.io/protect": "true", "crossplane.io/externalName": "other"})
-    with patch("sailplane.manifests.metadata.faults_in", return_value=iter(())):
+    with patch("sailplane.manifests.metadata.errors_in", return_value=iter(())):
         estate.apply(document)
     estate.assert_at_rest()
     estate.assert_settled(1)

@@ -43,15 +43,17 @@ def renamed(document, external_names, links_to):
 def test_renaming_an_example_with_every_reference_misspelt_at_first_replaces_nothing(estate, name):
     documents = example(name)
     estate.apply(*documents)
-    external_names = {label: record.state.pin.name for label, record in estate.records().items() if record.state.pin}
+    external_names = {
+        label: record.state.external.name for label, record in estate.records().items() if record.state.external
+    }
     start = len(estate.events())
 
     estate.apply(*(renamed(document, external_names, "-typo") for document in documents), seconds=60)
     estate.apply(*(renamed(document, external_names, "-new") for document in documents))
 
     estate.assert_settled(len(documents))
-    assert sorted(record.state.pin.name for record in estate.records().values() if record.state.pin) == sorted(
-        external_names.values()
-    )
+    assert sorted(
+        record.state.external.name for record in estate.records().values() if record.state.external
+    ) == sorted(external_names.values())
     deeds = {event["message"] for event in estate.events()[start:] if event["reason"] in ("Created", "Deleted")}
     assert deeds == set()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sailplane.engine.brakes import STACK_ITEM, Brake, braking
-from sailplane.engine.holds import approving
+from sailplane.engine.store.approvals import approving
+from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
 from tests.support.builders import (
     classic,
     launch_template,
@@ -62,10 +62,10 @@ def test_an_approval_lapses_if_the_manifest_changes_before_it_is_used(estate):
     strangers_role(estate)
     estate.apply(role("deploy"))
     table, record = estate.services.table, estate.records()["Role/deploy"]
-    table.update(braking(STACK_ITEM, Brake("pause", 0)))
+    table.update(pausing(STACK_ITEM, Pause("pause", 0)))
     table.update(approving(record, "adoption"))
     estate.apply(role("deploy", description="edited"))
-    table.update(braking(STACK_ITEM, None))
+    table.update(pausing(STACK_ITEM, None))
     estate.sweep()
     assert (principal(estate), estate.hold("Role/deploy")) == ("lambda", "adoption")
 

@@ -1,6 +1,6 @@
 """Refs, Selectors and their policies."""
 
-from sailplane.engine.driver import Phase
+from sailplane.engine.api.driver import Phase
 from tests.flow.reconciling.looking import SETTLED, standing, vpcs
 from tests.flow.reconciling.widgets import widget
 from tests.support.builders import labelled, named_externally, ref, subnet, vpc

@@ -1,7 +1,7 @@
 """What an edit changes, what is refused, and what the conditions say."""
 
-from sailplane.engine.driver import Phase
-from sailplane.engine.problems import Waiting
+from sailplane.engine.api.driver import Phase
+from sailplane.engine.api.errors import Waiting
 from tests.flow.reconciling.looking import (
     SETTLED,
     assert_sweep_writes_no_record,

@@ -3,12 +3,12 @@
 from copy import deepcopy
 from typing import Annotated
 
-from sailplane.engine.driver import Observation, Phase
+from sailplane.engine.api.driver import Observation, Phase
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import AwsDriver
 from sailplane.manifests.blocks import Block
-from sailplane.manifests.facts import Refers, Reset, Unordered
 from sailplane.manifests.managed import Parameters
+from sailplane.manifests.markers import Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
 from tests.support.builders import manifest
 

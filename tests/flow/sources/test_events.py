@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sailplane.engine.events import MAX_BYTES, Subject, event, read_events
+from sailplane.engine.store.events import MAX_BYTES, Subject, event, read_events
 from tests.flow.sources.tools import BAD_FILE, items, run_until_killed, source, subscribe
 from tests.support.builders import role
 

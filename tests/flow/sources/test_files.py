@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 import yaml
 
-from sailplane.engine.sources import Source
+from sailplane.engine.store.files import Source
 from tests.flow.sources.tools import (
     BAD_FILE,
     assert_nothing_left,
@@ -203,7 +203,7 @@ def test_a_file_that_cannot_be_read_says_why_and_is_retried_by_the_sweep(estate)
 
 
 def test_a_bug_that_a_file_meets_shows_in_its_status_without_its_text(estate):
-    with patch("sailplane.engine.intake.load_file", side_effect=KeyError("hunter2")):
+    with patch("sailplane.engine.sources.intake.load_file", side_effect=KeyError("hunter2")):
         estate.upload("a.yaml", provider_config())
         estate.run()
     assert source(estate, "a.yaml").errors == ["a.yaml: internal error (KeyError); intake's log has the details"]
@@ -225,7 +225,7 @@ def test_a_manifest_that_no_item_could_hold_rejects_its_file_or_message(estate):
 
 
 def test_a_manifest_with_more_edges_than_a_transaction_takes_is_rejected(estate):
-    with patch("sailplane.engine.capacity.declared_edges", return_value=set(range(100))):
+    with patch("sailplane.engine.sources.capacity.declared_edges", return_value=set(range(100))):
         estate.upload("a.yaml", role("worker"))
         estate.run()
     assert source(estate, "a.yaml").errors == ["a.yaml:1: Role/worker is a part of too many resources; the limit is 44"]

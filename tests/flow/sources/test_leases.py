@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 import pytest
 
-from sailplane.engine.records import record_key
-from sailplane.engine.tasks import Task, messages_for, wake
+from sailplane.engine.store.records import record_key
+from sailplane.engine.store.tasks import Task, messages_for, wake
 from tests.flow.sources.tools import (
     assert_nothing_left,
     just_before,

@@ -5,7 +5,7 @@ import time
 import pytest
 import yaml
 
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.times import timestamp
 from tests.flow.sources.tools import BAD_FILE, assert_nothing_left, before_calls, deletion_of, items, roles
 from tests.support.builders import labelled, provider_config, role
 from tests.triggers.samples import queue_event

@@ -8,7 +8,7 @@ import pytest
 from botocore.client import BaseClient
 
 from sailplane.adapters.dynamodb import decoded
-from sailplane.engine.sources import Source
+from sailplane.engine.store.files import Source
 from tests.support.builders import annotated
 
 BAD_FILE = "apiVersion: v1\nkind: Nonsense\nmetadata: {name: x}\n"

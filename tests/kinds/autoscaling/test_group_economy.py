@@ -6,7 +6,7 @@ import boto3
 
 from sailplane.adapters.aws_connections import RegionalApi
 from sailplane.adapters.clients import Clients
-from sailplane.engine.driver import Place, Target
+from sailplane.engine.api.driver import Place, Target
 from sailplane.kinds.aws.autoscaling.autoscaling_group import GroupDriver
 from sailplane.sandbox.identity import ACCOUNT, REGION
 from tests.kinds.autoscaling.fleet import group, template

@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from sailplane.engine.mapping import cloud_fields
+from sailplane.engine.diff.mapping import cloud_fields
 from sailplane.kinds.aws.autoscaling._group_model import GroupParameters
 from sailplane.kinds.aws.autoscaling._refresh_model import OLDER_TRIGGERS, Trigger
 from tests.kinds.autoscaling.fleet import group, mixed, template

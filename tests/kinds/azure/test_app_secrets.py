@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sailplane.engine.digests import digest
+from sailplane.engine.api.digests import digest
 from sailplane.kinds.azure.scrubbing import scrubbed
 from sailplane.sandbox.azure.call import json_reply
 from tests.kinds.azure.apps import PATH, PUT, WEB, Shop, app, container, key, secret_entry

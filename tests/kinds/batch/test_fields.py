@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from sailplane.engine.mapping import cloud_fields
+from sailplane.engine.diff.mapping import cloud_fields
 from sailplane.kinds import CATALOG
 from tests.kinds.batch.account import JOBS, POOL
 from tests.kinds.batch.manifests import (

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from sailplane.engine.driver import Place
+from sailplane.engine.api.driver import Place
 from sailplane.kinds.aws.batch.job_definition import JobDefinitionDriver
 from tests.support.builders import annotated, classic, ref
 from tests.support.validation import errors_in

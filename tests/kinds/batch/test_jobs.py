@@ -2,7 +2,7 @@
 
 import pytest
 
-from sailplane.engine.holds import approving, pending_hold
+from sailplane.engine.store.approvals import approving, pending_hold
 from tests.kinds.batch.account import JOBS, POOL
 from tests.kinds.batch.manifests import by_ref, ec2, edited, eks, fargate, order, queue
 from tests.kinds.batch.test_job_definitions import register_by_hand

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from sailplane.engine.records import record_key
-from sailplane.engine.table import Write
+from sailplane.engine.store.records import record_key
+from sailplane.engine.store.table import Write
 from tests.kinds.batch.test_job_definitions import JOB, REGISTER, SIZES, active, definition, named, register_by_hand
 from tests.support.builders import with_spec
 

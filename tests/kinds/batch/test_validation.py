@@ -39,7 +39,7 @@ def faults(document, *beside):
         found = [(detail["loc"], detail["msg"]) for detail in error.errors()]
     else:
         others = {other.key: other for _, other in map(parsed, beside)}
-        found = [*kind.faults(manifest), *manifest.faults_among(others)]
+        found = [*kind.field_errors(manifest), *manifest.errors_among(others)]
     return {format_path(path).removeprefix("spec.forProvider."): message for path, message in found}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sailplane.engine.mapping import cloud_fields
+from sailplane.engine.diff.mapping import cloud_fields
 from sailplane.kinds import CATALOG
 from tests.support.builders import fields
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sailplane.engine.driver import Place, Target
+from sailplane.engine.api.driver import Place, Target
 from sailplane.kinds.aws.ec2._route_model import ROUTES
 from sailplane.kinds.aws.ec2.route_table import RouteTableDriver
 from tests.support.builders import classic, named_externally, ref, subnet, vpc

@@ -7,8 +7,8 @@ import pytest
 
 from sailplane.adapters.aws_connections import RegionalApi
 from sailplane.adapters.clients import Clients
-from sailplane.engine.driver import Place, Target
-from sailplane.engine.ownership import STACK_TAG
+from sailplane.engine.api.driver import Place, Target
+from sailplane.engine.ownership.tags import STACK_TAG
 from sailplane.kinds.aws.driver import tag_map
 from sailplane.kinds.aws.iam.policy import ClassicPolicyDriver, PolicyDriver
 from sailplane.sandbox.identity import ACCOUNT

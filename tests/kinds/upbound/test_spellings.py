@@ -6,15 +6,15 @@ import pytest
 import yaml
 from pydantic import Field
 
-from sailplane.engine.diff import let_go
+from sailplane.engine.diff.compare import let_go
 from sailplane.kinds import CATALOG
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import TagList
 from sailplane.kinds.upbound.spellings import Version, upbound_kinds
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.catalog import Catalog
-from sailplane.manifests.facts import Refers
 from sailplane.manifests.loading import load_file
+from sailplane.manifests.markers import Refers
 from sailplane.manifests.references import reference_sites
 from sailplane.manifests.schema import json_schema
 
@@ -25,9 +25,9 @@ class Rope(Block):
     key_id: Annotated[str | None, Refers("Key.kms", managed=False)] = None
     drum_id: Annotated[str | None, Refers("Drum.field")] = None
 
-    def faults(self):
+    def field_errors(self):
         if self.length == 13:
-            yield Fault(("length",), "is unlucky")
+            yield FieldError(("length",), "is unlucky")
 
 
 class WinchParameters(InRegion):

@@ -16,8 +16,8 @@ from sailplane.cli.stack import Stack
 from sailplane.cli.terminal import Failure, Span, counted
 from sailplane.cli.times import Deadline, age, brief, polls
 from sailplane.cli.views.progress import described, progress
-from sailplane.engine.records import Record
-from sailplane.engine.sources import Backlog
+from sailplane.engine.store.files import Backlog
+from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.values import Values
 

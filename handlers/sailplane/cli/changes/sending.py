@@ -12,9 +12,9 @@ from sailplane.cli.estate.standing import Standing
 from sailplane.cli.formats import as_list
 from sailplane.cli.stack import Stack
 from sailplane.cli.terminal import Failure, counted
-from sailplane.engine.declaring import Declarer
-from sailplane.engine.events import Subject, read_events
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.times import timestamp
+from sailplane.engine.sources.declaring import Declarer
+from sailplane.engine.store.events import Subject, read_events
 from sailplane.kinds import CATALOG
 from sailplane.manifests.documents import Document
 from sailplane.manifests.envelope import QUEUE

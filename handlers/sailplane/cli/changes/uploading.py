@@ -16,8 +16,8 @@ from sailplane.cli.stack import Stack
 from sailplane.cli.terminal import Failure
 from sailplane.cli.times import Deadline, brief, polls
 from sailplane.cli.views.progress import progress
-from sailplane.engine.sources import Source
-from sailplane.engine.syncs import SyncStamp, marker_key
+from sailplane.engine.api.sync_stamps import SyncStamp, marker_key
+from sailplane.engine.store.files import Source
 from sailplane.manifests.documents import MAX_FILE_BYTES, Document, is_manifest_file
 from sailplane.manifests.envelope import encrypted_size
 from sailplane.manifests.keys import SECRET, ResourceKey

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sailplane.cli.checks.checkup import REDEPLOY, Checkup, Finding
 from sailplane.cli.times import Deadline, brief, polls
-from sailplane.engine.probes import is_answered, send_probe
+from sailplane.engine.store.probes import is_answered, send_probe
 from sailplane.kinds.aws import identities
 
 _ADOPT = "deploy infra/boundary.yaml, and give its output to {} as PermissionsBoundary"

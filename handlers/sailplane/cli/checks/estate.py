@@ -7,8 +7,8 @@ from sailplane.cli.estate.restraints import Restraints
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.terminal import abridged, counted
 from sailplane.cli.times import Deadline, polls
-from sailplane.engine.brakes import Brake
-from sailplane.engine.sources import Backlog
+from sailplane.engine.store.files import Backlog
+from sailplane.engine.store.pauses import Pause
 
 _NAMES_SHOWN = 3
 
@@ -30,7 +30,7 @@ def files(checkup: Checkup) -> Iterator[Finding]:
 
 
 def pause(checkup: Checkup) -> Iterator[Finding]:
-    brake = Brake.of_stack(checkup.stack.table)
+    brake = Pause.of_stack(checkup.stack.table)
     yield Finding("warning", str(brake), checkup.own_command("resume")) if brake else Finding("ok", "it is not paused")
 
 

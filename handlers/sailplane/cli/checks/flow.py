@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 from sailplane.cli.checks.checkup import Checkup, Finding, or_else
 from sailplane.cli.terminal import counted
 from sailplane.cli.times import Deadline, age, brief, polls
-from sailplane.engine import sweeping
-from sailplane.engine.probes import is_answered, send_probe
-from sailplane.engine.records import Record
-from sailplane.engine.table import Item
-from sailplane.engine.tasks import MAX_DELAY_SECONDS
+from sailplane.engine.store import sweeps as sweeping
+from sailplane.engine.store.probes import is_answered, send_probe
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.table import Item
+from sailplane.engine.store.tasks import MAX_DELAY_SECONDS
 from sailplane.kinds import lives_in_azure
 from sailplane.manifests.keys import KindKey
 
@@ -118,10 +118,10 @@ def sweeps(checkup: Checkup) -> Iterator[Finding]:
     for cloud, items in sorted(clouds.items()):
         times = [item["swept_at"] for item in items if "swept_at" in item]
         healthy = f"{cloud} was last swept {age(min(times))} ago" if times else f"{cloud}'s first sweep is not overdue"
-        yield from or_else(_sweep_faults(checkup, cloud, items), healthy)
+        yield from or_else(_sweep_errors(checkup, cloud, items), healthy)
 
 
-def _sweep_faults(checkup: Checkup, cloud: str, items: list[Item]) -> Iterator[Finding]:
+def _sweep_errors(checkup: Checkup, cloud: str, items: list[Item]) -> Iterator[Finding]:
     limit = float(checkup.parameters.get("MissedSweepSeconds", _DEFAULT_MISSED_SWEEP_SECONDS))
     since = min(_unswept_since(checkup, item) for item in items)
     if time.time() - since > limit:

@@ -40,10 +40,10 @@ def _disabled_triggers(checkup: Checkup) -> Iterator[Finding]:
 
 
 def bucket(checkup: Checkup) -> Iterable[Finding]:
-    return or_else(_bucket_faults(checkup), "it is versioned, and announces its changes")
+    return or_else(_bucket_errors(checkup), "it is versioned, and announces its changes")
 
 
-def _bucket_faults(checkup: Checkup) -> Iterator[Finding]:
+def _bucket_errors(checkup: Checkup) -> Iterator[Finding]:
     s3, name = checkup.client("s3"), checkup.stack.wiring.bucket_name
     if s3.get_bucket_versioning(Bucket=name).get("Status") != "Enabled":
         command = f"s3api put-bucket-versioning --bucket {name} --versioning-configuration Status=Enabled"
@@ -61,10 +61,10 @@ def _is_filtered(target: Values) -> bool:
 
 
 def table(checkup: Checkup) -> Iterable[Finding]:
-    return or_else(_table_faults(checkup), "its stream and point-in-time recovery are on")
+    return or_else(_table_errors(checkup), "its stream and point-in-time recovery are on")
 
 
-def _table_faults(checkup: Checkup) -> Iterator[Finding]:
+def _table_errors(checkup: Checkup) -> Iterator[Finding]:
     dynamodb, name = checkup.client("dynamodb"), checkup.stack.wiring.table_name
     stream = dynamodb.describe_table(TableName=name)["Table"].get("StreamSpecification", {})
     if not stream.get("StreamEnabled") or stream.get("StreamViewType") != "NEW_AND_OLD_IMAGES":

@@ -8,7 +8,7 @@ from sailplane.cli.naming import full_name
 from sailplane.cli.stack import connected
 from sailplane.cli.terminal import Failure
 from sailplane.cli.times import Deadline
-from sailplane.engine.records import Record
+from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import SECRET
 
 

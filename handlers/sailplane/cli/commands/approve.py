@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.changes import braking
+from sailplane.cli.changes import pausing
 from sailplane.cli.estate.restraints import Restraints
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.naming import full_name
@@ -13,9 +13,9 @@ from sailplane.cli.stack import connected
 from sailplane.cli.terminal import Failure, counted
 from sailplane.cli.views.progress import described
 from sailplane.cli.views.tables import ResourceTable
-from sailplane.engine import holds, removals
-from sailplane.engine.records import Record
-from sailplane.engine.table import Stale, Table
+from sailplane.engine.store import approvals, withdrawals
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.table import Stale, Table
 
 
 def command(
@@ -27,18 +27,18 @@ def command(
     namespace: Annotated[
         str | None, typer.Option("--namespace", "-n", metavar="NAME", help="Only those in this namespace.")
     ] = None,
-    labels: braking.Labels = None,
+    labels: pausing.Labels = None,
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
     """It looks in every namespace. KIND, -n and -l narrow --list and --all. An approval ends no grace period."""
-    selection = braking.to_change(resources, namespace, namespace is None, labels)
+    selection = pausing.to_change(resources, namespace, namespace is None, labels)
     if [listing, everything, selection.is_named].count(True) != 1:
         raise Failure("give one of --list, --all and KIND NAME")
     with connected(stack) as target:
         snapshot = Snapshot(target.table)
         restraints = Restraints(snapshot, target.settings)
         if selection.is_named:
-            records = braking.records_of(selection, snapshot)
+            records = pausing.records_of(selection, snapshot)
             if free := [r for r in records if not (restraints.is_held(r) or _was_approved(r))]:
                 details = (described(record.key.label, snapshot.standing(record)) for record in free)
                 raise Failure(f"nothing was approved, as {counted(len(free), 'resource')} had no need of it", details)
@@ -57,13 +57,13 @@ def command(
 
 
 def _was_approved(record: Record) -> bool:
-    return holds.is_approved(record, record.state.hold) if record.state.hold else removals.is_approved(record)
+    return approvals.is_approved(record, record.state.hold) if record.state.hold else withdrawals.is_approved(record)
 
 
 def _approve(table: Table, record: Record, restraints: Restraints) -> bool:
     hold = None if restraints.awaits_approval(record) else record.state.hold
     try:
-        table.update(holds.approving(record, hold) if hold else removals.approving(record))
+        table.update(approvals.approving(record, hold) if hold else withdrawals.approving(record))
     except Stale:
         return False
     deed = "removal" if record.withdrawn else "adoption" if hold == "adoption" else "creation"

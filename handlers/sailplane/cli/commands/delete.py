@@ -1,8 +1,8 @@
 """`sailplane delete`."""
 
 from sailplane.cli import inputs, options, terminal
-from sailplane.cli.changes.braking import to_change
 from sailplane.cli.changes.following import follow
+from sailplane.cli.changes.pausing import to_change
 from sailplane.cli.changes.sending import Sending, deletion, refuse_file_owned
 from sailplane.cli.estate.selection import Selection, not_found
 from sailplane.cli.estate.snapshot import Snapshot

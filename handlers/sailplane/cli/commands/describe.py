@@ -15,12 +15,12 @@ from sailplane.cli.terminal import Cell, Line, Span, heading
 from sailplane.cli.times import age
 from sailplane.cli.views.events import drift_text, event_rows
 from sailplane.cli.views.progress import described
-from sailplane.engine.edges import DEPENDENCIES, users_of
-from sailplane.engine.events import read_events
-from sailplane.engine.records import Record
-from sailplane.engine.sources import Source
-from sailplane.engine.status import as_object
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.times import timestamp
+from sailplane.engine.store.edges import DEPENDENCIES, users_of
+from sailplane.engine.store.events import read_events
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.records import Record
+from sailplane.query.objects import as_object
 
 _LATEST_EVENTS = 6
 _LISTED = 8
@@ -148,5 +148,5 @@ def _provenance(stack: Stack, record: Record) -> Iterator[str]:
 
 
 def _whereabouts(record: Record) -> Iterator[str]:
-    if pin := record.state.pin:
-        yield ", ".join(filter(None, (pin.name, f"account {pin.account}", pin.region)))
+    if external := record.state.external:
+        yield ", ".join(filter(None, (external.name, f"account {external.account}", external.region)))

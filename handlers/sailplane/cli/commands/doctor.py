@@ -40,15 +40,15 @@ def command(
                     terminal.show_lines(terminal.columns(_rows(name, finding), widths=widths))
 
     counts = Counter(finding.status for _, finding in results)
-    faults = [f"{counts[status]} {status}" for status in ("broken", "unknown") if counts[status]]
+    field_errors = [f"{counts[status]} {status}" for status in ("broken", "unknown") if counts[status]]
     if output == "json":
-        show_data({"healthy": not faults, "findings": [{"check": n} | f._asdict() for n, f in results]}, output)
-    elif not faults:
+        show_data({"healthy": not field_errors, "findings": [{"check": n} | f._asdict() for n, f in results]}, output)
+    elif not field_errors:
         caveat = f", with {counted(counts['warning'], 'warning')}" if counts["warning"] else ""
         terminal.show(f"The stack {target.settings.stack} is healthy{caveat}.")
-    if faults:
+    if field_errors:
         verdict = "is not healthy" if counts["broken"] else "could not be checked in full"
-        raise Failure(f"the stack {target.settings.stack} {verdict}: {', '.join(faults)}")
+        raise Failure(f"the stack {target.settings.stack} {verdict}: {', '.join(field_errors)}")
 
 
 def _checks() -> dict[str, "Check"]:

@@ -17,13 +17,13 @@ from sailplane.cli.terminal import Line, Span, counted
 from sailplane.cli.times import Deadline, polls
 from sailplane.cli.views.events import drift_text
 from sailplane.cli.views.progress import progress
-from sailplane.engine import sources, sweeping
-from sailplane.engine.brakes import Brake
-from sailplane.engine.events import read_events
-from sailplane.engine.records import Record
-from sailplane.engine.sources import Source
-from sailplane.engine.table import ItemKey, Table
-from sailplane.engine.tasks import Schedule
+from sailplane.engine.store import files, sweeps
+from sailplane.engine.store.events import read_events
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.pauses import Pause
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.table import ItemKey, Table
+from sailplane.engine.store.tasks import Schedule
 from sailplane.manifests.values import Values
 
 
@@ -37,7 +37,7 @@ def command(
         sweep = target.start_sweep()
         if not wait:
             terminal.show("Started a sweep. `sailplane events` shows what it finds.")
-            if brake := Brake.of_stack(target.table):
+            if brake := Pause.of_stack(target.table):
                 terminal.remark(_limitation(brake))
             return
         records = _await_sweep(target.table, sweep["startedAt"], sweep["tickets"], Deadline(timeout))
@@ -46,7 +46,7 @@ def command(
 
 def _await_sweep(table: Table, started_at: float, tickets: list[Values], deadline: Deadline) -> list[Record]:
     """Returns every record, as the sweep and its repairs left it."""
-    reread = {ticket["sk"] for ticket in tickets if ticket["pk"] == sources.PARTITION}
+    reread = {ticket["sk"] for ticket in tickets if ticket["pk"] == files.PARTITION}
     at_rest: Marks | None = None
     with progress() as show:
         for _ in polls(deadline):
@@ -87,9 +87,9 @@ def _report(stack: Stack, started_at: float, records: Sequence[Record]) -> None:
         if event["data"]["reason"] == "DriftRepaired":
             repaired.setdefault(event["subject"], []).extend(event["data"].get("changes", ()))
     labels = labels_of(record.key for record in records)
-    brake = Brake.of_stack(stack.table)
+    brake = Pause.of_stack(stack.table)
     lines = [line for r in records for line in _findings(labels[r.key], r, repaired.get(str(r.key)), brake)]
-    troubles = [item for item in stack.table.query(sweeping.PARTITION) if item.get("trouble")]
+    troubles = [item for item in stack.table.query(sweeps.PARTITION) if item.get("trouble")]
     lines += [
         [f"{item['sk']}: ", coloured("Failed"), f": not all could be read: {item['trouble']}"] for item in troubles
     ]
@@ -105,15 +105,15 @@ def _report(stack: Stack, started_at: float, records: Sequence[Record]) -> None:
     terminal.show_lines([*lines, [f"Swept {counted(len(records), 'resource')}: {found}{caveat}."]])
 
 
-def _limitation(brake: Brake) -> str:
+def _limitation(brake: Pause) -> str:
     return f"{brake}, so a sweep {'repairs' if brake.reads else 'checks'} nothing"
 
 
-def _is_unread(record: Record, stack_brake: Brake | None) -> bool:
+def _is_unread(record: Record, stack_brake: Pause | None) -> bool:
     return not all(brake.reads for brake in brakes_on(record, stack_brake)) or bool(manifest_pause(record))
 
 
-def _findings(label: str, record: Record, repairs: list[Values] | None, brake: Brake | None) -> Iterator[Line]:
+def _findings(label: str, record: Record, repairs: list[Values] | None, brake: Pause | None) -> Iterator[Line]:
     standing = Standing.of(record, brake)
     if repairs is not None:
         yield [f"{label}: ", coloured("Repaired")]

@@ -16,8 +16,8 @@ from sailplane.cli.stack import connected
 from sailplane.cli.terminal import Failure, counted, heading
 from sailplane.cli.times import polls
 from sailplane.cli.views.events import event_rows
-from sailplane.engine.events import Subject, read_events
-from sailplane.engine.table import Table
+from sailplane.engine.store.events import Subject, read_events
+from sailplane.engine.store.table import Table
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.values import Values
 

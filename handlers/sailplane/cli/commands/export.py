@@ -15,8 +15,8 @@ from sailplane.cli.moving.exporting import for_cluster, is_retired
 from sailplane.cli.naming import full_name
 from sailplane.cli.stack import connected
 from sailplane.cli.terminal import Failure, counted
-from sailplane.engine.brakes import Brake
-from sailplane.engine.records import Record
+from sailplane.engine.store.pauses import Pause
+from sailplane.engine.store.records import Record
 from sailplane.kinds import CATALOG
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.manifest import Manifest
@@ -76,7 +76,7 @@ def _manifest(record: Record) -> Manifest:
 
 def _text(record: Record, manifest: Manifest) -> str:
     body, notices = for_cluster(record, manifest)
-    if (brake := Brake.on(record.item)) and brake.mode != "forget":
+    if (brake := Pause.on(record.item)) and brake.mode != "forget":
         notices.append(f"{brake}, which the cluster will not know")
     for notice in notices:
         terminal.remark(f"{record.key.label}: {notice}")

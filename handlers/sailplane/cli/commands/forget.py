@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sailplane.cli import options, terminal
-from sailplane.cli.changes import braking
+from sailplane.cli.changes import pausing
 from sailplane.cli.changes.sending import Sending, deletion
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.estate.standing import Standing
@@ -12,8 +12,8 @@ from sailplane.cli.stack import Stack, connected
 from sailplane.cli.terminal import Failure
 from sailplane.cli.times import Deadline, brief, polls
 from sailplane.cli.views.progress import progress
-from sailplane.engine.edges import DEPENDENCIES, users_of
-from sailplane.engine.records import Record
+from sailplane.engine.store.edges import DEPENDENCIES, users_of
+from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import ResourceKey
 
 
@@ -21,27 +21,27 @@ def command(
     resources: options.Resources = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
-    labels: braking.Labels = None,
+    labels: pausing.Labels = None,
     everything: options.Everything = False,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
     """One that a file declares stays listed, with nothing read or written, until that file lets go of it."""
-    selection = braking.to_change(resources, namespace, all_namespaces, labels)
+    selection = pausing.to_change(resources, namespace, all_namespaces, labels)
     if selection.is_named == (everything or bool(labels)):
         raise Failure("name what to forget with one of KIND NAME, KIND/NAME, -l and --all")
     with connected(stack) as target:
-        deadline, named = Deadline(timeout), braking.records_of(selection, Snapshot(target.table))
+        deadline, named = Deadline(timeout), pausing.records_of(selection, Snapshot(target.table))
         keys = {record.key for record in named}
         # Its edges go with a record, which a withdrawn one does as soon as it has the brake.
         warnings = [warning for record in named for warning in _about_users(target, record, keys)]
-        records = [braking.set_brake(target.table, record, "forget") for record in named]
+        records = [pausing.set_brake(target.table, record, "forget") for record in named]
         for warning in (*warnings, *filter(None, map(_about_deletion, records))):
             terminal.remark(warning)
         queued = [record for record in records if not record.withdrawn and record.declaration.file is None]
         deletions = [deletion(record.key, record.declaration.body["apiVersion"]) for record in queued]
         sending = Sending.send(target, deletions) if deletions else None
-        braking.await_passes(target.table, records, deadline)
+        pausing.await_passes(target.table, records, deadline)
         files = _await_dropping(target, [record.key for record in records], sending, deadline)
     for record in records:
         rest = f"; it stays listed until {files[record.key]} lets go of it" if record.key in files else ""
@@ -50,8 +50,8 @@ def command(
 
 def _about_users(stack: Stack, record: Record, forgotten: set[ResourceKey]) -> Iterator[str]:
     users = {user for _, user in users_of(stack.table, str(record.key), *DEPENDENCIES)} - forgotten
-    pin = record.state.pin
-    remedy = f"name {pin.name} there by its value" if pin and pin.name else "point it elsewhere"
+    external = record.state.external
+    remedy = f"name {external.name} there by its value" if external and external.name else "point it elsewhere"
     for user in sorted(users):
         yield f"{user.label} refers to {record.key.label}, and will miss it; {remedy}"
 

@@ -10,11 +10,11 @@ from sailplane.cli.formats import show_data
 from sailplane.cli.naming import KindName
 from sailplane.cli.stack import connected
 from sailplane.cli.terminal import Failure
-from sailplane.engine.driver import ManagedKind
-from sailplane.engine.importing import Request, import_resource
+from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds.aws.regions import REGION_PATTERN
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedSpec
+from sailplane.operations.importing import Request, import_resource
 
 _PLACE_OPTIONS = {"region": "--region", "resourceGroupName": "--resource-group"}
 

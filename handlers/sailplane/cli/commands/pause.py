@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.changes import braking
+from sailplane.cli.changes import pausing
 from sailplane.cli.estate.selection import Selection
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.estate.standing import is_managed
 from sailplane.cli.naming import full_name
 from sailplane.cli.stack import Stack, connected
 from sailplane.cli.times import Deadline
-from sailplane.engine import brakes
-from sailplane.engine.brakes import STACK_ITEM, Brake, Mode
+from sailplane.engine.store import pauses
+from sailplane.engine.store.pauses import STACK_ITEM, Mode, Pause
 
 _EFFECTS = {"pause": "paused", "observe": "paused, and still observed"}
 
@@ -24,12 +24,12 @@ def command(
     observe: Annotated[bool, typer.Option("--observe", help="Keep reading the cloud, and reporting drift.")] = False,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
-    labels: braking.Labels = None,
+    labels: pausing.Labels = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
     """With no argument, it pauses the whole stack. It returns once no pass that began before it can still write."""
-    selection = braking.chosen(resources, namespace, all_namespaces, labels)
+    selection = pausing.chosen(resources, namespace, all_namespaces, labels)
     mode: Mode = "observe" if observe else "pause"
     with connected(stack) as target:
         if selection:
@@ -39,10 +39,10 @@ def command(
 
 
 def _pause_stack(stack: Stack, mode: Mode, deadline: Deadline) -> None:
-    earlier = Brake.of_stack(stack.table)
+    earlier = Pause.of_stack(stack.table)
     if not (earlier and earlier.mode == mode):
-        stack.table.update(brakes.braking(STACK_ITEM, Brake(mode, time.time())))
-    braking.await_passes(stack.table, Snapshot(stack.table).all(), deadline)
+        stack.table.update(pauses.pausing(STACK_ITEM, Pause(mode, time.time())))
+    pausing.await_passes(stack.table, Snapshot(stack.table).all(), deadline)
     terminal.show(f"The stack {stack.settings.stack} is {_EFFECTS[mode]}. `sailplane resume` releases it.")
     if earlier and not earlier.reads and mode == "observe":
         stack.start_sweep()
@@ -52,12 +52,12 @@ def _pause_resources(stack: Stack, selection: Selection, mode: Mode, deadline: D
     snapshot = Snapshot(stack.table)
     records = [
         # Forgetting stops more than a pause does, and only `resume` cancels it.
-        record if braking.mode_of(record) == "forget" else braking.set_brake(stack.table, record, mode)
-        for record in braking.records_of(selection, snapshot)
+        record if pausing.mode_of(record) == "forget" else pausing.set_brake(stack.table, record, mode)
+        for record in pausing.records_of(selection, snapshot)
     ]
-    braking.await_passes(stack.table, records, deadline)
+    pausing.await_passes(stack.table, records, deadline)
     for record in records:
-        effect = "stays forgotten" if braking.mode_of(record) == "forget" else _EFFECTS[mode]
+        effect = "stays forgotten" if pausing.mode_of(record) == "forget" else _EFFECTS[mode]
         terminal.show(f"{full_name(record.key)} {effect}")
         if not is_managed(record):
             terminal.remark(f"edits to {record.key.label} still take effect; the pause holds only its removal")

@@ -1,7 +1,7 @@
 """`sailplane resume`."""
 
 from sailplane.cli import options, terminal
-from sailplane.cli.changes import braking
+from sailplane.cli.changes import pausing
 from sailplane.cli.estate.restraints import manifest_pause
 from sailplane.cli.estate.selection import Selection
 from sailplane.cli.estate.snapshot import Snapshot
@@ -10,9 +10,9 @@ from sailplane.cli.naming import full_name
 from sailplane.cli.stack import Stack, connected
 from sailplane.cli.terminal import Failure, counted
 from sailplane.cli.times import Deadline
-from sailplane.engine import brakes
-from sailplane.engine.brakes import STACK_ITEM, Brake
-from sailplane.engine.records import Record
+from sailplane.engine.store import pauses
+from sailplane.engine.store.pauses import STACK_ITEM, Pause
+from sailplane.engine.store.records import Record
 
 _EFFECTS = {None: "had no pause of its own", "pause": "resumed", "observe": "resumed", "forget": "managed again"}
 _LISTED = 10
@@ -23,11 +23,11 @@ def command(
     resources: options.Resources = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
-    labels: braking.Labels = None,
+    labels: pausing.Labels = None,
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
     """With no argument, it releases the stack's pause and no other. On a resource, it also cancels `forget`."""
-    selection = braking.chosen(resources, namespace, all_namespaces, labels)
+    selection = pausing.chosen(resources, namespace, all_namespaces, labels)
     with connected(stack) as target:
         if selection:
             _resume_resources(target, selection)
@@ -36,18 +36,18 @@ def command(
 
 
 def _resume_stack(stack: Stack) -> None:
-    if Brake.of_stack(stack.table):
-        stack.table.update(brakes.braking(STACK_ITEM, None))
+    if Pause.of_stack(stack.table):
+        stack.table.update(pauses.pausing(STACK_ITEM, None))
         terminal.show(f"The stack {stack.settings.stack} is resumed.")
     else:
         terminal.show(f"The stack {stack.settings.stack} was not paused.")
     # A sweep leaves alone a record whose pass is running, and that pass may yet end as paused.
     records = Snapshot(stack.table).all()
-    braking.still_running(stack.table, records, Deadline(_PATIENCE_SECONDS))
+    pausing.still_running(stack.table, records, Deadline(_PATIENCE_SECONDS))
     # Even if it was not paused, as an earlier run may have failed just here.
     stack.start_sweep()
     terminal.note("Started a sweep, which wakes what was held.")
-    _warn_of_changes([record for record in records if not Brake.on(record.item)])
+    _warn_of_changes([record for record in records if not Pause.on(record.item)])
     held = [cause for record in records for cause in _still_held(record, None)]
     for cause in held[:_LISTED]:
         terminal.remark(cause)
@@ -57,7 +57,7 @@ def _resume_stack(stack: Stack) -> None:
 
 def _resume_resources(stack: Stack, selection: Selection) -> None:
     snapshot = Snapshot(stack.table)
-    records = braking.records_of(selection, snapshot)
+    records = pausing.records_of(selection, snapshot)
     if leaving := [record.key.label for record in records if _is_being_dropped(record)]:
         raise Failure(
             f"nothing was resumed: {leaving[0]} is being forgotten, and without that brake it would be deleted",
@@ -65,8 +65,8 @@ def _resume_resources(stack: Stack, selection: Selection) -> None:
         )
     _warn_of_changes(records)
     for record in records:
-        resumed = braking.set_brake(stack.table, record, None)
-        terminal.show(f"{full_name(record.key)} {_EFFECTS[braking.mode_of(record)]}")
+        resumed = pausing.set_brake(stack.table, record, None)
+        terminal.show(f"{full_name(record.key)} {_EFFECTS[pausing.mode_of(record)]}")
         for cause in _still_held(resumed, snapshot.brake):
             terminal.remark(cause)
 
@@ -81,9 +81,9 @@ def _warn_of_changes(records: list[Record]) -> None:
 
 def _is_being_dropped(record: Record) -> bool:
     """For one that the queue owns, the deletion may be in the queue still."""
-    return braking.mode_of(record) == "forget" and (record.withdrawn or record.declaration.file is None)
+    return pausing.mode_of(record) == "forget" and (record.withdrawn or record.declaration.file is None)
 
 
-def _still_held(record: Record, stack_brake: Brake | None) -> list[str]:
+def _still_held(record: Record, stack_brake: Pause | None) -> list[str]:
     causes = filter(None, [*map(str, brakes_on(record, stack_brake)), manifest_pause(record)])
     return [f"{record.key.label} is still held: {cause}" for cause in causes]

@@ -15,8 +15,8 @@ from sailplane.cli.stack import connected
 from sailplane.cli.terminal import Failure
 from sailplane.cli.times import Deadline, polls
 from sailplane.cli.views.progress import progress
-from sailplane.engine.records import ConditionType, Record
-from sailplane.engine.table import Table
+from sailplane.engine.store.records import ConditionType, Record
+from sailplane.engine.store.table import Table
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.suggestions import either
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.estate.standing import is_released
-from sailplane.engine.edges import DEPENDENCIES, Relation
-from sailplane.engine.holds import pending_hold
-from sailplane.engine.records import Record
+from sailplane.engine.store.approvals import pending_hold
+from sailplane.engine.store.edges import DEPENDENCIES, Relation
+from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import ResourceKey
 
 Marks = frozenset[tuple[object, ...]]

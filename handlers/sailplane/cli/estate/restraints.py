@@ -7,11 +7,11 @@ from typing import NamedTuple
 from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.estate.standing import brakes_on, is_hollow
 from sailplane.cli.times import brief
-from sailplane.engine.holds import pending_hold
-from sailplane.engine.records import Record
-from sailplane.engine.removals import Approvals, deletion_time
-from sailplane.engine.services import Settings
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.times import timestamp
+from sailplane.engine.store.approvals import pending_hold
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Settings
+from sailplane.engine.store.withdrawals import Approvals, deletion_time
 from sailplane.manifests.metadata import DRIFT, PAUSED
 from sailplane.manifests.values import Values
 

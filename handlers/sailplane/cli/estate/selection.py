@@ -9,7 +9,7 @@ from sailplane.cli.estate.snapshot import Snapshot
 from sailplane.cli.estate.standing import is_managed
 from sailplane.cli.naming import KindName, full_name
 from sailplane.cli.terminal import Failure, counted
-from sailplane.engine.records import Record
+from sailplane.engine.store.records import Record
 from sailplane.manifests.documents import Document
 from sailplane.manifests.keys import KindKey, ResourceKey
 from sailplane.manifests.suggestions import did_you_mean, either

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from sailplane.cli.estate.standing import Standing, brakes_on
-from sailplane.engine.brakes import Brake, strongest
-from sailplane.engine.edges import Relation, claim_key, is_address, key_in, targets_of, users_of
-from sailplane.engine.records import Record
-from sailplane.engine.sweeping import kinds_in_use
-from sailplane.engine.table import Table
+from sailplane.engine.store.edges import Relation, claim_key, is_address, key_in, targets_of, users_of
+from sailplane.engine.store.pauses import Pause, strongest
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.sweeps import kinds_in_use
+from sailplane.engine.store.table import Table
 from sailplane.manifests.keys import KindKey, ResourceKey
 
 _FEW = 4
@@ -31,11 +31,11 @@ class Snapshot:
         return kinds_in_use(self.table)
 
     @cached_property
-    def brake(self) -> Brake | None:
+    def brake(self) -> Pause | None:
         """The stack's."""
-        return Brake.of_stack(self.table)
+        return Pause.of_stack(self.table)
 
-    def brake_on(self, record: Record) -> Brake | None:
+    def brake_on(self, record: Record) -> Pause | None:
         return strongest(*brakes_on(record, self.brake))
 
     def standing(self, record: Record) -> Standing:
@@ -71,7 +71,7 @@ class Snapshot:
             if target.startswith("selection:"):
                 yield from self.of_kind(KindKey.parse(target.removeprefix("selection:").partition("/")[0]))
             elif is_address(target):
-                yield from self._at(target, record.state.pin.account if record.state.pin else "")
+                yield from self._at(target, record.state.external.account if record.state.external else "")
             elif (key := key_in(target)) and (other := self.remains_of(key)):
                 yield other
 
@@ -86,7 +86,9 @@ class Snapshot:
             wanting = (key for _, key in users_of(self.table, f"name:{resource_type}/{name}", "wants"))
             records = filter(None, map(self.remains_of, [ResourceKey.parse(claim["holder"])] if claim else wanting))
             self._addressed[address] = [
-                other for other in records if claim or not other.state.pin or other.state.pin.place == (account, region)
+                other
+                for other in records
+                if claim or not other.state.external or other.state.external.place == (account, region)
             ]
         return self._addressed[address]
 

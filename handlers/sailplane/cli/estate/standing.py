@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from sailplane.cli.terminal import Span
-from sailplane.engine.brakes import Brake, strongest
-from sailplane.engine.holds import pending_hold
-from sailplane.engine.records import ConditionType, Record
-from sailplane.engine.sources import Source
+from sailplane.engine.store.approvals import pending_hold
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.pauses import Pause, strongest
+from sailplane.engine.store.records import ConditionType, Record
 
 _STYLES = {
     **dict.fromkeys(("Ready", "Deleted", "Renamed", "Read", "Repaired", "True"), "green"),
@@ -31,7 +31,7 @@ class Standing(NamedTuple):
         return self.message.replace("spec.forProvider.", "")
 
     @classmethod
-    def of(cls, record: Record, stack_brake: Brake | None = None) -> "Standing":
+    def of(cls, record: Record, stack_brake: Pause | None = None) -> "Standing":
         """A brake shows from the moment that it is set or released, and not only once a pass has met it."""
         brake = strongest(*brakes_on(record, stack_brake))
         if brake is None:
@@ -81,13 +81,13 @@ def is_hollow(record: Record) -> bool:
     return record.withdrawn and is_managed(record) and record.state.holds_nothing
 
 
-def brakes_on(record: Record, stack_brake: Brake | None) -> list[Brake]:
+def brakes_on(record: Record, stack_brake: Pause | None) -> list[Pause]:
     """The stack's leaves alone the configs and Secrets that are declared."""
-    brakes = [stack_brake if is_managed(record) or record.withdrawn else None, Brake.on(record.item)]
-    return [] if is_hollow(record) and not Brake.on(record.item) else list(filter(None, brakes))
+    brakes = [stack_brake if is_managed(record) or record.withdrawn else None, Pause.on(record.item)]
+    return [] if is_hollow(record) and not Pause.on(record.item) else list(filter(None, brakes))
 
 
-def is_released(record: Record, brake: Brake | None) -> bool:
+def is_released(record: Record, brake: Pause | None) -> bool:
     """Its last pass met a brake that is gone, so another pass is on its way."""
     return brake is None and record.state.brake is not None and record.state.progress == "paused"
 

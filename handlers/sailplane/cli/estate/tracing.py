@@ -11,12 +11,12 @@ from pydantic import ValidationError
 from sailplane.cli.estate.snapshot import Snapshot, awaited_keys, linked_keys
 from sailplane.cli.estate.standing import Standing
 from sailplane.cli.naming import labels_of
-from sailplane.engine.driver import Place
-from sailplane.engine.edges import DEPENDENCIES, Edge, address, declared_edges, driver_of, name_anywhere
-from sailplane.engine.problems import Terminal
-from sailplane.engine.records import Record
-from sailplane.engine.services import Services
-from sailplane.engine.survey import Survey
+from sailplane.engine.api.driver import Place
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.edges import DEPENDENCIES, Edge, address, declared_edges, driver_of, name_anywhere
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
@@ -186,13 +186,13 @@ class _Graph:
         if selector := site.deciding_selector:
             yield from ((match.key, "selector") for match in self._selected(record, site, selector))
         elif not site.references_decide and (driver := driver_of(self._services.catalog, site.target_kind)):
-            pin = record.state.pin
+            external = record.state.external
             for literal in site.literals:
                 named = self._meant[name_anywhere(driver, literal)]
-                if pin:
-                    region = manifest.spec.parameters.home_region or pin.region or self._services.settings.region
-                    here = self._meant[address(driver, literal, Place(pin.account, region))]
-                    named = here or [other for other in named if other.state.pin is None]
+                if external:
+                    region = manifest.spec.parameters.home_region or external.region or self._services.settings.region
+                    here = self._meant[address(driver, literal, Place(external.account, region))]
+                    named = here or [other for other in named if other.state.external is None]
                 yield from ((other.key, "value") for other in named)
 
     def _selected(self, record: Record, site: ReferenceSite, selector: Selector) -> list[Record]:
@@ -236,7 +236,7 @@ class _Graph:
         return aliases
 
     def _held_aliases(self, record: Record) -> list[str]:
-        return [*Survey(self._services, record.key).aliases(record), *record.state.holding.published]
+        return [*DependencyTracker(self._services, record.key).aliases(record), *record.state.holding.published]
 
     def _manifest(self, record: Record) -> Manifest | None:
         try:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from sailplane.cli.moving.editing import block_at, sites_in
-from sailplane.engine.records import Record
+from sailplane.engine.store.records import Record
 from sailplane.manifests.blocks import fields_of
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
@@ -46,8 +46,8 @@ def for_cluster(record: Record, manifest: Manifest) -> tuple[Values, list[str]]:
 def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Iterator[str]:
     declared, state = manifest.metadata, record.state
     annotations = {name: value for name, value in declared.annotations.items() if not name.startswith("sailplane/")}
-    if state.pin and state.pin.name and (state.holding.held or state.holding.ceded or state.exports):
-        annotations[EXTERNAL_NAME] = state.pin.name
+    if state.external and state.external.name and (state.holding.held or state.holding.ceded or state.exports):
+        annotations[EXTERNAL_NAME] = state.external.name
     elif isinstance(manifest, ManagedResource):
         yield "Sailplane has not seen it in the cloud, so the cluster may create it"
     if declared.annotations.get(PROTECT) == "true":
@@ -62,7 +62,7 @@ def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Itera
 def _fix_selections(body: Values, record: Record, manifest: ManagedResource) -> Iterator[str]:
     """A cluster would choose again, and perhaps otherwise. So each choice is written in, as it does with its own."""
     state = record.state
-    resolved = state.holding.owned if state.desired is None else state.desired
+    resolved = state.holding.last_applied if state.desired is None else state.desired
     for path, site in sites_in(manifest):
         if site.selector is None:
             continue
@@ -80,11 +80,15 @@ def _fix_selections(body: Values, record: Record, manifest: ManagedResource) -> 
 
 def _spell_out_classic(body: Values, record: Record, manifest: ManagedResource) -> None:
     """What these CRDs require, and Sailplane has a default for."""
-    spec, pin = body["spec"], record.state.pin
+    spec, external = body["spec"], record.state.external
     if spec.pop("providerRef", None):
         spec["providerConfigRef"] = {"name": manifest.provider_config.name}
-    if pin and pin.region and any(field.name == "region" for field in fields_of(type(manifest.spec.parameters))):
-        spec["forProvider"].setdefault("region", pin.region)
+    if (
+        external
+        and external.region
+        and any(field.name == "region" for field in fields_of(type(manifest.spec.parameters)))
+    ):
+        spec["forProvider"].setdefault("region", external.region)
     if isinstance(tags := spec["forProvider"].get("tags"), list):
         spec["forProvider"]["tags"] = [{"value": ""} | tag for tag in tags]
 

@@ -11,7 +11,7 @@ from sailplane.cli.moving.folders import manifest_text
 from sailplane.cli.moving.tidying import selecting_controller, tidied
 from sailplane.cli.naming import label_with_group
 from sailplane.cli.terminal import Failure, counted
-from sailplane.engine.driver import ManagedKind
+from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds import CATALOG
 from sailplane.manifests.checking import Checked, Checker
 from sailplane.manifests.documents import Document, Remark

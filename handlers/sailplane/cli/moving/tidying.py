@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from copy import deepcopy
 
 from sailplane.cli.moving.editing import block_at, sites_in
-from sailplane.engine.driver import ManagedKind
+from sailplane.engine.api.driver import ManagedKind
 from sailplane.manifests.blocks import fields_of
 from sailplane.manifests.documents import Document
-from sailplane.manifests.facts import Required
 from sailplane.manifests.managed import ManagedResource
+from sailplane.manifests.markers import Required
 from sailplane.manifests.metadata import PAUSED
 from sailplane.manifests.nodes import Node
 from sailplane.manifests.secret import Secret
@@ -72,7 +72,7 @@ def _release_volatile(body: Values, kind: ManagedKind, manifest: ManagedResource
     for field in fields_of(kind.parameters):
         name = field.name
         # A required field was written by its author, unless that was in `initProvider`.
-        may_be_copied = not field.fact(Required) or name in spec.get("initProvider", ())
+        may_be_copied = not field.marker(Required) or name in spec.get("initProvider", ())
         if name in kind.driver.volatile and name in spec["forProvider"] and may_be_copied:
             if _was_applied(exported, name):
                 yield f"{name} stays in forProvider, where it was applied, so it is enforced"

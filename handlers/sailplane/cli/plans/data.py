@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from sailplane.engine.planning.plan import Entry, Plan, Step
-from sailplane.engine.planning.unknowns import KNOWN_LATER
+from sailplane.engine.plan.model import Entry, Plan, Step
+from sailplane.engine.plan.unknowns import KNOWN_LATER
 from sailplane.manifests.values import Values
 
 
@@ -19,7 +19,7 @@ def as_json(plan: Plan, files: Mapping[str, str]) -> Values:
 
 
 def _resource(entry: Entry) -> Values:
-    pin, earlier = entry.pin, entry.predecessor
+    external, earlier = entry.external, entry.predecessor
     return {
         "action": entry.action,
         "differs": entry.differs,
@@ -29,9 +29,9 @@ def _resource(entry: Entry) -> Values:
         "name": entry.key.name,
         "file": entry.file,
         "indirect": entry.indirect,
-        "account": (pin and pin.account) or None,
-        "region": (pin and pin.region) or None,
-        "externalName": (pin and pin.name) or None,
+        "account": (external and external.account) or None,
+        "region": (external and external.region) or None,
+        "externalName": (external and external.name) or None,
         "takenFrom": earlier and earlier.label,
         "reason": entry.reason or None,
         "changes": [_change(step) for step in entry.steps],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sailplane.engine.driver import Driver, Observation, Place, Target
+from sailplane.engine.api.driver import Driver, Observation, Place, Target
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.ec2.launch_template import TEMPLATES, LaunchTemplateDriver, default_after, makes_version
 from sailplane.manifests.values import Values

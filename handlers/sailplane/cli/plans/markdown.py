@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from sailplane.cli.plans.text import LOOKS, Row, details, listed, preamble, summary, whereabouts
 from sailplane.cli.terminal import counted, printable
-from sailplane.engine.planning.plan import Action, Entry, Plan
+from sailplane.engine.plan.model import Action, Entry, Plan
 
 MAX_BYTES = 60_000
 """A comment on GitHub takes 65,536 characters, and a workflow may add some of its own."""

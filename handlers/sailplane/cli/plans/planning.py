@@ -14,8 +14,8 @@ from sailplane.cli.plans.markdown import as_markdown
 from sailplane.cli.plans.text import as_lines
 from sailplane.cli.stack import Stack
 from sailplane.cli.terminal import Failure, counted
-from sailplane.engine.planning.plan import Plan
-from sailplane.engine.planning.planner import plan_files, plan_manifests
+from sailplane.engine.plan.model import Plan
+from sailplane.engine.plan.planner import plan_files, plan_manifests
 from sailplane.manifests.documents import Document
 
 

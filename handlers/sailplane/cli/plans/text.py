@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from sailplane.cli.formats import as_yaml
 from sailplane.cli.naming import labels_of
 from sailplane.cli.terminal import Line, Span
-from sailplane.engine.planning.plan import Action, Cause, Entry, Plan, Step
-from sailplane.engine.planning.unknowns import KNOWN_LATER
+from sailplane.engine.plan.model import Action, Cause, Entry, Plan, Step
+from sailplane.engine.plan.unknowns import KNOWN_LATER
 from sailplane.manifests.secret import HIDDEN
 
 
@@ -85,8 +85,12 @@ def summary(plan: Plan) -> str:
 
 
 def whereabouts(entry: Entry) -> str:
-    pin = entry.pin
-    parts = [pin.name if pin.name != entry.key.name else "", "/".join(filter(None, pin.place))] if pin else []
+    external = entry.external
+    parts = (
+        [external.name if external.name != entry.key.name else "", "/".join(filter(None, external.place))]
+        if external
+        else []
+    )
     parts += [entry.file or "", "outside the input" if entry.indirect else ""]
     return f" ({', '.join(filter(None, parts))})" if any(parts) else ""
 

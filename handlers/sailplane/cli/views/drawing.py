@@ -8,7 +8,7 @@ from sailplane.cli.estate.standing import coloured, origin
 from sailplane.cli.estate.tracing import Link, Node, Trace
 from sailplane.cli.terminal import Cell, Line, Span, heading, printable
 from sailplane.cli.views.tables import condition_cell
-from sailplane.engine.records import ConditionType
+from sailplane.engine.store.records import ConditionType
 from sailplane.manifests.values import Values
 
 _MARK = "root blocker"
@@ -52,7 +52,7 @@ def _row(node: Node, name: str, link: Link | None, *, wide: bool) -> Line:
 
 
 def _external_name(node: Node) -> str | None:
-    return node.record.state.pin.name if node.record and node.record.state.pin else None
+    return node.record.state.external.name if node.record and node.record.state.external else None
 
 
 def as_data(trace: Trace) -> Values:

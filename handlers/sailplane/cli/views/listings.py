@@ -14,11 +14,11 @@ from sailplane.cli.terminal import Failure, Line, heading
 from sailplane.cli.times import age
 from sailplane.cli.views.tables import ResourceTable
 from sailplane.cli.views.watching import Row
-from sailplane.engine.sources import Source
-from sailplane.engine.status import as_object
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.times import timestamp
+from sailplane.engine.store.files import Source
 from sailplane.manifests.documents import is_manifest_file
 from sailplane.manifests.values import Values
+from sailplane.query.objects import as_object
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class ResourceListing:
         for record in found.records:
             cells, standing = rows[record.key], snapshot.standing(record)
             statuses = [condition.status for condition in record.state.conditions.values()]
-            state = (standing, record.state.pin, statuses, list(restraints.brakes(record)))
+            state = (standing, record.state.external, statuses, list(restraints.brakes(record)))
             row = Row(cells, state, self._table.farewell(cells), standing.word == "Ready")
             shown = as_object(record, stack.settings)
             shown["status"] |= restraints.as_status(record)

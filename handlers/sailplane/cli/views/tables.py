@@ -8,7 +8,7 @@ from sailplane.cli.estate.standing import coloured, origin
 from sailplane.cli.naming import labels_of
 from sailplane.cli.terminal import Cell, Line, heading
 from sailplane.cli.times import age
-from sailplane.engine.records import ConditionType, Record
+from sailplane.engine.store.records import ConditionType, Record
 from sailplane.manifests.keys import ResourceKey
 
 _NARROW = ("NAMESPACE", "NAME", "SYNCED", "READY", "STATUS", "BRAKES", "DEADLINE", "EXTERNAL-NAME", "AGE", "MESSAGE")
@@ -41,8 +41,12 @@ class ResourceTable:
         return [cells.get(title, "-") for title in self._titles]
 
     def _row(self, record: Record, name: str, restraints: Restraints) -> Line:
-        standing, pin, due = restraints.snapshot.standing(record), record.state.pin, restraints.deadline(record)
-        external_name = (pin and pin.name) or record.metadata.external_name or "-"
+        standing, external, due = (
+            restraints.snapshot.standing(record),
+            record.state.external,
+            restraints.deadline(record),
+        )
+        external_name = (external and external.name) or record.metadata.external_name or "-"
         if not self._wide and len(external_name) > _LONGEST_NAME:
             external_name = f"...{external_name[3 - _LONGEST_NAME :]}"
         cells: dict[str, Cell] = {
@@ -56,8 +60,8 @@ class ResourceTable:
             "DEADLINE": f"{due.name} {due.distance}" if due else "-",
             "EXTERNAL-NAME": external_name,
             "AGE": age(record.declaration.created_at),
-            "ACCOUNT": pin.account if pin else "-",
-            "REGION": (pin and pin.region) or "-",
+            "ACCOUNT": external.account if external else "-",
+            "REGION": (external and external.region) or "-",
             "SOURCE": origin(record),
             "MESSAGE": standing.gist,
         }

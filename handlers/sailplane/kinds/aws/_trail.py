@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import unquote
 
-from sailplane.engine.blame import OutsideCall
-from sailplane.engine.driver import ManagedKind, Place
-from sailplane.engine.suspects import Part, Touched
+from sailplane.engine.api.driver import ManagedKind, Place
+from sailplane.engine.resync.drift_triggers import Part, Touched
+from sailplane.engine.store.attribution import OutsideCall
 from sailplane.kinds.aws.driver import Arn, AwsDriver
 from sailplane.manifests.catalog import Catalog, Kind
 from sailplane.manifests.keys import KindKey
@@ -52,7 +52,9 @@ class TrailEvent:
                 place = Place(str(detail.get("recipientAccountId") or event.get("account")), region)
                 # EC2's newer calls are logged inside a wrapper.
                 named = _lowered(parameters.get(f"{operation}Request", parameters))
-                return cls(service, operation, place, named, OutsideCall(*(str(fact)[:_MAX_TEXT] for fact in facts)))
+                return cls(
+                    service, operation, place, named, OutsideCall(*(str(marker)[:_MAX_TEXT] for marker in facts))
+                )
         return None
 
     def touched(self, catalog: Catalog, kinds: Iterable[KindKey]) -> Iterator[Touched]:
@@ -93,7 +95,7 @@ class TrailEvent:
         entries = _lowered(self.parameters.get("resourcesset")).get("items") or self.parameters.get("tags")
         for entry in entries if isinstance(entries, list) else ():
             name = _lowered(entry).get("resourceid")
-            if isinstance(name, str) and not driver.name_fault(name):
+            if isinstance(name, str) and not driver.name_error(name):
                 yield name
 
 

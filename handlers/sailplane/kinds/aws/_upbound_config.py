@@ -15,7 +15,7 @@ from sailplane.kinds.aws.access import (
     Credentials,
     WebIdentity,
 )
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.secret import SecretKeyReference
 from sailplane.manifests.values import FieldPath
 
@@ -36,13 +36,13 @@ class TokenConfig(Block):
     fs: dict[str, Any] | None = None
     """Refused."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.source == "Filesystem":
-            yield Fault(("source",), f"Filesystem {LOCAL_REFUSAL}")
+            yield FieldError(("source",), f"Filesystem {LOCAL_REFUSAL}")
         elif self.fs is not None:
-            yield Fault(("fs",), LOCAL_REFUSAL)
+            yield FieldError(("fs",), LOCAL_REFUSAL)
         elif self.secret_ref is None:
-            yield Fault(("secretRef",), "is required with the source Secret")
+            yield FieldError(("secretRef",), "is required with the source Secret")
 
 
 class TokenIdentity(WebIdentity):
@@ -74,16 +74,16 @@ class UpboundCredentials(Credentials):
     def identity_path(self) -> FieldPath:
         return ("upbound", "webIdentity") if self.upbound else ("webIdentity",)
 
-    def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from super().field_errors()
         for name, block, source in (
             ("webIdentity", self.web_identity, "WebIdentity"),
             ("upbound", self.upbound, "Upbound"),
         ):
             if block is None and self.source == source:
-                yield Fault((name,), f"is required with the source {source}")
+                yield FieldError((name,), f"is required with the source {source}")
             elif block is not None and self.source != source:
-                yield Fault((name,), f"would not be used with the source {self.source}; set source: {source}")
+                yield FieldError((name,), f"would not be used with the source {self.source}; set source: {source}")
 
 
 class FailureDelays(Block):
@@ -114,9 +114,9 @@ class UpboundConfigSpec(Block):
     skip_requesting_account_id: Annotated[bool, Field(alias="skip_requesting_account_id")] = False
     """Has no effect."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.endpoint is not None:
-            yield Fault(("endpoint",), ENDPOINT_REFUSAL)
+            yield FieldError(("endpoint",), ENDPOINT_REFUSAL)
 
 
 class UpboundConfig(AwsProviderConfig):
@@ -129,25 +129,25 @@ class UpboundConfig(AwsProviderConfig):
         token = identity.token if identity else None
         return Access(self._looked_up(self.spec.credentials.keys), tuple(roles), self._looked_up(token))
 
-    def notices(self) -> Iterator[Fault]:
+    def notices(self) -> Iterator[FieldError]:
         yield from (notice.below("spec", "credentials") for notice in self._credential_notices())
         if self.spec.reconciliation_policy:
-            yield Fault(("spec", "reconciliationPolicy"), "is not used: every resource has the same backoff")
+            yield FieldError(("spec", "reconciliationPolicy"), "is not used: every resource has the same backoff")
         for name, cause in _IDLE_SWITCHES.items():
             if getattr(self.spec, name):
-                yield Fault(("spec", name), f"has no effect: {cause}")
+                yield FieldError(("spec", name), f"has no effect: {cause}")
 
-    def _credential_notices(self) -> Iterator[Fault]:
+    def _credential_notices(self) -> Iterator[FieldError]:
         credentials = self.spec.credentials
         secrets: dict[FieldPath, SecretKeyReference | None] = {(): credentials.keys}
         if identity := credentials.identity:
             secrets[(*credentials.identity_path, "tokenConfig")] = identity.token
             if identity.token_config is None:
-                yield Fault(credentials.identity_path, TRUST_NOTICE)
+                yield FieldError(credentials.identity_path, TRUST_NOTICE)
         for path, written in secrets.items():
             if written != self._looked_up(written):
                 message = f"is not used: the secret is looked up in this config's own namespace, {self.key.namespace}"
-                yield Fault((*path, "secretRef", "namespace"), message)
+                yield FieldError((*path, "secretRef", "namespace"), message)
 
     def _looked_up(self, written: SecretKeyReference | None) -> SecretKeyReference | None:
         """A config in a namespace must not reach another namespace's secrets."""

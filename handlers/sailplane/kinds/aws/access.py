@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
@@ -54,15 +54,15 @@ class AssumedRole(Block):
         tags = tuple(dict.fromkeys((tag.key, tag.value) for tag in self.tags or ()))
         return RoleHop(self.role_arn, self.external_id, None, tags, tuple(self.transitive_tag_keys or ()))
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         keys: dict[str, SessionTag] = {}
         for index, tag in enumerate(self.tags or ()):
             if (first := keys.setdefault(tag.key.lower(), tag)) != tag:
                 cause = ", with different values" if first.key == tag.key else ": the keys of session tags ignore case"
-                yield Fault(("tags", index, "key"), f"appears twice{cause}")
+                yield FieldError(("tags", index, "key"), f"appears twice{cause}")
         for index, key in enumerate(self.transitive_tag_keys or ()):
             if key.lower() not in keys:
-                yield Fault(("transitiveTagKeys", index), "must be the key of one of this role's tags")
+                yield FieldError(("transitiveTagKeys", index), "must be the key of one of this role's tags")
 
 
 class WebIdentity(Block):
@@ -89,15 +89,15 @@ class Credentials(Block):
     def keys(self) -> SecretKeyReference | None:
         return self.secret_ref if self.source == "Secret" else None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.source in ("Environment", "Filesystem"):
-            yield Fault(("source",), f"{self.source} {LOCAL_REFUSAL}")
+            yield FieldError(("source",), f"{self.source} {LOCAL_REFUSAL}")
         else:
-            yield from (Fault((name,), LOCAL_REFUSAL) for name in ("env", "fs") if getattr(self, name) is not None)
+            yield from (FieldError((name,), LOCAL_REFUSAL) for name in ("env", "fs") if getattr(self, name) is not None)
         if self.source == "Secret" and self.secret_ref is None:
-            yield Fault(("secretRef",), "is required with the source Secret")
+            yield FieldError(("secretRef",), "is required with the source Secret")
         if self.source != "Secret" and self.secret_ref is not None:
-            yield Fault(("secretRef",), f"would not be used with the source {self.source}; set source: Secret")
+            yield FieldError(("secretRef",), f"would not be used with the source {self.source}; set source: Secret")
 
 
 class AwsProviderConfig(Manifest):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pydantic import create_model
 
-from sailplane.engine.driver import ManagedKind
+from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds.aws.driver import AwsDriver
 from sailplane.kinds.aws.regions import Region
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ClusterSpec, ManagedResource, Parameters
 from sailplane.manifests.references import Reference, unmanaged_targets
@@ -37,12 +37,12 @@ class ClassicSpec(ClusterSpec):
         # A cluster fills in `providerConfigRef: default`, so an export can hold that beside the older field.
         return named._replace(name=self.provider_ref.name) if self.provider_ref and named.name == "default" else named
 
-    def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from super().field_errors()
         if self.provider_ref and self.provider_config("").name != self.provider_ref.name:
-            yield Fault(("providerRef",), "names another ProviderConfig than providerConfigRef does; remove it")
+            yield FieldError(("providerRef",), "names another ProviderConfig than providerConfigRef does; remove it")
         if self.sends_parameters:
-            yield from (fault.below("forProvider") for fault in unmanaged_targets(self.parameters))
+            yield from (field_error.below("forProvider") for field_error in unmanaged_targets(self.parameters))
 
 
 def classic_kind(

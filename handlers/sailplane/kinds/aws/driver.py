@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar, NamedTuple
 
-from sailplane.engine.driver import Driver, Observation, Place, Target
+from sailplane.engine.api.driver import Driver, Observation, Place, Target
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.manifests.values import Values
 

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sailplane.engine.connecting import connect
-from sailplane.engine.probes import probe_key
-from sailplane.engine.problems import Problem
-from sailplane.engine.records import Record
-from sailplane.engine.services import Services, TryLater
-from sailplane.engine.survey import Survey
-from sailplane.engine.sweeping import kinds_in_use
-from sailplane.engine.table import Table, Write
+from sailplane.engine.api.errors import ReconcileError
+from sailplane.engine.references.provider_configs import connect
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.probes import probe_key
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services, TryLater
+from sailplane.engine.store.sweeps import kinds_in_use
+from sailplane.engine.store.table import Table, Write
 from sailplane.kinds.aws.access import Access, AwsProviderConfig
 from sailplane.manifests.keys import ResourceKey
 
@@ -50,11 +50,11 @@ def reported(table: Table) -> list[Identity]:
 def _identity(services: Services, config: ResourceKey) -> Identity:
     try:
         services.require_time()
-        api = connect(Survey(services, config), "aws", config, in_use=True).api("")
+        api = connect(DependencyTracker(services, config), "aws", config, in_use=True).api("")
         caller = api.call("sts", "get_caller_identity")["Arn"]
         if not (session := re.search(r":assumed-role/([^/]+)/", caller)):
             return Identity(config.label, caller)
         role = api.call("iam", "get_role", RoleName=session[1])["Role"]
-    except (Problem, TryLater) as error:
+    except (ReconcileError, TryLater) as error:
         return Identity(config.label, trouble=str(error))
     return Identity(config.label, role["Arn"], role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn", ""))

@@ -20,7 +20,7 @@ from sailplane.kinds.aws.access import (
     RoleHop,
     WebIdentity,
 )
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.catalog import Kind
 
 
@@ -48,16 +48,16 @@ class ClassicConfigSpec(Block):
             return RoleHop(self.assume_role_arn, self.external_id)
         return self.assume_role_with_web_identity.hop if self.assume_role_with_web_identity else None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.endpoint is not None:
-            yield Fault(("endpoint",), ENDPOINT_REFUSAL)
+            yield FieldError(("endpoint",), ENDPOINT_REFUSAL)
         if self.assume_role and self.assume_role_arn not in (None, self.assume_role.role_arn):
-            yield Fault(("assumeRoleARN",), "names another role than assumeRole does; remove it")
+            yield FieldError(("assumeRoleARN",), "names another role than assumeRole does; remove it")
         names_role = self.assume_role or self.assume_role_arn
         if self.assume_role_with_web_identity and names_role:
-            yield Fault(("assumeRoleWithWebIdentity",), "cannot be combined with assumeRole")
+            yield FieldError(("assumeRoleWithWebIdentity",), "cannot be combined with assumeRole")
         if self.external_id and not names_role:
-            yield Fault(("externalID",), "needs a role to assume")
+            yield FieldError(("externalID",), "needs a role to assume")
 
 
 class ClassicConfig(AwsProviderConfig):
@@ -67,9 +67,9 @@ class ClassicConfig(AwsProviderConfig):
     def access(self) -> Access:
         return Access(self.spec.credentials.keys, (self.spec.role,) if self.spec.role else ())
 
-    def notices(self) -> Iterator[Fault]:
+    def notices(self) -> Iterator[FieldError]:
         if self.spec.assume_role_with_web_identity:
-            yield Fault(("spec", "assumeRoleWithWebIdentity"), TRUST_NOTICE)
+            yield FieldError(("spec", "assumeRoleWithWebIdentity"), TRUST_NOTICE)
 
 
 KINDS = [

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sailplane.manifests.facts import Locates, Steering
 from sailplane.manifests.managed import Parameters
+from sailplane.manifests.markers import Locates, Steering
 
 REGION_PATTERN = r"^[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}$"
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from sailplane.kinds.aws.driver import tag_list, tag_map
 from sailplane.manifests.blocks import Block
-from sailplane.manifests.facts import Cloud, Coded, Unordered
+from sailplane.manifests.markers import Cloud, Coded, Unordered
 
 MAX_TAGS = 48
 """AWS allows 50, and two mark the owner."""

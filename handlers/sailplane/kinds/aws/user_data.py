@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from sailplane.manifests.facts import Normalise
+from sailplane.manifests.markers import Normalise
 
 _MAX_BYTES = 16384
 

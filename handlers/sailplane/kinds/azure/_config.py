@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sailplane.manifests.blocks import Block, Fault
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
@@ -41,15 +41,17 @@ class Credentials(Block):
     fs: dict[str, Any] | None = None
     """Refused."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.source == "Filesystem":
-            yield Fault(("source",), f"Filesystem {_LOCAL_REFUSAL}")
+            yield FieldError(("source",), f"Filesystem {_LOCAL_REFUSAL}")
         else:
-            yield from (Fault((name,), _LOCAL_REFUSAL) for name in ("env", "fs") if getattr(self, name) is not None)
+            yield from (
+                FieldError((name,), _LOCAL_REFUSAL) for name in ("env", "fs") if getattr(self, name) is not None
+            )
         if self.source == "Secret" and self.secret_ref is None:
-            yield Fault(("secretRef",), "is required with the source Secret")
+            yield FieldError(("secretRef",), "is required with the source Secret")
         if self.source != "Secret" and self.secret_ref is not None:
-            yield Fault(("secretRef",), f"would not be used with the source {self.source}; set source: Secret")
+            yield FieldError(("secretRef",), f"would not be used with the source {self.source}; set source: Secret")
 
 
 class PostgresFeatures(Block):
@@ -90,29 +92,31 @@ class AzureConfigSpec(Block):
     storage_use_azure_ad: Annotated[bool, Field(alias="storageUseAzureAD")] = False
     """Has no effect."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.msi_endpoint is not None:
-            yield Fault(("msiEndpoint",), "is refused: a manifest may not redirect the reconciler's calls")
+            yield FieldError(("msiEndpoint",), "is refused: a manifest may not redirect the reconciler's calls")
         if self.oidc_token_file_path is not None:
-            yield Fault(("oidcTokenFilePath",), _LOCAL_REFUSAL)
+            yield FieldError(("oidcTokenFilePath",), _LOCAL_REFUSAL)
         if self.environment == "german":
-            yield Fault(("environment",), "german closed in 2021; Germany's regions are in public")
+            yield FieldError(("environment",), "german closed in 2021; Germany's regions are in public")
         elif self.environment != "public" and self.credentials.source != "Secret":
-            yield Fault(("environment",), "needs the source Secret: the Function app's identity is in the public cloud")
+            yield FieldError(
+                ("environment",), "needs the source Secret: the Function app's identity is in the public cloud"
+            )
 
-    def notices(self) -> Iterator[Fault]:
+    def notices(self) -> Iterator[FieldError]:
         source = self.credentials.source
         if source in _FEDERATED_SOURCES:
             message = f"{source} means the Function app's managed identity, or the user-assigned one of clientID"
-            yield Fault(("credentials", "source"), message)
+            yield FieldError(("credentials", "source"), message)
         if self.tenant_id and source != "Secret":
-            yield Fault(("tenantID",), "is not used: a managed identity signs in to its own tenant")
+            yield FieldError(("tenantID",), "is not used: a managed identity signs in to its own tenant")
         if self.features:
-            yield Fault(("features",), "has no effect: no managed kind is a PostgreSQL server")
+            yield FieldError(("features",), "has no effect: no managed kind is a PostgreSQL server")
         if self.reconciliation_policy:
-            yield Fault(("reconciliationPolicy",), "is not used: every resource has the same backoff")
+            yield FieldError(("reconciliationPolicy",), "is not used: every resource has the same backoff")
         if self.storage_use_azure_ad:
-            yield Fault(("storageUseAzureAD",), "has no effect: no managed kind calls Storage")
+            yield FieldError(("storageUseAzureAD",), "has no effect: no managed kind calls Storage")
 
 
 class AzureConfig(Manifest):
@@ -129,11 +133,11 @@ class AzureConfig(Manifest):
     def needs(self) -> list[ResourceKey]:
         return [self.principal.secret] if self.principal else []
 
-    def notices(self) -> Iterator[Fault]:
+    def notices(self) -> Iterator[FieldError]:
         yield from (notice.below("spec") for notice in self.spec.notices())
         if self.principal != self.spec.credentials.secret_ref:
             message = f"is not used: the secret is looked up in this config's own namespace, {self.key.namespace}"
-            yield Fault(("spec", "credentials", "secretRef", "namespace"), message)
+            yield FieldError(("spec", "credentials", "secretRef", "namespace"), message)
 
 
 class NamespacedAzureConfig(AzureConfig):

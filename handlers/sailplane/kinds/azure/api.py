@@ -1,9 +1,9 @@
-"""Resource Manager as a driver sees it: calls as one identity, whose failures are `Problem`s."""
+"""Resource Manager as a driver sees it: calls as one identity, whose failures are `ReconcileError`s."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol, Self
 
-from sailplane.engine.problems import Problem, Terminal
+from sailplane.engine.api.errors import ReconcileError, Terminal
 from sailplane.manifests.values import Values
 
 NOT_FOUND = "NotFound"
@@ -37,13 +37,13 @@ class SecondaryRead:
     Throttling and outages are still raised, as the next try may get past them.
     """
 
-    refusal: Problem | None = None
+    refusal: ReconcileError | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        if isinstance(error, Problem) and (isinstance(error, Terminal) or error.code == _LOCKED):
+        if isinstance(error, ReconcileError) and (isinstance(error, Terminal) or error.code == _LOCKED):
             self.refusal = error
             return True
         return False

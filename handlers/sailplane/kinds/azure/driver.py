@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from sailplane.engine.driver import Driver, Observation, Phase, Place, Target
-from sailplane.engine.problems import Waiting, tolerating
+from sailplane.engine.api.driver import Driver, Observation, Phase, Place, Target
+from sailplane.engine.api.errors import Waiting, tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, Reply
 from sailplane.kinds.azure.ids import ArmId, canonical_id, short_location
 from sailplane.manifests.values import Values, camel_case
@@ -42,7 +42,7 @@ class AzureDriver(Driver[AzureApi]):
             return super().home(desired, place)
         return place._replace(region=desired[GROUP].lower()) if desired.get(GROUP) else None
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         if "/" not in name:
             return None if re.fullmatch(self.name_pattern, name) else self.name_rule
         if (found := ArmId.parse(name)) and not found.is_a(self.resource_type):
@@ -68,7 +68,7 @@ class AzureDriver(Driver[AzureApi]):
         reason = "" if phase is Phase.READY else self._reason(api, target, state, phase)
         fields = body | self._whereabouts(target, body)
         if tags := body.get("tags"):
-            spelling = respelling([*(target.owned.get("tags") or ()), *(target.desired.get("tags") or ())])
+            spelling = respelling([*(target.last_applied.get("tags") or ()), *(target.desired.get("tags") or ())])
             fields["tags"] = {spelling.get(name.lower(), name): value for name, value in tags.items()}
         if dig(body, "identity.type") == "None":
             del fields["identity"]
@@ -114,7 +114,7 @@ class AzureDriver(Driver[AzureApi]):
         segments[-1] = target.name
         fields = {"location": short_location(body["location"])}
         if self.regional:
-            spelling = respelling([target.owned.get(GROUP) or ""])
+            spelling = respelling([target.last_applied.get(GROUP) or ""])
             fields[GROUP] = segments[_GROUP_AT] = spelling.get(segments[_GROUP_AT].lower(), segments[_GROUP_AT])
         return fields | {"id": "/".join(segments)}
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from sailplane.manifests.facts import Coded, Normalise
+from sailplane.manifests.markers import Coded, Normalise
 
 _ID = re.compile(r"/subscriptions/([^/]+)/resourcegroups/([^/]+)(?:/providers/[^/]+(?:/[^/]+/([^/]+))+)?", re.I)
 _KEYWORDS = {

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from sailplane.kinds.azure.ids import ANY_CASE, ArmId, Location, canonical_id, id_of
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Coded, Immutable, Locates, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import Parameters
 from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.markers import Cloud, Coded, Immutable, Locates, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.values import Values
 
 MAX_TAGS = 48
@@ -39,10 +39,12 @@ Tags = Annotated[dict[_TagName, _TagValue], Field(max_length=MAX_TAGS), AfterVal
 class InGroup(Parameters):
     resource_group_name: Annotated[str, Field(min_length=1), Refers("ResourceGroup"), Locates(), ANY_CASE]
 
-    def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
+    def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
         if "/" in (self.resource_group_name or ""):
             found = ArmId.parse(self.resource_group_name)
-            yield Fault(("resourceGroupName",), f"takes a name and not an id{f': give {found.group}' if found else ''}")
+            yield FieldError(
+                ("resourceGroupName",), f"takes a name and not an id{f': give {found.group}' if found else ''}"
+            )
 
 
 class Located(Parameters):
@@ -71,11 +73,11 @@ class ManagedIdentity(Block):
     ] = None
     """The user-assigned identities."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if "UserAssigned" in self.type and not self.identity_ids:
-            yield Fault(("identityIds",), f"is required for the type {self.type}")
+            yield FieldError(("identityIds",), f"is required for the type {self.type}")
         elif "UserAssigned" not in self.type and self.identity_ids:
-            yield Fault(("identityIds",), "needs a type that includes UserAssigned")
+            yield FieldError(("identityIds",), "needs a type that includes UserAssigned")
 
 
 class ManagedIdentityStatus(ManagedIdentity):

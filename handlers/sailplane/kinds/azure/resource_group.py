@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.problems import tolerating
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi
 from sailplane.kinds.azure.driver import AzureDriver, wait_until_empty
 from sailplane.kinds.azure.ids import ANY_CASE
 from sailplane.kinds.azure.models import Located
 from sailplane.kinds.upbound.spellings import upbound_kinds
-from sailplane.manifests.facts import Immutable
+from sailplane.manifests.markers import Immutable
 from sailplane.manifests.values import Values
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sailplane.engine.problems import Problem
+from sailplane.engine.api.errors import ReconcileError
 from sailplane.kinds.azure.api import AzureApi, Reply, SecondaryRead
 from sailplane.manifests.secret import HIDDEN
 from sailplane.manifests.values import Values
@@ -44,7 +44,7 @@ class ScrubbingApi:
     def call(self, operation: str, /, *arguments: Any, **options: Any) -> Reply:
         try:
             return self.api.call(operation, *arguments, **options)
-        except Problem as problem:
+        except ReconcileError as problem:
             # Emptied first, in case the texts cannot be had.
             original, problem.message, problem.args = problem.message, problem.code, ()
             problem.message = self.cleared(original, problem.code)

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 from pydantic import Field, create_model
 
 from sailplane.manifests.blocks import Block, BlockField, Shape, fields_of
-from sailplane.manifests.facts import Refers, Required
+from sailplane.manifests.markers import Refers, Required
 from sailplane.manifests.metadata import Namespace
 from sailplane.manifests.references import Link, Reference, Selector
 from sailplane.manifests.secret import LocalKeyReference, SecretKeyReference
@@ -59,7 +59,7 @@ def scoped(block: type[BlockT], scope: Scope) -> type[BlockT]:
     for field in fields_of(block):
         info = block.model_fields[field.attribute]
         facts: list[object] = [Required()] if info.is_required() else []
-        if refers := field.fact(Refers):
+        if refers := field.marker(Refers):
             facts.append(replace(refers, target=f"{refers.target}.{scope.group}"))
             definitions.update(_links(field, refers, scope) if refers.linked else ())
         annotation = _with_blocks(info.annotation, lambda inner: scoped(inner, scope))

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal
 from pydantic import GetCoreSchemaHandler, ValidationError
 
 from sailplane.kinds.upbound._models import Scope, unwrap
-from sailplane.manifests.blocks import Block, Fault, Shape, fields_with
-from sailplane.manifests.facts import Locates, Required, Unordered
+from sailplane.manifests.blocks import Block, FieldError, Shape, fields_with
 from sailplane.manifests.keys import SECRET, KindKey, ResourceKey
 from sailplane.manifests.managed import ClusterSpec, ManagedSpec, Parameters, layered
+from sailplane.manifests.markers import Locates, Required, Unordered
 from sailplane.manifests.metadata import Name
 from sailplane.manifests.references import unmanaged_targets
 from sailplane.manifests.values import FieldPath, Values
@@ -62,31 +62,33 @@ class UpboundSpec(ManagedSpec):
         values = self.init_provider and self.spelling.read(self.init_provider)
         return self.spelling.parameters.model_validate(values) if values else None
 
-    def all_faults(self) -> Iterator[Fault]:
-        yield from self.faults()
+    def all_errors(self) -> Iterator[FieldError]:
+        yield from self.field_errors()
         declared = self.spelling.read(self.for_provider)
         initial = self.spelling.read(self.init_provider) if self.init_provider else {}
-        for fault in self._parameter_faults(declared, initial):
-            is_initial = _depth(initial, fault.path) > _depth(declared, fault.path)
-            yield fault.below("initProvider" if is_initial else "forProvider")
+        for field_error in self._parameter_errors(declared, initial):
+            is_initial = _depth(initial, field_error.path) > _depth(declared, field_error.path)
+            yield field_error.below("initProvider" if is_initial else "forProvider")
 
-    def _parameter_faults(self, declared: Values, initial: Values) -> Iterator[Fault]:
+    def _parameter_errors(self, declared: Values, initial: Values) -> Iterator[FieldError]:
         try:
             # Each half fits its own model. Together, or once unwrapped, they may still break a rule about a whole list.
             *halves, whole = map(
                 self.spelling.parameters.model_validate, (declared, initial, layered(initial, declared))
             )
         except ValidationError as error:
-            yield from (Fault(d["loc"], d["msg"].removeprefix("Value error, ")) for d in error.errors())
+            yield from (FieldError(d["loc"], d["msg"].removeprefix("Value error, ")) for d in error.errors())
             return
         for half in halves:
             yield from unmanaged_targets(half)
         locating = [field for field, _ in fields_with(type(whole), Locates)]
-        yield from (Fault((f.name,), "belongs in forProvider alone") for f in locating if halves[1].gives(f.attribute))
+        yield from (
+            FieldError((f.name,), "belongs in forProvider alone") for f in locating if halves[1].gives(f.attribute)
+        )
         if self.sends_parameters:
-            yield from list(_missing(whole)) or list(_keyless_entries(self.parameters)) or whole.all_faults()
+            yield from list(_missing(whole)) or list(_keyless_entries(self.parameters)) or whole.all_errors()
         else:
-            yield from (Fault((f.name,), "is required") for f in locating if not whole.gives(f.attribute))
+            yield from (FieldError((f.name,), "is required") for f in locating if not whole.gives(f.attribute))
 
 
 class ClusterScopedSpec(UpboundSpec, ClusterSpec):
@@ -120,21 +122,21 @@ class NamespacedSpec(UpboundSpec):
         return SECRET.named(secret.name, namespace) if secret else None
 
 
-def _missing(whole: Block) -> Iterator[Fault]:
+def _missing(whole: Block) -> Iterator[FieldError]:
     for path, block in whole.blocks():
         for field, _ in fields_with(type(block), Required):
             if not block.gives(field.attribute):
-                yield Fault((*path, field.name), "is required")
+                yield FieldError((*path, field.name), "is required")
 
 
-def _keyless_entries(declared: Block) -> Iterator[Fault]:
+def _keyless_entries(declared: Block) -> Iterator[FieldError]:
     for path, block in declared.blocks():
         for field, rule in fields_with(type(block), Unordered):
             if field.shape is Shape.LIST and rule.key:
                 for index, entry in enumerate(getattr(block, field.attribute) or ()):
                     if rule.key not in entry.values():
                         message = f"needs {rule.key} in forProvider, as that tells the entries apart"
-                        yield Fault((*path, field.name, index), message)
+                        yield FieldError((*path, field.name, index), message)
 
 
 def _depth(values: Any, path: FieldPath) -> int:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, create_model
 
-from sailplane.engine.driver import Driver, ManagedKind
+from sailplane.engine.api.driver import Driver, ManagedKind
 from sailplane.kinds.upbound._models import Scope, scoped, wrap, wrapped
 from sailplane.kinds.upbound._specs import ClusterScopedSpec, NamespacedSpec, Spelling, Version
 from sailplane.manifests.blocks import Block

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sailplane.engine.driver import Phase
-from sailplane.engine.problems import tolerating
+from sailplane.engine.api.driver import Phase
+from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.aws.autoscaling import _traffic as traffic
 from sailplane.kinds.aws.autoscaling._group import Group
 from sailplane.kinds.aws.autoscaling._launch_sources import SOURCES

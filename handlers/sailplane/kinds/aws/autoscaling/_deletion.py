@@ -6,7 +6,7 @@ manifest declares in part, so it works on fields of its own, which are always un
 
 from functools import partial
 
-from sailplane.engine.problems import Waiting
+from sailplane.engine.api.errors import Waiting
 from sailplane.kinds.aws.api import chunks, picked
 from sailplane.kinds.aws.autoscaling import _warm_pool as warm_pool
 from sailplane.kinds.aws.autoscaling._group import Group

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sailplane.engine.diff import Diff, compare
-from sailplane.engine.driver import Target
-from sailplane.engine.mapping import from_cloud
+from sailplane.engine.api.driver import Target
+from sailplane.engine.diff.compare import Diff, compare
+from sailplane.engine.diff.mapping import from_cloud
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.autoscaling._group_model import GroupParameters
 from sailplane.kinds.aws.autoscaling._launch_sources import comparable
@@ -61,9 +61,9 @@ class Group:
         return any(entry["ProcessName"] == process for entry in self.described.get("SuspendedProcesses", ()))
 
 
-def differences(desired: Values, owned: Values, shown: Values) -> Diff:
+def differences(desired: Values, last_applied: Values, shown: Values) -> Diff:
     """The engine's diff, for values that are all in the cloud's shape."""
-    declared, ours = (from_cloud(GroupParameters, values, pascal_case) for values in (desired, owned))
+    declared, ours = (from_cloud(GroupParameters, values, pascal_case) for values in (desired, last_applied))
     return compare(GroupParameters, declared, ours, comparable(shown, desired), pascal_case)
 
 

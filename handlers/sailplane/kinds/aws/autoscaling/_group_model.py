@@ -25,8 +25,8 @@ from sailplane.kinds.aws.autoscaling._refresh_model import InstanceRefresh, Refr
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import MAX_TAGS, ONE_VALUE_EACH
 from sailplane.kinds.fields import BLANK_IS_UNSET, NO_ENTRIES_IS_UNSET, listed_as
-from sailplane.manifests.blocks import Fault
-from sailplane.manifests.facts import Cloud, Coded, Implied, Normalise, Refers, Reset, Steering, Unordered
+from sailplane.manifests.blocks import FieldError
+from sailplane.manifests.markers import Cloud, Coded, Implied, Normalise, Refers, Reset, Steering, Unordered
 from sailplane.manifests.values import FieldPath, Values, camel_case
 
 HOOKS = "LifecycleHookSpecificationList"
@@ -165,42 +165,46 @@ class GroupParameters(InRegion):
     force_delete_warm_pool: _Switch = None
     """The same for the warm pool alone."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.max_size < self.min_size:
-            yield Fault(("maxSize",), "is less than minSize")
+            yield FieldError(("maxSize",), "is less than minSize")
         elif self.desired_capacity is not None and not self.min_size <= self.desired_capacity <= self.max_size:
-            yield Fault(("desiredCapacity",), "must be from minSize to maxSize")
+            yield FieldError(("desiredCapacity",), "must be from minSize to maxSize")
         if 0 < (self.max_instance_lifetime or 0) < 86_400:
-            yield Fault(("maxInstanceLifetime",), "must be 0, or at least 86400")
+            yield FieldError(("maxInstanceLifetime",), "must be 0, or at least 86400")
         linked = self.vpc_zone_identifier is None and self.gives("vpc_zone_identifier")
         if not (self.availability_zones or self.vpc_zone_identifier or linked):
-            yield Fault((), "needs availabilityZones or vpcZoneIdentifier")
-        yield from self._source_faults()
+            yield FieldError((), "needs availabilityZones or vpcZoneIdentifier")
+        yield from self._source_errors()
         if self.instance_refresh and self.instance_refresh.rolls_back:
-            yield from self._rollback_faults()
+            yield from self._rollback_errors()
 
-    def _source_faults(self) -> Iterator[Fault]:
+    def _source_errors(self) -> Iterator[FieldError]:
         given, mixed = [camel_case(source) for source in _SOURCES if self.gives(source)], self.mixed_instances_policy
         if not given:
-            yield Fault((), "needs launchTemplate, mixedInstancesPolicy or launchConfiguration")
-        yield from (Fault((name,), f"cannot be combined with {given[0]}") for name in given[1:])
+            yield FieldError((), "needs launchTemplate, mixedInstancesPolicy or launchConfiguration")
+        yield from (FieldError((name,), f"cannot be combined with {given[0]}") for name in given[1:])
         if self.warm_pool and mixed and not mixed.suits_warm_pool:
-            yield Fault(("warmPool",), "cannot be combined with Spot Instances or weightedCapacity")
+            yield FieldError(("warmPool",), "cannot be combined with Spot Instances or weightedCapacity")
         overrides = mixed and mixed.launch_template.override
         by_type = self.gives("launch_configuration") or any(override.instance_type for override in overrides or ())
         if by_type and self.desired_capacity_type not in (None, "units"):
-            yield Fault(("desiredCapacityType",), "must be units unless instances are chosen by instanceRequirements")
+            yield FieldError(
+                ("desiredCapacityType",), "must be units unless instances are chosen by instanceRequirements"
+            )
 
-    def _rollback_faults(self) -> Iterator[Fault]:
+    def _rollback_errors(self) -> Iterator[FieldError]:
         if self.gives("launch_configuration"):
-            yield Fault(("instanceRefresh", "preferences", "autoRollback"), "does not work with a launch configuration")
+            yield FieldError(
+                ("instanceRefresh", "preferences", "autoRollback"), "does not work with a launch configuration"
+            )
         versions: dict[FieldPath, str | None] = {}
         if self.launch_template:
             versions["launchTemplate",] = self.launch_template.version
         if mixed := self.mixed_instances_policy:
             versions |= {("mixedInstancesPolicy", *path): block.version for path, block in mixed.specifications()}
         message = "is required with autoRollback: a number, $Latest or $Default"
-        yield from (Fault((*path, "version"), message) for path, version in versions.items() if not version)
+        yield from (FieldError((*path, "version"), message) for path, version in versions.items() if not version)
 
 
 def _legacy_tag(tag: dict[str, str]) -> dict[str, str]:

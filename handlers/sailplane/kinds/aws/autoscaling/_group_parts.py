@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from sailplane.kinds.aws.autoscaling._refresh_model import healthy_range_faults
+from sailplane.kinds.aws.autoscaling._refresh_model import healthy_range_errors
 from sailplane.kinds.aws.driver import Arn
 from sailplane.kinds.aws.tags import TagKey, TagValue
 from sailplane.kinds.fields import BLANK_IS_UNSET
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Excludes, Implied, Refers, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Excludes, Implied, Refers, Reset, Unordered
 
 CLEARED = -1
 """How Auto Scaling is told to forget a number."""
@@ -93,9 +93,9 @@ class TrafficSource(Block):
     type: Annotated[Literal["elb", "elbv2", "vpc-lattice"] | None, BLANK_IS_UNSET] = None
     """Default: what the identifier implies."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.type not in (None, implied := traffic_type(self.identifier)):
-            yield Fault(("type",), f"must be {implied} for this identifier")
+            yield FieldError(("type",), f"must be {implied} for this identifier")
 
 
 class LifecycleHook(Block):
@@ -115,9 +115,9 @@ class LifecycleHook(Block):
     ] = None
     """The role that publishes to the target."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if bool(self.notification_target_arn) != bool(self.role_arn):
-            yield Fault((), "takes notificationTargetArn and roleArn together")
+            yield FieldError((), "takes notificationTargetArn and roleArn together")
 
 
 class MaintenancePolicy(Block):
@@ -126,14 +126,14 @@ class MaintenancePolicy(Block):
     max_healthy_percentage: Annotated[int, Field(ge=CLEARED, le=200)]
     """The most that runs meanwhile, from 100 up. -1 in both fields means no policy."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         least, most = self.min_healthy_percentage, self.max_healthy_percentage
         if (least == CLEARED) != (most == CLEARED):
-            yield Fault((), "takes -1 in both fields, or in neither")
+            yield FieldError((), "takes -1 in both fields, or in neither")
         elif CLEARED < most < 100:
-            yield Fault(("maxHealthyPercentage",), "must be at least 100")
+            yield FieldError(("maxHealthyPercentage",), "must be at least 100")
         else:
-            yield from healthy_range_faults(least, most)
+            yield from healthy_range_errors(least, most)
 
 
 class ZoneDistribution(Block):
@@ -161,10 +161,10 @@ class ReservationSpecification(Block):
     """With `default`, the launch template decides."""
     capacity_reservation_target: ReservationTarget | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         target = self.capacity_reservation_target
         if self.capacity_reservation_preference == "none" and target and any(target.values().values()):
-            yield Fault(("capacityReservationTarget",), "cannot be combined with the preference none")
+            yield FieldError(("capacityReservationTarget",), "cannot be combined with the preference none")
 
 
 class ReusePolicy(Block):
@@ -180,7 +180,7 @@ class WarmPool(Block):
     """The most instances in the group and the pool together. Default: the group's `maxSize`."""
     instance_reuse_policy: ReusePolicy | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         most = self.max_group_prepared_capacity
         if most is not None and CLEARED < most < (self.min_size or 0):
-            yield Fault(("maxGroupPreparedCapacity",), "is less than minSize")
+            yield FieldError(("maxGroupPreparedCapacity",), "is less than minSize")

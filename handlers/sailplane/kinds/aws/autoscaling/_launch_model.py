@@ -8,8 +8,8 @@ from pydantic import Field
 
 from sailplane.kinds.aws.ec2._instance_requirements import InstanceRequirements
 from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET
-from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Excludes, Implied, Normalise, Refers, Reset
+from sailplane.manifests.blocks import Block, FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Excludes, Implied, Normalise, Refers, Reset
 from sailplane.manifests.values import FieldPath, camel_case
 
 DEFAULT_VERSION = "$Default"
@@ -43,9 +43,9 @@ class GroupTemplate(Block):
     version: _Version = None
     """A number, `$Latest` or `$Default`. Default: `$Default`."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not (self.gives("id") or self.name):
-            yield Fault((), "needs an id or a name")
+            yield FieldError((), "needs an id or a name")
 
 
 class TemplateSpecification(Block):
@@ -55,9 +55,9 @@ class TemplateSpecification(Block):
     version: _Version = None
     """A number, `$Latest` or `$Default`. Default: `$Default`."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not (self.gives("launch_template_id") or self.launch_template_name):
-            yield Fault((), "needs a launchTemplateId or a launchTemplateName")
+            yield FieldError((), "needs a launchTemplateId or a launchTemplateName")
 
 
 class Override(WholeBlock):
@@ -81,17 +81,17 @@ class MixedTemplate(Block):
     def by_attributes(self) -> bool:
         return any(override.instance_requirements for override in self.override or ())
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         overrides, path = self.override or [], ("override",)
         types = Counter(override.instance_type for override in overrides if override.instance_type)
         if types and self.by_attributes:
-            yield Fault(path, "takes either instanceType or instanceRequirements throughout")
+            yield FieldError(path, "takes either instanceType or instanceRequirements throughout")
         if repeated := [name for name, count in types.items() if count > 1]:
-            yield Fault(path, f"the instance type {repeated[0]!r} appears twice")
+            yield FieldError(path, f"the instance type {repeated[0]!r} appears twice")
         if sum(override.instance_requirements is not None for override in overrides) > 4:
-            yield Fault(path, "takes at most 4 sets of instanceRequirements")
+            yield FieldError(path, "takes at most 4 sets of instanceRequirements")
         if len({override.weighted_capacity is None for override in overrides}) > 1:
-            yield Fault(path, "needs a weightedCapacity in every entry, or in none")
+            yield FieldError(path, "needs a weightedCapacity in every entry, or in none")
 
 
 class InstancesDistribution(Block):
@@ -115,11 +115,11 @@ class InstancesDistribution(Block):
     ] = None
     """In dollars an hour for a unit of capacity. Default: the On-Demand price."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.spot_instance_pools and self.spot_allocation_strategy not in (None, "lowest-price"):
-            yield Fault(("spotInstancePools",), "goes only with the spotAllocationStrategy lowest-price")
+            yield FieldError(("spotInstancePools",), "goes only with the spotAllocationStrategy lowest-price")
         if self.spot_max_price and float(self.spot_max_price) < 0.001:
-            yield Fault(("spotMaxPrice",), "must be at least 0.001")
+            yield FieldError(("spotMaxPrice",), "must be at least 0.001")
 
 
 class MixedInstancesPolicy(Block):
@@ -137,9 +137,9 @@ class MixedInstancesPolicy(Block):
     def specifications(self) -> Iterator[tuple[FieldPath, TemplateSpecification]]:
         return ((path, block) for path, block in self.blocks() if isinstance(block, TemplateSpecification))
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         for strategy in ("on_demand_allocation_strategy", "spot_allocation_strategy"):
             chosen = getattr(self.instances_distribution, strategy, None) or ""
             if chosen.endswith("prioritized") and self.launch_template.by_attributes:
                 path = ("instancesDistribution", camel_case(strategy))
-                yield Fault(path, f"cannot be {chosen} with instanceRequirements, which have no order")
+                yield FieldError(path, f"cannot be {chosen} with instanceRequirements, which have no order")

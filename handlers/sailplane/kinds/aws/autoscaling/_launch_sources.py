@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from functools import cached_property
 
-from sailplane.engine.mapping import patched
+from sailplane.engine.diff.mapping import patched
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
 from sailplane.kinds.aws.autoscaling._launch_model import DEFAULT_VERSION
 from sailplane.manifests.values import Values

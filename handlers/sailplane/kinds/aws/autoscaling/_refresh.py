@@ -10,13 +10,13 @@ With `autoRollback`, a new source reaches the group only through the refresh, an
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
-from sailplane.engine.changes import Change
-from sailplane.engine.diff import merge_owned
-from sailplane.engine.digests import digest
-from sailplane.engine.driver import Target
-from sailplane.engine.mapping import to_cloud
-from sailplane.engine.ownership import bears
-from sailplane.engine.problems import Retryable
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.driver import Target
+from sailplane.engine.api.errors import Retryable
+from sailplane.engine.diff.compare import merge_applied
+from sailplane.engine.diff.mapping import to_cloud
+from sailplane.engine.ownership.tags import bears
 from sailplane.kinds.aws.api import picked
 from sailplane.kinds.aws.autoscaling import _launch_sources as sources
 from sailplane.kinds.aws.autoscaling._group import Group, differences, filled
@@ -26,11 +26,11 @@ from sailplane.kinds.aws.autoscaling._refresh_log import LAUNCHED, RefreshLog
 from sailplane.kinds.aws.autoscaling._refresh_model import DEFAULT_MIN_HEALTHY, OLDER_TRIGGERS, InstanceRefresh
 from sailplane.kinds.aws.driver import tag_map
 from sailplane.manifests.blocks import fields_of
-from sailplane.manifests.facts import Cloud
+from sailplane.manifests.markers import Cloud
 from sailplane.manifests.values import Values, pascal_case
 
 _CLOUD_NAMES = {
-    item.attribute: cloud.path if (cloud := item.fact(Cloud)) else pascal_case(item.attribute)
+    item.attribute: cloud.path if (cloud := item.marker(Cloud)) else pascal_case(item.attribute)
     for item in fields_of(GroupParameters)
 }
 _ENDINGS = {
@@ -74,7 +74,7 @@ class Rollout:
     @cached_property
     def source(self) -> Values:
         """The whole source that the manifest asks for."""
-        changed = differences(source_of(self._desired), source_of(self._owned), self.fields).changed
+        changed = differences(source_of(self._desired), source_of(self._last_applied), self.fields).changed
         return sources.whole(self.group.described, self._desired, changed)
 
     @property
@@ -130,7 +130,7 @@ class Rollout:
         if self.log.attempt:
             # Only a finished rollback leaves the instances as they were. Otherwise they are now of two sorts.
             before = self.log.attempt["before"] if self.log.status == "RollbackSuccessful" else None
-        attempt = {"before": before, "owned": source_of(self._owned), "settings": digest(self._settings)}
+        attempt = {"before": before, "owned": source_of(self._last_applied), "settings": digest(self._settings)}
         self.log.start(request, self._goal, attempt | {"carries": self._rolls_back})
 
     def _stand_by(self, is_ours: bool) -> None:
@@ -153,7 +153,7 @@ class Rollout:
         if causes or retries:
             refresh = Change("spec.forProvider.instanceRefresh", None, "starts, and replaces the instances")
             # Unless the source is hidden, the diff has those causes that the group has yet to be sent.
-            plain = {change.path for change in differences(self._desired, self._owned, self._shown).changes}
+            plain = {change.path for change in differences(self._desired, self._last_applied, self._shown).changes}
             self.owed = [*(cause for cause in causes if cause.path not in plain), refresh]
         elif not log.attempt and self._matches:
             memory[LAUNCHED] = present
@@ -173,12 +173,12 @@ class Rollout:
             self.group.call("update_auto_scaling_group", **sources.as_request(numbered))
 
     def _snapshot(self, source: Values) -> Values:
-        triggers = {name: self.fields.get(name) for name in self._owned if name not in SOURCES}
+        triggers = {name: self.fields.get(name) for name in self._last_applied if name not in SOURCES}
         return dict.fromkeys(SOURCES) | sources.of_declared_sort(source, self._desired) | triggers
 
     def _differences(self, shown: Values, names: tuple[str, ...] = ()) -> list[Change]:
-        goal, owned = (picked(values, *names or values) for values in (self._goal, self._owned))
-        return differences(goal, owned, shown).changes
+        goal, last_applied = (picked(values, *names or values) for values in (self._goal, self._last_applied))
+        return differences(goal, last_applied, shown).changes
 
     @property
     def _shown(self) -> Values:
@@ -223,14 +223,14 @@ class Rollout:
         return self.templates.goal(self._desired, self.source)
 
     @cached_property
-    def _owned(self) -> Values:
+    def _last_applied(self) -> Values:
         # While the source is hidden, the engine takes its dropped fields for reset and forgets them.
         forgotten = self.log.attempt["owned"] if self.log.attempt.get("carries") else {}
-        owned = picked(merge_owned(forgotten, self.group.target.owned), *self._watched)
+        last_applied = picked(merge_applied(forgotten, self.group.target.last_applied), *self._watched)
         # The entries after the declared overrides are their earlier forms, and which was whose is not known.
-        overrides, count = sources.overrides_of(owned), len(sources.overrides_of(self._desired))
+        overrides, count = sources.overrides_of(last_applied), len(sources.overrides_of(self._desired))
         if count and overrides[count:]:
-            earlier = reduce(merge_owned, overrides[count:])
-            widened = [merge_owned(earlier, override) for override in overrides[:count]]
-            owned = merge_owned(owned, {sources.MIXED: {"LaunchTemplate": {"Overrides": widened}}})
-        return owned
+            earlier = reduce(merge_applied, overrides[count:])
+            widened = [merge_applied(earlier, override) for override in overrides[:count]]
+            last_applied = merge_applied(last_applied, {sources.MIXED: {"LaunchTemplate": {"Overrides": widened}}})
+        return last_applied

@@ -7,9 +7,9 @@ learns the answer, a refresh with another id is the one that it started.
 import time
 from dataclasses import dataclass, field
 
-from sailplane.engine.driver import LOOKING_SECONDS
-from sailplane.engine.mapping import from_cloud
-from sailplane.engine.problems import Problem, Waiting, tolerating
+from sailplane.engine.api.driver import CONSISTENCY_SECONDS
+from sailplane.engine.api.errors import ReconcileError, Waiting, tolerating
+from sailplane.engine.diff.mapping import from_cloud
 from sailplane.kinds.aws.autoscaling._group import Group
 from sailplane.kinds.aws.autoscaling._refresh_model import RefreshStatus
 from sailplane.kinds.aws.autoscaling._refusals import unless_gone, waiting_while_busy
@@ -63,7 +63,7 @@ class RefreshLog:
             recent = self._recent()
         if started := self._unanswered(recent):
             self._note_start(started["InstanceRefreshId"])
-        elif _INTENT in memory and time.time() > memory[_INTENT]["at"] + LOOKING_SECONDS:
+        elif _INTENT in memory and time.time() > memory[_INTENT]["at"] + CONSISTENCY_SECONDS:
             del memory[_INTENT]
         if self.attempt:
             self._follow(recent)
@@ -93,7 +93,7 @@ class RefreshLog:
         try:
             with waiting_while_busy():
                 started = self.group.call_once("start_instance_refresh", **request)
-        except Problem as problem:
+        except ReconcileError as problem:
             if not problem.unknown_outcome:
                 del memory[_INTENT]
                 memory.update({_INTENT: earlier} if earlier else {})
@@ -122,7 +122,7 @@ class RefreshLog:
             last["shown"] = from_cloud(RefreshStatus, recent[position], pascal_case)
             if reason := recent[position].get("RollbackDetails", {}).get("RollbackReason"):
                 last["shown"]["statusReason"] = reason
-        elif self.is_running and time.time() > last["at"] + LOOKING_SECONDS:
+        elif self.is_running and time.time() > last["at"] + CONSISTENCY_SECONDS:
             last["shown"] |= {"status": "Cancelled", "statusReason": "AWS no longer lists it"}
         if self.status == "Successful":
             self.close()

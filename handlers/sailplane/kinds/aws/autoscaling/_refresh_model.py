@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.fields import BLANK_IS_UNSET
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Coded
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Coded
 
 DEFAULT_MIN_HEALTHY = 90
 
@@ -52,9 +52,9 @@ _Seconds = Annotated[
 ]
 
 
-def healthy_range_faults(least: int, most: int) -> Iterator[Fault]:
+def healthy_range_errors(least: int, most: int) -> Iterator[FieldError]:
     if most - least > 100:
-        yield Fault(("maxHealthyPercentage",), f"can be at most 100 above minHealthyPercentage, which is {least}")
+        yield FieldError(("maxHealthyPercentage",), f"can be at most 100 above minHealthyPercentage, which is {least}")
 
 
 class AlarmSpecification(Block):
@@ -83,17 +83,17 @@ class RefreshPreferences(Block):
     standby_instances: Annotated[Literal["Terminate", "Ignore", "Wait"] | None, BLANK_IS_UNSET] = None
     """Default: Wait, which fails the refresh after an hour."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         least, checkpoints = self.min_healthy_percentage, self.checkpoint_percentages or []
-        yield from healthy_range_faults(
+        yield from healthy_range_errors(
             DEFAULT_MIN_HEALTHY if least is None else least, self.max_healthy_percentage or 100
         )
         if checkpoints != sorted(set(checkpoints)):
-            yield Fault(("checkpointPercentages",), "must ascend, without repeats")
+            yield FieldError(("checkpointPercentages",), "must ascend, without repeats")
         if self.checkpoint_delay and not checkpoints:
-            yield Fault(("checkpointDelay",), "needs checkpointPercentages")
+            yield FieldError(("checkpointDelay",), "needs checkpointPercentages")
         elif int(self.checkpoint_delay or 0) > 172_800:
-            yield Fault(("checkpointDelay",), "must be at most 172800")
+            yield FieldError(("checkpointDelay",), "must be at most 172800")
 
 
 class InstanceRefresh(Block):

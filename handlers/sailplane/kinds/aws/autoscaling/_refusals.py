@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sailplane.engine.problems import Problem, Retryable, Terminal, Waiting
+from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal, Waiting
 
 _BUSY = ("InstanceRefreshInProgress", "ResourceInUse", "ScalingActivityInProgress")
 _GONE = ("not found", "No warm pool found", "No Lifecycle Hook found")
@@ -37,7 +37,7 @@ def blames_a_new_role(text: str) -> bool:
 def unless_gone() -> Iterator[None]:
     try:
         yield
-    except Problem as problem:
+    except ReconcileError as problem:
         if not _says(problem, _GONE):
             raise
 
@@ -73,6 +73,6 @@ def retrying_what_passes(*patterns: str) -> Iterator[None]:
         raise
 
 
-def _says(problem: Problem, patterns: tuple[str, ...]) -> bool:
+def _says(problem: ReconcileError, patterns: tuple[str, ...]) -> bool:
     text = problem.message.partition(f"{problem.code}: ")[2]
     return problem.code == "ValidationError" and any(re.search(pattern, text) for pattern in patterns)

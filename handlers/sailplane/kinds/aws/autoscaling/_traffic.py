@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from sailplane.engine.problems import Waiting
+from sailplane.engine.api.errors import Waiting
 from sailplane.kinds.aws.api import chunks
 from sailplane.kinds.aws.autoscaling._group import Group, keyed
 from sailplane.kinds.aws.autoscaling._group_parts import traffic_type

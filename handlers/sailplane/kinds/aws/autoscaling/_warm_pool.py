@@ -1,8 +1,8 @@
 """A group's warm pool, which must be drained before it can be deleted."""
 
-from sailplane.engine.changes import Change
-from sailplane.engine.mapping import patched
-from sailplane.engine.problems import Waiting
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.errors import Waiting
+from sailplane.engine.diff.mapping import patched
 from sailplane.kinds.aws.api import picked
 from sailplane.kinds.aws.autoscaling._group import Group, differences, filled
 from sailplane.kinds.aws.autoscaling._group_parts import CLEARED
@@ -42,7 +42,7 @@ def follow_ups(group: Group) -> list[Change]:
     if pool is None:
         memory.pop(_BEFORE_DRAINING, None)
         return [Change(_PATH, None, {})] if desired and not differences(desired, {}, {}).changes else []
-    is_unwanted = POOL in group.target.owned and not desired
+    is_unwanted = POOL in group.target.last_applied and not desired
     return [Change(_PATH, "drained", "restored")] if _BEFORE_DRAINING in memory and not is_unwanted else []
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sailplane.engine.changes import Change
-from sailplane.engine.driver import Observation, Phase, Place, Target
-from sailplane.engine.mapping import patched, to_cloud
-from sailplane.engine.problems import Problem, Terminal, Waiting
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.driver import Observation, Phase, Place, Target
+from sailplane.engine.api.errors import ReconcileError, Terminal, Waiting
+from sailplane.engine.diff.mapping import patched, to_cloud
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
 from sailplane.kinds.aws.autoscaling import _capacity as capacity
 from sailplane.kinds.aws.autoscaling import _deletion as deletion
@@ -55,7 +55,7 @@ class GroupDriver(AwsDriver):
     resource_type = "autoscaling:group"
     volatile = frozenset({"desiredCapacity", "minSize", "maxSize", "predictedCapacity", "warmPoolSize"})
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         if re.fullmatch(r"[ -9;-~]{1,255}", name):
             return None
         return f"a group's name has at most 255 ASCII characters, and no colon; set one in {EXTERNAL_NAME}"
@@ -94,7 +94,7 @@ class GroupDriver(AwsDriver):
         rollout.note_creation()
         try:
             group.call_once("create_auto_scaling_group", **request)
-        except Problem as problem:
+        except ReconcileError as problem:
             if not problem.unknown_outcome:
                 target.memory.clear()  # A group of this name would be a stranger.
             raise
@@ -151,7 +151,7 @@ def _describe(api: AwsApi, names: list[str]) -> Iterator[Values]:
 
 
 def _with_hooks(group: Group) -> Group:
-    if not group.target.owned.get(HOOKS) or "Status" in group.described:
+    if not group.target.last_applied.get(HOOKS) or "Status" in group.described:
         return group
     return replace(group, described=group.described | {HOOKS: side_calls.read_hooks(group)})
 
@@ -197,7 +197,7 @@ def _leaving_subnets(group: Group) -> list[Change]:
         # A manifest that gave both, and drops the subnets, merely lets go of them.
         target.memory[_SUBNETS_ALONE] = not zones
         return []
-    if not (subnets and zones and target.owned.get(_SUBNETS) and target.memory.get(_SUBNETS_ALONE)):
+    if not (subnets and zones and target.last_applied.get(_SUBNETS) and target.memory.get(_SUBNETS_ALONE)):
         return []
     refusal = "AWS cannot take a group's subnets away; list the zones' default subnets, or move it to initProvider"
     return [Change("spec.forProvider.vpcZoneIdentifier", subnets.split(","), None, refusal)]

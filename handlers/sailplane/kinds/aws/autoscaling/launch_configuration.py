@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sailplane.engine.driver import Observation, Place, Target
-from sailplane.engine.problems import Terminal
+from sailplane.engine.api.driver import Observation, Place, Target
+from sailplane.engine.api.errors import Terminal
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
 from sailplane.kinds.aws.autoscaling._refusals import retrying_what_passes, unless_gone, waiting_while_busy
 from sailplane.kinds.aws.driver import Arn, AwsDriver
@@ -16,8 +16,8 @@ from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.user_data import EncodedUserData, UserData, content, decoded
 from sailplane.kinds.fields import Flag
 from sailplane.kinds.upbound.spellings import Version, upbound_kinds
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Immutable, Implied, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.values import Values
 
 _FIXED = Immutable(why="add a LaunchConfiguration of another name, and point the group at that")
@@ -40,13 +40,13 @@ class Volume(Block):
     encrypted: Annotated[Flag, Cloud("Ebs.Encrypted")] = None
     delete_on_termination: Annotated[bool | None, Cloud("Ebs.DeleteOnTermination"), Reset(True)] = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         # Without a type, the image's own may well suit.
         for name, types in _TUNABLE_TYPES.items():
             if getattr(self, name) and self.volume_type not in (None, *types):
-                yield Fault((name,), f"needs the volumeType {' or '.join(types)}")
+                yield FieldError((name,), f"needs the volumeType {' or '.join(types)}")
         if self.volume_type == "io1" and not self.iops:
-            yield Fault(("iops",), "is required for the volumeType io1")
+            yield FieldError(("iops",), "is required for the volumeType io1")
 
 
 class ExtraVolume(Volume):
@@ -55,15 +55,15 @@ class ExtraVolume(Volume):
     no_device: Flag = None
     """Leaves out the image's device of this name."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.no_device:
             given = self.values().items()
             settings = (name for name, value in given if name not in _OF_ANY_DEVICE and (name, value) not in _DEFAULTS)
-            yield from (Fault((name,), "cannot be combined with noDevice") for name in settings)
+            yield from (FieldError((name,), "cannot be combined with noDevice") for name in settings)
             return
-        yield from super().faults()
+        yield from super().field_errors()
         if not (self.volume_size or self.snapshot_id):
-            yield Fault(("volumeSize",), "is required without snapshotId")
+            yield FieldError(("volumeSize",), "is required without snapshotId")
 
 
 class InstanceStore(Block):
@@ -73,9 +73,9 @@ class InstanceStore(Block):
     no_device: Flag = None
     """Leaves out the image's device of this name."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if bool(self.no_device) == bool(self.virtual_name):
-            yield Fault((), "takes either virtualName or noDevice")
+            yield FieldError((), "takes either virtualName or noDevice")
 
 
 class MetadataOptions(Block):
@@ -111,12 +111,12 @@ class ConfigurationParameters(InRegion):
     ebs_block_device: Annotated[list[ExtraVolume] | None, Unordered("deviceName"), _FIXED] = None
     ephemeral_block_device: Annotated[list[InstanceStore] | None, Unordered("deviceName"), _FIXED] = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.user_data and self.user_data_base64:
-            yield Fault(("userDataBase64",), "cannot be combined with userData")
+            yield FieldError(("userDataBase64",), "cannot be combined with userData")
         names = Counter(device.device_name for device in self.ebs_block_device or ())
         names.update(device.device_name for device in self.ephemeral_block_device or ())
-        yield from (Fault((), f"the device {name} appears twice") for name, count in names.items() if count > 1)
+        yield from (FieldError((), f"the device {name} appears twice") for name, count in names.items() if count > 1)
 
 
 class ConfigurationStatus(ConfigurationParameters):
@@ -128,7 +128,7 @@ class LaunchConfigurationDriver(AwsDriver):
     resource_type = "autoscaling:launch-configuration"
     taggable = False
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         if Arn.parse(name):
             return "must be its name, not its ARN"
         return "takes up to 255 characters" if len(name) > 255 else None
@@ -208,7 +208,9 @@ def _as_request(device: Values) -> Values:
 
 def _devices(target: Target, mappings: Sequence[Values]) -> Values:
     """AWS has one list, where a manifest has three."""
-    declared = {device["DeviceName"]: field for field in (_VOLUMES, _STORES) for device in target.owned.get(field, ())}
+    declared = {
+        device["DeviceName"]: field for field in (_VOLUMES, _STORES) for device in target.last_applied.get(field, ())
+    }
     declared = dict.fromkeys(target.memory.get("volumesLeftOut", ()), _VOLUMES) | declared
     roots = (target.memory["rootDevice"],) if "rootDevice" in target.memory else _USUAL_ROOTS
     fields: Values = {}

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.aws.batch._update_rules import FARGATE_TYPES, instance_refusal, ranks_instance_types
-from sailplane.manifests.blocks import Block, Fault, fields_of
-from sailplane.manifests.facts import Immutable, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError, fields_of
+from sailplane.manifests.markers import Immutable, Normalise, Refers, Reset, Unordered
 
 REPLACES_INSTANCES = Immutable(instance_refusal)
 NOT_ON_FARGATE = "does not apply to Fargate"
@@ -44,9 +44,9 @@ class ImageChoice(Block):
     image_kubernetes_version: str | None = None
     """Default: the newest that Batch supports. Dropping it keeps the version in use."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not self.image_type:
-            yield Fault(("imageType",), "is required")
+            yield FieldError(("imageType",), "is required")
 
 
 class LaunchTemplate(Block):
@@ -55,11 +55,11 @@ class LaunchTemplate(Block):
     version: Annotated[str | None, Reset("$Default"), REPLACES_INSTANCES] = None
     """A number, `$Latest` or `$Default`. When a declared `$Latest` or `$Default` moves, the environment follows."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if bool(self.launch_template_id) == bool(self.launch_template_name):
-            yield Fault((), "needs exactly one of launchTemplateID and launchTemplateName")
+            yield FieldError((), "needs exactly one of launchTemplateID and launchTemplateName")
         if self.version and not re.fullmatch(r"[0-9]+|\$Latest|\$Default", self.version):
-            yield Fault(("version",), "must be a number, $Latest or $Default")
+            yield FieldError(("version",), "must be a number, $Latest or $Default")
 
 
 class ComputeResources(Block):
@@ -91,38 +91,40 @@ class ComputeResources(Block):
     def is_fargate(self) -> bool:
         return self.type_ in FARGATE_TYPES
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.maxv_cpus is None:
-            yield Fault(("maxvCPUs",), "is required")
+            yield FieldError(("maxvCPUs",), "is required")
         if self.type_ is None:
-            yield Fault(("type_",), "is required")
+            yield FieldError(("type_",), "is required")
         elif self.is_fargate:
-            yield from self._fargate_faults()
+            yield from self._fargate_errors()
         else:
-            yield from self._instance_faults()
+            yield from self._instance_errors()
 
-    def _fargate_faults(self) -> Iterator[Fault]:
+    def _fargate_errors(self) -> Iterator[FieldError]:
         for field in fields_of(type(self)):
             if field.name not in ("type_", "maxvCPUs") and getattr(self, field.attribute) not in (None, "", [], {}):
-                yield Fault((field.name,), NOT_ON_FARGATE)
+                yield FieldError((field.name,), NOT_ON_FARGATE)
 
-    def _instance_faults(self) -> Iterator[Fault]:
+    def _instance_errors(self) -> Iterator[FieldError]:
         if self.maxv_cpus is not None and (self.minv_cpus or 0) > self.maxv_cpus:
-            yield Fault(("minvCPUs",), "exceeds maxvCPUs")
+            yield FieldError(("minvCPUs",), "exceeds maxvCPUs")
 
         strategy = self.allocation_strategy or ""
         if strategy.startswith("SPOT_") and self.type_ != "SPOT":
-            yield Fault(("allocationStrategy",), f"{strategy} needs type_ SPOT")
+            yield FieldError(("allocationStrategy",), f"{strategy} needs type_ SPOT")
         if strategy == "BEST_FIT_PROGRESSIVE_ORDERED" and self.type_ != "EC2":
-            yield Fault(("allocationStrategy",), f"{strategy} needs type_ EC2")
+            yield FieldError(("allocationStrategy",), f"{strategy} needs type_ EC2")
 
         if self.instance_types == []:
-            yield Fault(("instanceTypes",), "cannot be empty")
+            yield FieldError(("instanceTypes",), "cannot be empty")
         if len(found := architectures(self.instance_types or ())) > 1:
-            yield Fault(("instanceTypes",), f"mixes architectures: {found['ARM']} is ARM and {found['x86']} is x86")
+            yield FieldError(
+                ("instanceTypes",), f"mixes architectures: {found['ARM']} is ARM and {found['x86']} is x86"
+            )
 
         image_types = [choice.image_type for choice in self.ec2_configuration or ()]
         if len(image_types) > 2:
-            yield Fault(("ec2Configuration",), "takes at most 2 entries")
+            yield FieldError(("ec2Configuration",), "takes at most 2 entries")
         elif len(set(image_types)) < len(image_types):
-            yield Fault(("ec2Configuration",), "has the same imageType twice")
+            yield FieldError(("ec2Configuration",), "has the same imageType twice")

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.fields import Flag, Text
-from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Excludes, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Excludes, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values, camel_case
 
@@ -21,9 +21,9 @@ class Variable(WholeBlock):
     name: Text = None
     value: str | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not self.name:
-            yield Fault(("name",), "is required")
+            yield FieldError(("name",), "is required")
 
 
 def _with_values(variables: list[Values]) -> list[Values]:
@@ -109,14 +109,14 @@ class EfsVolume(WholeBlock):
     transit_encryption_port: Annotated[int | None, Field(ge=0, le=65535)] = None
     authorization_config: EfsAuthorization | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not self.gives("file_system_id"):
-            yield Fault(("fileSystemId",), "is required")
+            yield FieldError(("fileSystemId",), "is required")
         access = self.authorization_config or EfsAuthorization()
         if (access.access_point_id or access.iam == "ENABLED") and self.transit_encryption != "ENABLED":
-            yield Fault(("transitEncryption",), "must be ENABLED for this authorizationConfig")
+            yield FieldError(("transitEncryption",), "must be ENABLED for this authorizationConfig")
         if access.access_point_id and self.root_directory not in (None, "/"):
-            yield Fault(("rootDirectory",), "must be / or absent beside an accessPointId")
+            yield FieldError(("rootDirectory",), "must be / or absent beside an accessPointId")
 
 
 class HostVolume(WholeBlock):
@@ -180,30 +180,30 @@ class Container(WholeBlock):
     ] = None
     """For Fargate."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not self.image:
-            yield Fault(("image",), "is required")
+            yield FieldError(("image",), "is required")
         types = [requirement.resource_type for requirement in self.resource_requirements or ()]
         if not {"VCPU", "MEMORY"} <= set(types) or len(set(types)) < len(types):
-            yield Fault(("resourceRequirements",), "needs VCPU and MEMORY, and takes each type once")
+            yield FieldError(("resourceRequirements",), "needs VCPU and MEMORY, and takes each type once")
 
-    def platform_faults(self, *, on_fargate: bool) -> Iterator[Fault]:
+    def platform_errors(self, *, on_fargate: bool) -> Iterator[FieldError]:
         if not on_fargate:
             for attribute in ("fargate_platform_configuration", "network_configuration"):
                 if getattr(self, attribute):
-                    yield Fault((camel_case(attribute),), "needs FARGATE in platformCapabilities")
+                    yield FieldError((camel_case(attribute),), "needs FARGATE in platformCapabilities")
             return
         if not self.gives("execution_role_arn"):
-            yield Fault(("executionRoleArn",), "is required on Fargate: give a value, a Ref or a Selector")
+            yield FieldError(("executionRoleArn",), "is required on Fargate: give a value, a Ref or a Selector")
         unavailable = "is not available with FARGATE in platformCapabilities"
         if self.privileged:
-            yield Fault(("privileged",), unavailable)
+            yield FieldError(("privileged",), unavailable)
         for attribute in _NEEDS_A_HOST:
             if getattr(self.linux_parameters, attribute, None):
-                yield Fault(("linuxParameters", camel_case(attribute)), unavailable)
+                yield FieldError(("linuxParameters", camel_case(attribute)), unavailable)
         for index, volume in enumerate(self.volumes or ()):
             if volume.host and volume.host.source_path:
-                yield Fault(("volumes", index, "host", "sourcePath"), unavailable)
+                yield FieldError(("volumes", index, "host", "sourcePath"), unavailable)
         for index, requirement in enumerate(self.resource_requirements or ()):
             if requirement.resource_type == "GPU":
-                yield Fault(("resourceRequirements", index), unavailable)
+                yield FieldError(("resourceRequirements", index), unavailable)

@@ -9,8 +9,8 @@ from sailplane.kinds.aws.batch._container_model import Container
 from sailplane.kinds.aws.classic import RegionalParameters
 from sailplane.kinds.aws.tags import TagMap
 from sailplane.kinds.fields import Flag, Text
-from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Coded, Normalise, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Coded, Normalise, Reset, Unordered
 
 PROPERTIES = {"container": "containerProperties", "multinode": "nodeProperties"}
 """By type: the block that describes such a job."""
@@ -33,9 +33,9 @@ class Nodes(WholeBlock):
     """Counted from 0."""
     node_range_properties: Annotated[list[NodeRange], Field(min_length=1)]
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.main_node >= self.num_nodes:
-            yield Fault(("mainNode",), "must be less than numNodes")
+            yield FieldError(("mainNode",), "must be less than numNodes")
 
 
 class ExitRule(WholeBlock):
@@ -46,9 +46,9 @@ class ExitRule(WholeBlock):
     on_reason: Text = None
     on_status_reason: Text = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not (self.on_exit_code or self.on_reason or self.on_status_reason):
-            yield Fault((), "needs onExitCode, onReason or onStatusReason")
+            yield FieldError((), "needs onExitCode, onReason or onStatusReason")
 
 
 class RetryStrategy(WholeBlock):
@@ -56,9 +56,9 @@ class RetryStrategy(WholeBlock):
     evaluate_on_exit: Annotated[list[ExitRule] | None, Field(max_length=5)] = None
     """The first rule that matches decides. If none does, the job is retried."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.evaluate_on_exit and not self.attempts:
-            yield Fault(("attempts",), "is required beside evaluateOnExit")
+            yield FieldError(("attempts",), "is required beside evaluateOnExit")
 
 
 class Timeout(WholeBlock):
@@ -88,18 +88,18 @@ class DefinitionParameters(RegionalParameters, WholeBlock):
     tags: TagMap | None = None
     """Those of the latest revision."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         declared, on_fargate = self.values(), "FARGATE" in (self.platform_capabilities or ())
         for job_type, name in PROPERTIES.items():
             if job_type == self.job_definition_type and name not in declared:
-                yield Fault((name,), f"is required for the jobDefinitionType {job_type}")
+                yield FieldError((name,), f"is required for the jobDefinitionType {job_type}")
             elif job_type != self.job_definition_type and name in declared:
-                yield Fault((name,), f"needs the jobDefinitionType {job_type}")
+                yield FieldError((name,), f"needs the jobDefinitionType {job_type}")
         if on_fargate and self.job_definition_type == "multinode":
-            yield Fault(("platformCapabilities",), "Fargate does not run the jobDefinitionType multinode")
+            yield FieldError(("platformCapabilities",), "Fargate does not run the jobDefinitionType multinode")
         if self.container_properties:
-            faults = self.container_properties.platform_faults(on_fargate=on_fargate)
-            yield from (fault.below("containerProperties") for fault in faults)
+            field_errors = self.container_properties.platform_errors(on_fargate=on_fargate)
+            yield from (field_error.below("containerProperties") for field_error in field_errors)
 
 
 class DefinitionStatus(Block):

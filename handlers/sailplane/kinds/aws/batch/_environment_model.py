@@ -19,8 +19,8 @@ from sailplane.kinds.aws.batch._update_rules import (
 )
 from sailplane.kinds.aws.classic import RegionalParameters
 from sailplane.kinds.aws.tags import TagMap
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Refers, Reset, Unordered, WriteOnly
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Immutable, Implied, Normalise, Refers, Reset, Unordered, WriteOnly
 from sailplane.manifests.references import Reference, ReferenceSite, Selector, reference_sites
 
 JOB_MINUTES = 30
@@ -38,16 +38,16 @@ class EksConfiguration(Block):
     kubernetes_namespace: str | None = None
     """Required. Where Batch runs its pods."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not self.eks_cluster_arn:
-            yield Fault(("eksClusterARN",), "is required")
+            yield FieldError(("eksClusterARN",), "is required")
         path, namespace = ("kubernetesNamespace",), self.kubernetes_namespace
         if not namespace:
-            yield Fault(path, "is required")
+            yield FieldError(path, "is required")
         elif namespace == "default" or namespace.startswith("kube-"):
-            yield Fault(path, "cannot be default or start with kube-")
+            yield FieldError(path, "cannot be default or start with kube-")
         elif not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
-            yield Fault(path, "must be at most 63 lower-case letters, digits and inner hyphens")
+            yield FieldError(path, "must be at most 63 lower-case letters, digits and inner hyphens")
 
 
 class UpdatePolicy(Block):
@@ -129,60 +129,62 @@ class EnvironmentParameters(RegionalParameters):
     spot_iam_fleet_role_ref: Annotated[Reference | None, Field(alias="spotIAMFleetRoleRef")] = None
     spot_iam_fleet_role_selector: Selector | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         given = {site.field.name: site for site in reference_sites(self)}
         if self.type_ == "UNMANAGED":
-            yield from self._unmanaged_faults(given)
+            yield from self._unmanaged_errors(given)
             return
         if self.unmanagedv_cpus is not None:
-            yield Fault(("unmanagedvCPUs",), "applies only to an UNMANAGED environment")
+            yield FieldError(("unmanagedvCPUs",), "applies only to an UNMANAGED environment")
         yield from _required(given, "subnetIds", "in a MANAGED environment")
         if self.compute_resources is None:
-            yield Fault(("computeResources",), "is required in a MANAGED environment")
+            yield FieldError(("computeResources",), "is required in a MANAGED environment")
         elif self.compute_resources.is_fargate:
-            yield from self._fargate_faults(given)
+            yield from self._fargate_errors(given)
         elif self.compute_resources.type_:
-            yield from self._instance_faults(given, self.compute_resources)
+            yield from self._instance_errors(given, self.compute_resources)
 
-    def _unmanaged_faults(self, given: _Sites) -> Iterator[Fault]:
+    def _unmanaged_errors(self, given: _Sites) -> Iterator[FieldError]:
         yield from _required(given, "serviceRoleARN", "in an UNMANAGED environment")
         misplaced = {name: name in given for name in ("subnetIds", "securityGroupIds", *_INSTANCE_ROLES)} | {
             "computeResources": self.compute_resources and self.compute_resources.values(),
             "updateToLatestImageVersion": self.update_to_latest_image_version,
         }
-        yield from (Fault((name,), "applies only to a MANAGED environment") for name in misplaced if misplaced[name])
+        yield from (
+            FieldError((name,), "applies only to a MANAGED environment") for name in misplaced if misplaced[name]
+        )
 
-    def _fargate_faults(self, given: _Sites) -> Iterator[Fault]:
+    def _fargate_errors(self, given: _Sites) -> Iterator[FieldError]:
         yield from _required(given, "securityGroupIds", "on Fargate")
         misplaced = {name: name in given for name in _INSTANCE_ROLES} | {
             "eksConfiguration": self.eks_configuration,
             "updatePolicy": self.update_policy and self.update_policy.values(),
             "updateToLatestImageVersion": self.update_to_latest_image_version,
         }
-        yield from (Fault((name,), NOT_ON_FARGATE) for name in misplaced if misplaced[name])
+        yield from (FieldError((name,), NOT_ON_FARGATE) for name in misplaced if misplaced[name])
         for name, limit in _FARGATE_LIMITS.items():
             if name in given and _least_count(given[name]) > limit:
-                yield Fault((name,), f"Fargate takes at most {limit}")
+                yield FieldError((name,), f"Fargate takes at most {limit}")
 
-    def _instance_faults(self, given: _Sites, resources: ComputeResources) -> Iterator[Fault]:
+    def _instance_errors(self, given: _Sites, resources: ComputeResources) -> Iterator[FieldError]:
         yield from _required(given, "instanceRole", f"for {resources.type_}")
         if resources.launch_template is None:
             yield from _required(given, "securityGroupIds", "without a launch template")
         if resources.type_ == "SPOT" and resources.allocation_strategy in (None, DEFAULT_STRATEGY):
             yield from _required(given, "spotIamFleetRole", f"for SPOT under the {DEFAULT_STRATEGY} strategy")
         if self.eks_configuration and resources.allocation_strategy is None:
-            yield Fault(("computeResources", "allocationStrategy"), "is required on EKS")
+            yield FieldError(("computeResources", "allocationStrategy"), "is required on EKS")
 
         own, foreign = ("EKS", "ECS") if self.eks_configuration else ("ECS", "EKS")
         for index, choice in enumerate(resources.ec2_configuration or ()):
             if choice.image_type and choice.image_type.startswith(f"{foreign}_"):
                 path = ("computeResources", "ec2Configuration", index, "imageType")
-                yield Fault(path, f"is for {foreign}, and this environment runs on {own}")
+                yield FieldError(path, f"is for {foreign}, and this environment runs on {own}")
 
 
-def _required(given: _Sites, name: str, where: str) -> Iterator[Fault]:
+def _required(given: _Sites, name: str, where: str) -> Iterator[FieldError]:
     if name not in given:
-        yield Fault((name,), f"is required {where}: give a value, a Ref or a Selector")
+        yield FieldError((name,), f"is required {where}: give a value, a Ref or a Selector")
 
 
 def _least_count(site: ReferenceSite) -> int:

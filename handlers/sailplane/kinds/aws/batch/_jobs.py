@@ -7,7 +7,7 @@ that no longer lists it, which ends them on EC2 and leaves the environment INVAL
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from sailplane.engine.problems import NeedsApproval, Terminal, tolerating
+from sailplane.engine.api.errors import NeedsApproval, Terminal, tolerating
 from sailplane.kinds.aws.api import AwsApi, chunks
 from sailplane.kinds.aws.batch._shared import all_queues
 from sailplane.kinds.aws.batch._update_rules import resources_of

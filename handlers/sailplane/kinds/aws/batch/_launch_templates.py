@@ -8,8 +8,8 @@ For an environment that still holds the alias, the driver goes by its note of wh
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.problems import tolerating
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.batch._update_rules import instance_refusal, resources_of
 from sailplane.manifests.values import Values

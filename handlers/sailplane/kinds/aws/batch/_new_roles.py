@@ -6,9 +6,9 @@ Batch judges an environment when it is written, so only another update mends it.
 import re
 import time
 
-from sailplane.engine.changes import Change
-from sailplane.engine.driver import LOOKING_SECONDS, Observation, Phase, Target
-from sailplane.engine.problems import Problem
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.driver import CONSISTENCY_SECONDS, Observation, Phase, Target
+from sailplane.engine.api.errors import ReconcileError
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.batch._update_rules import has_linked_role, resources_of
 from sailplane.kinds.aws.driver import short_name
@@ -29,7 +29,7 @@ def review(api: AwsApi, target: Target, observed: Observation) -> None:
         return
     now = int(time.time())
     tries = target.memory.get(_TRIES, {"since": now, "last": now})
-    if now < tries["since"] + LOOKING_SECONDS and _may_pass(api, observed):
+    if now < tries["since"] + CONSISTENCY_SECONDS and _may_pass(api, observed):
         target.memory[_TRIES] = tries
         observed.under_way = f"waiting for a new role to take effect; {observed.reason}"
         if now >= tries["last"] + max(tries["last"] - tries["since"], _FIRST_PAUSE_SECONDS):
@@ -65,6 +65,6 @@ def _exists(api: AwsApi, operation: str, **name: str) -> bool:
     """True too if IAM will not say."""
     try:
         api.call("iam", operation, **name)
-    except Problem as problem:
+    except ReconcileError as problem:
         return problem.code != "NoSuchEntity"
     return True

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sailplane.engine.driver import LOOKING_SECONDS, Target
-from sailplane.engine.ownership import STACK_TAG
-from sailplane.engine.problems import Problem
+from sailplane.engine.api.driver import CONSISTENCY_SECONDS, Target
+from sailplane.engine.api.errors import ReconcileError
+from sailplane.engine.ownership.tags import STACK_TAG
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.manifests.values import Values
 
@@ -43,7 +43,7 @@ def is_unanswered(target: Target) -> bool:
 def may_appear(target: Target, latest: int) -> bool:
     """The call takes no token, so only time tells a registration that was lost from one that has yet to show."""
     sent = target.memory.get(_SENT)
-    return bool(sent and sent["after"] >= latest and time.time() < sent["at"] + LOOKING_SECONDS)
+    return bool(sent and sent["after"] >= latest and time.time() < sent["at"] + CONSISTENCY_SECONDS)
 
 
 def register(api: AwsApi, target: Target, request: Values, *, after: int) -> None:
@@ -61,7 +61,7 @@ def _noting(target: Target, after: int) -> Iterator[None]:
     target.save_memory()
     try:
         yield
-    except Problem as problem:
+    except ReconcileError as problem:
         if not problem.unknown_outcome:
             memory.clear()
             memory.update(earlier)

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sailplane.engine.driver import Observation, Phase, Target
+from sailplane.engine.api.driver import Observation, Phase, Target
 from sailplane.kinds.aws.api import AwsApi, chunks
 from sailplane.kinds.aws.driver import AwsDriver
 from sailplane.manifests.blocks import Block
-from sailplane.manifests.facts import Reset
+from sailplane.manifests.markers import Reset
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values, camel_case
 
@@ -39,7 +39,7 @@ class BatchDriver(AwsDriver):
     def casing(self, attribute: str) -> str:
         return camel_case(attribute)
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         if re.fullmatch(r"[A-Za-z0-9_-]{1,128}", name):
             return None
         return f"a name in Batch has at most 128 letters, digits, hyphens and underscores; set one in {EXTERNAL_NAME}"

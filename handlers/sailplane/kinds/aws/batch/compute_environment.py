@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.problems import Retryable, Terminal, Waiting
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import Retryable, Terminal, Waiting
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.batch import _jobs as jobs
 from sailplane.kinds.aws.batch import _new_roles as new_roles

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from sailplane.engine.driver import Observation, Place, Target
-from sailplane.engine.mapping import patched
-from sailplane.engine.ownership import STACK_TAG, bears
-from sailplane.engine.problems import Waiting
+from sailplane.engine.api.driver import Observation, Place, Target
+from sailplane.engine.api.errors import Waiting
+from sailplane.engine.diff.mapping import patched
+from sailplane.engine.ownership.tags import STACK_TAG, bears
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.batch import _revisions as revisions
 from sailplane.kinds.aws.batch._definition_model import PROPERTIES, DefinitionParameters, DefinitionStatus, platforms
@@ -44,10 +44,10 @@ class JobDefinitionDriver(BatchDriver):
 
     def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
         """Crossplane never reads the annotation, so there it may hold anything."""
-        return default if not annotated or (self.name_fault(annotated) and not self.name_fault(default)) else annotated
+        return default if not annotated or (self.name_error(annotated) and not self.name_error(default)) else annotated
 
     def means_annotated(self, api: AwsApi, annotated: str, default: str, owner_tags: dict[str, str]) -> bool:
-        if self.name_fault(default):
+        if self.name_error(default):
             return True
         tags = [found.get("tags", {}) for found in _active(api, {annotated})]
         if any(bears(some, owner_tags) for some in tags):

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.mapping import to_cloud
-from sailplane.engine.problems import Retryable, Terminal, Waiting
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import Retryable, Terminal, Waiting
+from sailplane.engine.diff.mapping import to_cloud
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.batch import _jobs as jobs
 from sailplane.kinds.aws.batch._compute_resources import architectures
@@ -28,11 +28,11 @@ from sailplane.kinds.aws.batch._update_rules import is_fargate, resources_of, ru
 from sailplane.kinds.aws.classic import RegionalParameters, classic_kind
 from sailplane.kinds.aws.driver import short_name
 from sailplane.kinds.aws.tags import TagMap
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Immutable, Normalise, Refers, Unordered
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.markers import Immutable, Normalise, Refers, Unordered
 from sailplane.manifests.references import Reference, Selector, reference_sites
 from sailplane.manifests.values import Values, camel_case
 
@@ -84,9 +84,9 @@ class EnvironmentChoice(Block):
     compute_environment_ref: Reference | None = None
     compute_environment_selector: Selector | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not any(reference_sites(self)):
-            yield Fault(("computeEnvironment",), "is required: give a value, a Ref or a Selector")
+            yield FieldError(("computeEnvironment",), "is required: give a value, a Ref or a Selector")
 
 
 class QueueParameters(RegionalParameters):
@@ -100,15 +100,15 @@ class QueueParameters(RegionalParameters):
     """A fair-share policy. Default: first in, first out. Dropping it keeps the policy."""
     tags: TagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not 1 <= len(self.compute_environment_order) <= MAX_ENVIRONMENTS:
-            yield Fault((_ORDER,), f"takes 1 to {MAX_ENVIRONMENTS} environments")
+            yield FieldError((_ORDER,), f"takes 1 to {MAX_ENVIRONMENTS} environments")
 
-    def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
+    def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
         # Only a Ref is sure to mean a manifest here: a literal or a selector may well end up at another environment.
         keys = [site.target_of(site.references[0], "") for site in reference_sites(self) if site.references_decide]
         if message := _forbidden_mix({key.name: _declared_environment(others.get(key)) for key in keys}):
-            yield Fault((_ORDER,), message)
+            yield FieldError((_ORDER,), message)
 
 
 def _declared_environment(manifest: Manifest | None) -> Values:

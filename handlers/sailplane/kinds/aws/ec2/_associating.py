@@ -2,8 +2,8 @@
 
 import time
 
-from sailplane.engine.driver import LOOKING_SECONDS, Target
-from sailplane.engine.problems import Problem, Waiting
+from sailplane.engine.api.driver import CONSISTENCY_SECONDS, Target
+from sailplane.engine.api.errors import ReconcileError, Waiting
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.manifests.values import Values
 
@@ -14,13 +14,13 @@ _ASKED_AT = "RangesAskedAt"
 def associate(api: AwsApi, target: Target, source: str, operation: str, request: Values) -> Values:
     """Asks each source at most once for as long as reads may lag."""
     asked_at = target.memory.setdefault(_ASKED_AT, {})
-    if time.time() < asked_at.get(source, 0) + LOOKING_SECONDS:
+    if time.time() < asked_at.get(source, 0) + CONSISTENCY_SECONDS:
         raise Waiting("the IPv6 range that was asked for is not visible yet")
     asked_at[source] = time.time()
     target.save_memory()
     try:
         return api.call_once("ec2", operation, **request)
-    except Problem as problem:
+    except ReconcileError as problem:
         if not problem.unknown_outcome:
             del asked_at[source]
         raise

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 
 IPV4_SIZES = range(16, 29)
 
@@ -21,32 +21,32 @@ def overlap(one: str, other: str) -> bool:
     return first is not None and second is not None and first.version == second.version and first.overlaps(second)
 
 
-def cidr_faults(field: str, value: str, version: int) -> Iterator[Fault]:
+def cidr_errors(field: str, value: str, version: int) -> Iterator[FieldError]:
     network = _parse(value)
     if network is None or network.version != version:
-        yield Fault((field,), f"must be an IPv{version} range such as {_EXAMPLES[version]}")
+        yield FieldError((field,), f"must be an IPv{version} range such as {_EXAMPLES[version]}")
 
 
-def ipv4_block_faults(field: str, value: str) -> Iterator[Fault]:
+def ipv4_block_errors(field: str, value: str) -> Iterator[FieldError]:
     """For the range of a VPC or a subnet."""
-    yield from cidr_faults(field, value, 4)
+    yield from cidr_errors(field, value, 4)
     network = _parse(value)
     if isinstance(network, IPv4Network):
         if network.prefixlen not in IPV4_SIZES:
-            yield Fault((field,), "must be between /16 and /28")
+            yield FieldError((field,), "must be between /16 and /28")
         elif reserved := next((block for block in _RESERVED if block.overlaps(network)), None):
-            yield Fault((field,), f"lies in the reserved range {reserved}")
+            yield FieldError((field,), f"lies in the reserved range {reserved}")
 
 
 def ipv6_sizes(longest_prefix: int) -> range:
     return range(44, longest_prefix + 1, 4)
 
 
-def ipv6_block_faults(field: str, value: str, longest_prefix: int) -> Iterator[Fault]:
-    yield from cidr_faults(field, value, 6)
+def ipv6_block_errors(field: str, value: str, longest_prefix: int) -> Iterator[FieldError]:
+    yield from cidr_errors(field, value, 6)
     network = _parse(value)
     if isinstance(network, IPv6Network) and network.prefixlen not in ipv6_sizes(longest_prefix):
-        yield Fault((field,), f"must be between /44 and /{longest_prefix}, in steps of 4")
+        yield FieldError((field,), f"must be between /44 and /{longest_prefix}, in steps of 4")
 
 
 def _parse(value: str) -> IPv4Network | IPv6Network | None:

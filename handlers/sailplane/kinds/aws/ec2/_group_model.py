@@ -6,16 +6,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sailplane.engine.mapping import from_cloud, to_cloud
+from sailplane.engine.diff.mapping import from_cloud, to_cloud
 from sailplane.kinds.aws.classic import RegionalParameters
-from sailplane.kinds.aws.ec2._cidrs import cidr_faults
+from sailplane.kinds.aws.ec2._cidrs import cidr_errors
 from sailplane.kinds.aws.ec2._permissions import ANY, ICMP_PROTOCOLS, PORT_PROTOCOLS, protocol_name, rules_in
 from sailplane.kinds.aws.ec2._shared import VPC
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.fields import Text
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Leaves, Normalise, Refers, Reset, Steering, Unordered
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Immutable, Leaves, Normalise, Refers, Reset, Steering, Unordered
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values, pascal_case
 
@@ -23,69 +23,69 @@ _PUNCTUATION = "._-:/()#,@[]+=&;{}!$*"
 _ALL_OUTBOUND = [{"ipProtocol": "-1", "ipRanges": [{"cidrIp": "0.0.0.0/0"}]}]
 
 
-def text_faults(field: str, text: str, shortest: int = 1) -> Iterator[Fault]:
+def text_errors(field: str, text: str, shortest: int = 1) -> Iterator[FieldError]:
     if not re.fullmatch(rf"[A-Za-z0-9 {re.escape(_PUNCTUATION)}]{{{shortest},255}}", text):
-        yield Fault((field,), f"takes {shortest} to 255 ASCII letters, digits, spaces and {_PUNCTUATION}")
+        yield FieldError((field,), f"takes {shortest} to 255 ASCII letters, digits, spaces and {_PUNCTUATION}")
 
 
-def traffic_faults(protocol_field: str, spelling: str, first: int | None, last: int | None) -> Iterator[Fault]:
-    def bound_faults(lowest: int, highest: int) -> Iterator[Fault]:
+def traffic_errors(protocol_field: str, spelling: str, first: int | None, last: int | None) -> Iterator[FieldError]:
+    def bound_errors(lowest: int, highest: int) -> Iterator[FieldError]:
         for name, value in (("fromPort", first), ("toPort", last)):
             if value is None:
-                yield Fault((name,), f"is required for {protocol}")
+                yield FieldError((name,), f"is required for {protocol}")
             elif not lowest <= value <= highest:
-                yield Fault((name,), f"must be between {lowest} and {highest} for {protocol}")
+                yield FieldError((name,), f"must be between {lowest} and {highest} for {protocol}")
 
     protocol = protocol_name(spelling)
     if protocol in PORT_PROTOCOLS:
-        yield from bound_faults(0, 65535)
+        yield from bound_errors(0, 65535)
         if first is not None and last is not None and first > last >= 0:
-            yield Fault(("toPort",), "is less than fromPort")
+            yield FieldError(("toPort",), "is less than fromPort")
     elif protocol in ICMP_PROTOCOLS:
         if protocol == "icmp" or (first, last) != (None, None):
-            yield from bound_faults(ANY, 255)
+            yield from bound_errors(ANY, 255)
         if first == ANY and last not in (ANY, None):
-            yield Fault(("toPort",), "must be -1 when fromPort is")
+            yield FieldError(("toPort",), "must be -1 when fromPort is")
     elif protocol not in map(str, range(ANY, 256)):
-        yield Fault((protocol_field,), 'must be tcp, udp, icmp, icmpv6, a number up to 255, or "-1" for all')
+        yield FieldError((protocol_field,), 'must be tcp, udp, icmp, icmpv6, a number up to 255, or "-1" for all')
 
 
-def _name_faults(field: str, name: str) -> Iterator[Fault]:
-    yield from text_faults(field, name)
+def _name_errors(field: str, name: str) -> Iterator[FieldError]:
+    yield from text_errors(field, name)
     if name.startswith("sg-"):
-        yield Fault((field,), "cannot start with sg-")
+        yield FieldError((field,), "cannot start with sg-")
 
 
 class Peer(Block):
     description: str | None = None
 
-    def faults(self) -> Iterator[Fault]:
-        return text_faults("description", self.description or "", shortest=0)
+    def field_errors(self) -> Iterator[FieldError]:
+        return text_errors("description", self.description or "", shortest=0)
 
 
 class Ipv4Peer(Peer):
     cidr_ip: str
 
-    def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
-        yield from cidr_faults("cidrIp", self.cidr_ip, 4)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from super().field_errors()
+        yield from cidr_errors("cidrIp", self.cidr_ip, 4)
 
 
 class Ipv6Peer(Peer):
     cidr_ipv6: Annotated[str, Field(alias="cidrIPv6")]
 
-    def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
-        yield from cidr_faults("cidrIPv6", self.cidr_ipv6, 6)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from super().field_errors()
+        yield from cidr_errors("cidrIPv6", self.cidr_ipv6, 6)
 
 
 class PrefixListPeer(Peer):
     prefix_list_id: str
 
-    def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from super().field_errors()
         if not self.prefix_list_id.startswith("pl-"):
-            yield Fault(("prefixListId",), "must be an id that starts with pl-")
+            yield FieldError(("prefixListId",), "must be an id that starts with pl-")
 
 
 class GroupPeer(Peer):
@@ -104,10 +104,10 @@ class GroupPeer(Peer):
     vpc_peering_connection_id: str | None = None
     """The connection to that VPC."""
 
-    def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from super().field_errors()
         if not (self.group_id or self.group_id_ref or self.group_id_selector or self.group_name):
-            yield Fault(("groupId",), "is required: give a value, a Ref, a Selector or groupName")
+            yield FieldError(("groupId",), "is required: give a value, a Ref, a Selector or groupName")
 
 
 class Permission(Block):
@@ -122,10 +122,10 @@ class Permission(Block):
     prefix_list_ids: list[PrefixListPeer] | None = None
     user_id_group_pairs: list[GroupPeer] | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not (self.ip_ranges or self.ipv6_ranges or self.prefix_list_ids or self.user_id_group_pairs):
-            yield Fault((), "allows nobody: give ipRanges, ipv6Ranges, prefixListIds or userIdGroupPairs")
-        yield from traffic_faults("ipProtocol", self.ip_protocol, self.from_port, self.to_port)
+            yield FieldError((), "allows nobody: give ipRanges, ipv6Ranges, prefixListIds or userIdGroupPairs")
+        yield from traffic_errors("ipProtocol", self.ip_protocol, self.from_port, self.to_port)
 
 
 def _single_rules(permissions: list[Values]) -> list[Values]:
@@ -155,9 +155,9 @@ class GroupParameters(RegionalParameters):
     """Leaves the outbound rules as they are, whatever `egress` says."""
     tags: TagList | None = None
 
-    def faults(self) -> Iterator[Fault]:
-        yield from _name_faults("groupName", self.group_name)
-        yield from text_faults("description", self.description)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from _name_errors("groupName", self.group_name)
+        yield from text_errors("description", self.description)
 
 
 class ReferencedGroup(Block):
@@ -200,11 +200,11 @@ class UpboundGroupParameters(InRegion):
     """Deletion first revokes the rules of other groups that name this one, unless a SecurityGroupRule owns them."""
     tags: ListedTagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.name:
-            yield from _name_faults("name", self.name)
+            yield from _name_errors("name", self.name)
         if self.description:
-            yield from text_faults("description", self.description)
+            yield from text_errors("description", self.description)
 
 
 class RuleSummary(Block):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sailplane.engine.driver import Target
-from sailplane.engine.problems import Problem, Waiting
+from sailplane.engine.api.driver import Target
+from sailplane.engine.api.errors import ReconcileError, Waiting
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.ec2._permissions import Rule, rule_of, rules_in
 from sailplane.kinds.aws.ec2._shared import GROUPS, VPCS, Listing, ipv6_blocks
@@ -56,7 +56,7 @@ def fill_in_rules(api: AwsApi, targets: Sequence[Target], groups: Mapping[str, V
         for direction in DIRECTIONS:
             shown = _as_declared(target, direction, map(rule_of, group[direction.details]), names)
             group[direction.permissions] = [rule.request() for rule in shown]
-        if EGRESS.permissions in target.owned.keys() - target.desired.keys():
+        if EGRESS.permissions in target.last_applied.keys() - target.desired.keys():
             _imply_ipv6_default(api, group)
 
 
@@ -69,7 +69,9 @@ def _imply_ipv6_default(api: AwsApi, group: Values) -> None:
 
 
 def _names_peers(target: Target) -> bool:
-    declared = (rule for direction in DIRECTIONS for rule in rules_in(target.owned.get(direction.permissions, ())))
+    declared = (
+        rule for direction in DIRECTIONS for rule in rules_in(target.last_applied.get(direction.permissions, ()))
+    )
     return any(rule.peer_field == "GroupName" for rule in declared)
 
 
@@ -83,12 +85,12 @@ def _as_declared(
     target: Target, direction: Direction, rules: Iterable[Rule], names: Mapping[str, str]
 ) -> Iterator[Rule]:
     """EC2 shows a peer group by its id, even if it was given by name."""
-    owned = set(rules_in(target.owned.get(direction.permissions, ())))
+    last_applied = set(rules_in(target.last_applied.get(direction.permissions, ())))
     desired = {rule: rule for rule in rules_in(target.desired.get(direction.permissions, ()))}
     for rule in rules:
         by_name = replace(rule, peer_field="GroupName", peer=names.get(rule.peer, ""))
-        goes_by_id = rule in desired or (rule in owned and by_name not in desired)
-        yield by_name if by_name in owned and not goes_by_id else rule
+        goes_by_id = rule in desired or (rule in last_applied and by_name not in desired)
+        yield by_name if by_name in last_applied and not goes_by_id else rule
         if rule in desired and by_name in desired:
             yield desired[by_name]  # EC2 has one rule for the two, with the description that goes with the id.
 
@@ -106,7 +108,7 @@ class Editor:
         permissions = [rule.request() for rule in missing]
         try:
             self._send("authorize_security_group", "IpPermissions", permissions, **options)
-        except Problem as problem:
+        except ReconcileError as problem:
             # A full group must make room first, which is worth a gap only if the new rules then fit.
             if problem.code != "RulesPerSecurityGroupLimitExceeded" or _room(missing) - _room(map(rule_of, surplus)):
                 raise

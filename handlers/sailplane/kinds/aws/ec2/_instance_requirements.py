@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.fields import ZERO_IS_UNSET
-from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Excludes, Unordered
+from sailplane.manifests.blocks import FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Excludes, Unordered
 
 _Whole = Annotated[int, Field(ge=0)]
 _Percentage = Annotated[_Whole | None, ZERO_IS_UNSET]
@@ -21,9 +21,9 @@ class AmountRange(WholeBlock):
     min: _Amount | None = None
     max: _Amount | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.min is not None and self.max is not None and self.max < self.min:
-            yield Fault(("max",), "is less than min")
+            yield FieldError(("max",), "is less than min")
 
 
 class CountRange(AmountRange):

@@ -5,10 +5,10 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from sailplane.engine.driver import Target
+from sailplane.engine.api.driver import Target
 from sailplane.kinds.aws.ec2._shared import given
 from sailplane.kinds.fields import Text
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from sailplane.manifests.values import Values
 
 PoolId = Annotated[Text, Field(examples=["ipam-pool-0123456789abcdef0"])]
@@ -34,23 +34,23 @@ class Family(NamedTuple):
         """The pool and length of a range. For one that Sailplane did not ask for, the manifest's pool is believed."""
         if not block:
             return {}
-        pool = given(target.owned | target.memory, self.pool)
+        pool = given(target.last_applied | target.memory, self.pool)
         return pool | ({self.length: _length(block)} if pool or self.length in target.desired else {})
 
-    def faults(self, values: Values, lengths: range) -> Iterator[Fault]:
+    def field_errors(self, values: Values, lengths: range) -> Iterator[FieldError]:
         """`values` are in the manifest's shape."""
         block, pool, length = (name[0].lower() + name[1:] for name in self)
         if pool in values and not values[pool].startswith("ipam-pool-"):
-            yield Fault((pool,), "must be an id that starts with ipam-pool-")
+            yield FieldError((pool,), "must be an id that starts with ipam-pool-")
         if length not in values:
             return
         if values[length] not in lengths:
             steps = f", in steps of {lengths.step}" if lengths.step > 1 else ""
-            yield Fault((length,), f"must be between {lengths[0]} and {lengths[-1]}{steps}")
+            yield FieldError((length,), f"must be between {lengths[0]} and {lengths[-1]}{steps}")
         elif block in values and not values[block].endswith(f"/{values[length]}"):
-            yield Fault((length,), f"contradicts {block}")
+            yield FieldError((length,), f"contradicts {block}")
         elif not values.keys() & {pool, f"{pool}Ref", f"{pool}Selector"}:
-            yield Fault((length,), f"needs {pool}")
+            yield FieldError((length,), f"needs {pool}")
 
 
 IPV4 = Family("CidrBlock", "Ipv4IpamPoolId", "Ipv4NetmaskLength")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from sailplane.kinds.aws.classic import RegionalParameters
-from sailplane.kinds.aws.ec2._cidrs import canonical_cidr, cidr_faults
+from sailplane.kinds.aws.ec2._cidrs import canonical_cidr, cidr_errors
 from sailplane.kinds.aws.ec2._shared import VPC
 from sailplane.kinds.aws.tags import TagList
 from sailplane.kinds.fields import Text
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Implied, Leaves, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Immutable, Implied, Leaves, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values, camel_case
 
@@ -56,26 +56,28 @@ class Route(Block):
     def destination(self) -> str:
         return canonical_cidr(self.destination_cidr_block or self.destination_ipv6_cidr_block or "")
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if bool(self.destination_cidr_block) == bool(self.destination_ipv6_cidr_block):
-            yield Fault((), "takes either destinationCidrBlock or destinationIpv6CidrBlock")
+            yield FieldError((), "takes either destinationCidrBlock or destinationIpv6CidrBlock")
         elif self.destination_cidr_block:
-            yield from cidr_faults("destinationCidrBlock", self.destination_cidr_block, 4)
+            yield from cidr_errors("destinationCidrBlock", self.destination_cidr_block, 4)
             if self.egress_only_internet_gateway_id:
-                yield Fault(("egressOnlyInternetGatewayId",), "takes no destinationCidrBlock: it carries only IPv6")
+                yield FieldError(
+                    ("egressOnlyInternetGatewayId",), "takes no destinationCidrBlock: it carries only IPv6"
+                )
         else:
-            yield from cidr_faults("destinationIpv6CidrBlock", self.destination, 6)
+            yield from cidr_errors("destinationIpv6CidrBlock", self.destination, 6)
 
         targets = [attribute for attribute in TARGET_PREFIXES if self.gives(attribute)]
         if not targets:
-            yield Fault((), f"needs a target: one of {', '.join(map(camel_case, TARGET_PREFIXES))}")
+            yield FieldError((), f"needs a target: one of {', '.join(map(camel_case, TARGET_PREFIXES))}")
         for extra in targets[1:]:
-            yield Fault((camel_case(extra),), f"is a second target, beside {camel_case(targets[0])}")
+            yield FieldError((camel_case(extra),), f"is a second target, beside {camel_case(targets[0])}")
         # EC2 takes some ids in the wrong field, and shows them in the right one. That would never converge.
         for attribute in targets:
             value, prefixes = getattr(self, attribute), TARGET_PREFIXES[attribute]
             if value and not value.startswith(prefixes) and (attribute, value) != ("gateway_id", _LOCAL):
-                yield Fault((camel_case(attribute),), f"must be an id that starts with {' or '.join(prefixes)}")
+                yield FieldError((camel_case(attribute),), f"must be an id that starts with {' or '.join(prefixes)}")
 
 
 class Association(Block):
@@ -84,9 +86,9 @@ class Association(Block):
     subnet_id_ref: Reference | None = None
     subnet_id_selector: Selector | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not self.gives("subnet_id"):
-            yield Fault(("subnetId",), "is required: give a value, a Ref or a Selector")
+            yield FieldError(("subnetId",), "is required: give a value, a Ref or a Selector")
 
 
 def _effective_routes(routes: list[Values]) -> list[Values]:
@@ -115,13 +117,13 @@ class TableParameters(RegionalParameters):
     another table is waited for, and never taken from it."""
     tags: TagList | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not self.gives("vpc_id"):
-            yield Fault(("vpcId",), "is required: give a value, a Ref or a Selector")
+            yield FieldError(("vpcId",), "is required: give a value, a Ref or a Selector")
         destinations = [route.destination for route in self.routes or ()]
         for index, destination in enumerate(destinations):
             if destination and destination in destinations[:index]:
-                yield Fault(("routes", index), f"is a second route to {destination}")
+                yield FieldError(("routes", index), f"is a second route to {destination}")
 
 
 class RouteStatus(Block):

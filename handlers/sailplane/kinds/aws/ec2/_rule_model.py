@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.aws.driver import short_name
-from sailplane.kinds.aws.ec2._cidrs import canonical_cidr, cidr_faults
-from sailplane.kinds.aws.ec2._group_model import text_faults, traffic_faults
+from sailplane.kinds.aws.ec2._cidrs import canonical_cidr, cidr_errors
+from sailplane.kinds.aws.ec2._group_model import text_errors, traffic_errors
 from sailplane.kinds.aws.ec2._group_rules import RULES, direction_of
 from sailplane.kinds.aws.ec2._permissions import GROUP_PAIRS, UPBOUND_LISTS, Rule, protocol_name, rule_of, rules_in
 from sailplane.kinds.aws.ec2._shared import given
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.fields import Text
-from sailplane.manifests.blocks import Fault
-from sailplane.manifests.facts import Immutable, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import FieldError
+from sailplane.manifests.markers import Immutable, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.values import Values
 
 GROUP_ID = "SecurityGroupId"
@@ -49,17 +49,17 @@ class RuleParameters(InRegion):
     """Allows the members of the group that holds the rule."""
     description: Annotated[str | None, Reset("")] = None
 
-    def faults(self) -> Iterator[Fault]:
-        yield from traffic_faults("protocol", self.protocol, self.from_port, self.to_port)
-        yield from text_faults("description", self.description or "", shortest=0)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from traffic_errors("protocol", self.protocol, self.from_port, self.to_port)
+        yield from text_errors("description", self.description or "", shortest=0)
         if self.security_group_id is not None and not re.fullmatch(r"sg-[0-9a-z]+", self.security_group_id):
-            yield Fault(("securityGroupId",), "must be an id that starts with sg-")
-        yield from self._peer_faults()
+            yield FieldError(("securityGroupId",), "must be an id that starts with sg-")
+        yield from self._peer_errors()
 
-    def _peer_faults(self) -> Iterator[Fault]:
+    def _peer_errors(self) -> Iterator[FieldError]:
         stems = ("cidrBlocks", "ipv6CidrBlocks", "prefixListId", "sourceSecurityGroupId", "self")
         if not any(value for name, value in self.values().items() if name.startswith(stems)):
-            yield Fault(
+            yield FieldError(
                 (), "allows nobody: give cidrBlocks, ipv6CidrBlocks, prefixListIds, sourceSecurityGroupId or self"
             )
         for name, blocks, version in (
@@ -67,12 +67,14 @@ class RuleParameters(InRegion):
             ("ipv6CidrBlocks", self.ipv6_cidr_blocks, 6),
         ):
             for index, block in enumerate(blocks or ()):
-                yield from (Fault((name, index), fault.message) for fault in cidr_faults(name, block, version))
+                yield from (
+                    FieldError((name, index), field_error.message) for field_error in cidr_errors(name, block, version)
+                )
         for index, list_id in enumerate(self.prefix_list_ids or ()):
             if not list_id.startswith("pl-"):
-                yield Fault(("prefixListIds", index), "must be an id that starts with pl-")
+                yield FieldError(("prefixListIds", index), "must be an id that starts with pl-")
         if self.source_security_group_id and not re.fullmatch(r"([\w-]+/)?sg-[0-9a-z]+", self.source_security_group_id):
-            yield Fault(("sourceSecurityGroupId",), "must be an id that starts with sg-, or account/id")
+            yield FieldError(("sourceSecurityGroupId",), "must be an id that starts with sg-, or account/id")
 
 
 class RuleStatus(RuleParameters):

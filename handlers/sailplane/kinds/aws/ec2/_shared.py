@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, ClassVar, NamedTuple
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.ownership import RESOURCE_TAG
-from sailplane.engine.problems import Problem, Waiting
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import ReconcileError, Waiting
+from sailplane.engine.ownership.tags import RESOURCE_TAG
 from sailplane.kinds.aws.api import AwsApi, chunks
 from sailplane.kinds.aws.driver import AwsDriver, tag_list, tag_map
 from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET
@@ -83,7 +83,7 @@ class Ec2Driver(AwsDriver):
         """The resource's type in ARNs and tag specifications."""
         return self.resource_type.removeprefix("ec2:")
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         if re.fullmatch(rf"{self.id_prefix}-[0-9a-z]+", name):
             return None
         return f"must be the id of an existing resource, such as {self.id_prefix}-0123456789abcdef0; AWS picks new ones"
@@ -93,7 +93,7 @@ class Ec2Driver(AwsDriver):
         return owned[0] if owned else None
 
     def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
-        return self.listing.ids(api, {"tag:Name": target.name}) if self.name_fault(target.name) else []
+        return self.listing.ids(api, {"tag:Name": target.name}) if self.name_error(target.name) else []
 
     def add_tags(self, api: AwsApi, target: Target, observed: Observation, tags: dict[str, str]) -> None:
         api.call("ec2", "create_tags", Resources=[target.name], Tags=tag_list(tags))
@@ -147,7 +147,7 @@ def naming_dependents(find: Callable[[], Iterable[str]]) -> Iterator[None]:
     """EC2 says that something blocks a deletion, but not what."""
     try:
         yield
-    except Problem as problem:
+    except ReconcileError as problem:
         if problem.code == "DependencyViolation" and (dependents := list(find())):
             raise Waiting(f"still holds {some_of(dependents)}") from problem
         raise

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.aws.classic import RegionalParameters
-from sailplane.kinds.aws.ec2._cidrs import IPV4_SIZES, canonical_cidr, ipv4_block_faults, ipv6_block_faults, ipv6_sizes
+from sailplane.kinds.aws.ec2._cidrs import IPV4_SIZES, canonical_cidr, ipv4_block_errors, ipv6_block_errors, ipv6_sizes
 from sailplane.kinds.aws.ec2._ipam import IPV4, IPV6, PoolId
 from sailplane.kinds.aws.ec2._shared import VPC, Size, given
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.fields import Flag, Text
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Refers, Reset
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Immutable, Implied, Normalise, Refers, Reset
 from sailplane.manifests.references import Reference, Selector, reference_sites
 from sailplane.manifests.values import Values
 
@@ -39,9 +39,9 @@ def _ipv6_refusal(observed: Values, desired: Values) -> str | None:
     return None
 
 
-def _zone_faults(region: str | None, zone: str | None) -> Iterator[Fault]:
+def _zone_errors(region: str | None, zone: str | None) -> Iterator[FieldError]:
     if region and zone and not zone.startswith(region):
-        yield Fault(("availabilityZone",), f"is not a zone of {region}")
+        yield FieldError(("availabilityZone",), f"is not a zone of {region}")
 
 
 class SubnetParameters(RegionalParameters):
@@ -66,15 +66,15 @@ class SubnetParameters(RegionalParameters):
     """Gives new network interfaces an IPv6 address."""
     tags: TagList | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not any(reference_sites(self)):
-            yield Fault(("vpcId",), "is required: give a value, a Ref or a Selector")
-        yield from ipv4_block_faults("cidrBlock", self.cidr_block)
+            yield FieldError(("vpcId",), "is required: give a value, a Ref or a Selector")
+        yield from ipv4_block_errors("cidrBlock", self.cidr_block)
         if self.ipv6_cidr_block:
-            yield from ipv6_block_faults("ipv6CIDRBlock", self.ipv6_cidr_block, longest_prefix=64)
+            yield from ipv6_block_errors("ipv6CIDRBlock", self.ipv6_cidr_block, longest_prefix=64)
         elif self.assign_ipv6_address_on_creation:
-            yield Fault(("assignIpv6AddressOnCreation",), "needs ipv6CIDRBlock")
-        yield from _zone_faults(self.region, self.availability_zone)
+            yield FieldError(("assignIpv6AddressOnCreation",), "needs ipv6CIDRBlock")
+        yield from _zone_errors(self.region, self.availability_zone)
 
 
 class SubnetStatus(Block):
@@ -125,39 +125,39 @@ class UpboundSubnetParameters(InRegion):
     """On an Outpost: the interfaces at this position join the local network. 0 turns that off."""
     tags: ListedTagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         values = self.values()
-        yield from self._ipv4_faults(values)
-        yield from IPV6.faults(values, ipv6_sizes(64))
+        yield from self._ipv4_errors(values)
+        yield from IPV6.field_errors(values, ipv6_sizes(64))
         if self.ipv6_cidr_block:
-            yield from ipv6_block_faults("ipv6CidrBlock", self.ipv6_cidr_block, longest_prefix=64)
+            yield from ipv6_block_errors("ipv6CidrBlock", self.ipv6_cidr_block, longest_prefix=64)
         elif not self.ipv6_ipam_pool_id:
             for name in given(values, *_NEEDING_IPV6):
-                yield Fault((name,), "needs ipv6CidrBlock or ipv6IpamPoolId")
-        yield from _zone_faults(self.region, self.availability_zone)
-        yield from self._outpost_faults(values)
+                yield FieldError((name,), "needs ipv6CidrBlock or ipv6IpamPoolId")
+        yield from _zone_errors(self.region, self.availability_zone)
+        yield from self._outpost_errors(values)
 
-    def _ipv4_faults(self, values: Values) -> Iterator[Fault]:
-        yield from IPV4.faults(values, IPV4_SIZES)
+    def _ipv4_errors(self, values: Values) -> Iterator[FieldError]:
+        yield from IPV4.field_errors(values, IPV4_SIZES)
         if self.ipv6_native:
-            yield from (Fault((name,), "cannot go with ipv6Native") for name in given(values, *_NEEDING_IPV4))
+            yield from (FieldError((name,), "cannot go with ipv6Native") for name in given(values, *_NEEDING_IPV4))
             for name, value in _WITHOUT_IPV4.items():
                 if values.get(name, value) != value:
-                    yield Fault((name,), f"must be {json.dumps(value)} with ipv6Native")
+                    yield FieldError((name,), f"must be {json.dumps(value)} with ipv6Native")
         elif self.cidr_block:
-            yield from ipv4_block_faults("cidrBlock", self.cidr_block)
+            yield from ipv4_block_errors("cidrBlock", self.cidr_block)
         elif not self.gives("ipv4_ipam_pool_id"):
-            yield Fault(("cidrBlock",), "is required, unless ipv4IpamPoolId or ipv6Native is set")
+            yield FieldError(("cidrBlock",), "is required, unless ipv4IpamPoolId or ipv6Native is set")
 
-    def _outpost_faults(self, values: Values) -> Iterator[Fault]:
+    def _outpost_errors(self, values: Values) -> Iterator[FieldError]:
         if not self.outpost_arn:
-            yield from (Fault((name,), "needs outpostArn") for name in given(values, *_NEEDING_OUTPOST))
+            yield from (FieldError((name,), "needs outpostArn") for name in given(values, *_NEEDING_OUTPOST))
         elif not (self.availability_zone or self.availability_zone_id):
-            yield Fault(("availabilityZone",), "is required with outpostArn")
+            yield FieldError(("availabilityZone",), "is required with outpostArn")
         if self.map_customer_owned_ip_on_launch and not self.customer_owned_ipv4_pool:
-            yield Fault(("customerOwnedIpv4Pool",), "is required with mapCustomerOwnedIpOnLaunch")
+            yield FieldError(("customerOwnedIpv4Pool",), "is required with mapCustomerOwnedIpOnLaunch")
         if self.customer_owned_ipv4_pool and not self.map_customer_owned_ip_on_launch:
-            yield Fault(("customerOwnedIpv4Pool",), "needs mapCustomerOwnedIpOnLaunch")
+            yield FieldError(("customerOwnedIpv4Pool",), "needs mapCustomerOwnedIpOnLaunch")
 
 
 class UpboundSubnetStatus(UpboundSubnetParameters):

@@ -12,8 +12,8 @@ from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap
 from sailplane.kinds.aws.user_data import EncodedUserData
 from sailplane.kinds.fields import Flag
-from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Excludes, Immutable, Refers, Unordered
+from sailplane.manifests.blocks import Block, FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Excludes, Immutable, Refers, Unordered
 from sailplane.manifests.values import Values
 
 PINNED = "PinnedVersion"
@@ -89,7 +89,7 @@ class TemplateParameters(InRegion, WholeBlock):
         None
     )
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         yield from _repeats("blockDeviceMappings", "deviceName", self.block_device_mappings or ())
         yield from _repeats("tagSpecifications", "resourceType", self.tag_specifications or ())
 
@@ -102,8 +102,8 @@ class TemplateStatus(TemplateParameters):
     tags_all: AllTags = None
 
 
-def _repeats(field: str, key: str, entries: Sequence[Block]) -> Iterator[Fault]:
+def _repeats(field: str, key: str, entries: Sequence[Block]) -> Iterator[FieldError]:
     first: dict[str, Values] = {}
     for values in (entry.values() for entry in entries):
         if first.setdefault(values[key], values) != values:
-            yield Fault((field,), f"{values[key]} appears twice, with different values")
+            yield FieldError((field,), f"{values[key]} appears twice, with different values")

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.times import timestamp
 from sailplane.kinds.aws.tags import ListedTagMap
 from sailplane.kinds.fields import Flag, listed_as
-from sailplane.manifests.blocks import Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Coded, Excludes, KeepsEmpty, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Coded, Excludes, KeepsEmpty, Normalise, Refers, Reset, Unordered
 
 
 def _if_set(value: Any) -> Any:
@@ -191,10 +191,10 @@ class SecondaryInterface(WholeBlock):
     private_ip_address_count: Count = None
     delete_on_termination: bool | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         # Only these two count when they are zero or false, and a request cannot hold an empty entry.
         if self.device_index is None and self.delete_on_termination is None and not any(self.values().values()):
-            yield Fault((), "cannot be empty")
+            yield FieldError((), "cannot be empty")
 
 
 class NetworkPerformance(WholeBlock):

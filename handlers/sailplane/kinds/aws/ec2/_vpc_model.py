@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.kinds.aws.classic import RegionalParameters
-from sailplane.kinds.aws.ec2._cidrs import IPV4_SIZES, canonical_cidr, ipv4_block_faults, ipv6_block_faults, ipv6_sizes
+from sailplane.kinds.aws.ec2._cidrs import IPV4_SIZES, canonical_cidr, ipv4_block_errors, ipv6_block_errors, ipv6_sizes
 from sailplane.kinds.aws.ec2._ipam import IPV4, IPV6, PoolId
 from sailplane.kinds.aws.ec2._shared import Size
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.fields import Text
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Refers, Reset
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Immutable, Implied, Normalise, Refers, Reset
 from sailplane.manifests.values import Values
 
 AMAZON_POOL = "Amazon"
@@ -64,16 +64,16 @@ class VpcParameters(RegionalParameters):
     """It can go from dedicated to default, and never back."""
     tags: TagList | None = None
 
-    def faults(self) -> Iterator[Fault]:
-        yield from ipv4_block_faults("cidrBlock", self.cidr_block)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from ipv4_block_errors("cidrBlock", self.cidr_block)
         if self.ipv6_cidr_block:
-            yield from ipv6_block_faults("ipv6CidrBlock", self.ipv6_cidr_block, longest_prefix=60)
+            yield from ipv6_block_errors("ipv6CidrBlock", self.ipv6_cidr_block, longest_prefix=60)
             if not self.ipv6_pool:
-                yield Fault(("ipv6Pool",), "is required with ipv6CidrBlock")
+                yield FieldError(("ipv6Pool",), "is required with ipv6CidrBlock")
         if self.ipv6_pool == AMAZON_POOL:
-            yield Fault(("ipv6Pool",), "must be a pool of your own; for Amazon's, set amazonProvidedIpv6CidrBlock")
+            yield FieldError(("ipv6Pool",), "must be a pool of your own; for Amazon's, set amazonProvidedIpv6CidrBlock")
         if self.enable_dns_hostnames and self.enable_dns_support is False:
-            yield Fault(("enableDnsHostNames",), "needs enableDnsSupport")
+            yield FieldError(("enableDnsHostNames",), "needs enableDnsSupport")
 
 
 class RangeState(Block):
@@ -131,32 +131,32 @@ class UpboundVpcParameters(InRegion):
     """It can go from dedicated to default, and never back."""
     tags: ListedTagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.cidr_block:
-            yield from ipv4_block_faults("cidrBlock", self.cidr_block)
+            yield from ipv4_block_errors("cidrBlock", self.cidr_block)
         elif not self.gives("ipv4_ipam_pool_id"):
-            yield Fault(("cidrBlock",), "is required, unless ipv4IpamPoolId is set")
-        yield from IPV4.faults(self.values(), IPV4_SIZES)
-        yield from self._ipv6_faults()
+            yield FieldError(("cidrBlock",), "is required, unless ipv4IpamPoolId is set")
+        yield from IPV4.field_errors(self.values(), IPV4_SIZES)
+        yield from self._ipv6_errors()
         if self.enable_dns_hostnames and self.enable_dns_support is False:
-            yield Fault(("enableDnsHostnames",), "needs enableDnsSupport")
+            yield FieldError(("enableDnsHostnames",), "needs enableDnsSupport")
 
-    def _ipv6_faults(self) -> Iterator[Fault]:
-        yield from IPV6.faults(self.values(), ipv6_sizes(60))
+    def _ipv6_errors(self) -> Iterator[FieldError]:
+        yield from IPV6.field_errors(self.values(), ipv6_sizes(60))
         if self.ipv6_cidr_block:
-            yield from ipv6_block_faults("ipv6CidrBlock", self.ipv6_cidr_block, longest_prefix=60)
+            yield from ipv6_block_errors("ipv6CidrBlock", self.ipv6_cidr_block, longest_prefix=60)
             if not self.ipv6_ipam_pool_id:
-                yield Fault(("ipv6CidrBlock",), "needs ipv6IpamPoolId")
+                yield FieldError(("ipv6CidrBlock",), "needs ipv6IpamPoolId")
         # Not an `Excludes`, which would release Amazon's range to make room for the pool's.
         if self.assign_generated_ipv6_cidr_block and self.ipv6_ipam_pool_id:
-            yield Fault(("ipv6IpamPoolId",), "cannot go with assignGeneratedIpv6CidrBlock")
+            yield FieldError(("ipv6IpamPoolId",), "cannot go with assignGeneratedIpv6CidrBlock")
         path, border_group = ("ipv6CidrBlockNetworkBorderGroup",), self.ipv6_cidr_block_network_border_group
         # An export also shows the border group of a range from IPAM.
         if border_group and not (self.ipv6_ipam_pool_id and border_group == self.region):
             if not self.assign_generated_ipv6_cidr_block:
-                yield Fault(path, "needs assignGeneratedIpv6CidrBlock")
+                yield FieldError(path, "needs assignGeneratedIpv6CidrBlock")
             elif not f"{border_group}-".startswith(f"{self.region}-"):
-                yield Fault(path, f"is not a border group of {self.region}")
+                yield FieldError(path, f"is not a border group of {self.region}")
 
 
 class UpboundVpcStatus(UpboundVpcParameters):

@@ -1,6 +1,6 @@
 """A VPC's IPv6 ranges: Amazon's, and one from a pool, which is either the account's own or IPAM's."""
 
-from sailplane.engine.driver import Target
+from sailplane.engine.api.driver import Target
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.ec2._associating import associate, note_release
 from sailplane.kinds.aws.ec2._cidrs import canonical_cidr
@@ -69,12 +69,12 @@ def _amazon_blocks(vpc: Values) -> list[Values]:
 def _pool_block(vpc: Values, target: Target) -> Values:
     """Of the VPC's ranges from pools, the one that the manifest is about."""
     blocks = [block for block in ipv6_blocks(vpc) if block not in _amazon_blocks(vpc)]
-    if not given(target.owned, *_POOLS):
+    if not given(target.last_applied, *_POOLS):
         return next(iter(blocks), {})
-    ours = given(target.memory, IPV6.block) | given(target.owned, _OWN_POOL, IPV6.block)
+    ours = given(target.memory, IPV6.block) | given(target.last_applied, _OWN_POOL, IPV6.block)
     if IPV6.block in ours:
         ours[IPV6.block] = canonical_cidr(ours[IPV6.block])
-    if target.owned.get(IPV6.pool):
+    if target.last_applied.get(IPV6.pool):
         blocks = [block for block in blocks if block[_OWN_POOL] == _IPAM_MANAGED]
     if not given(target.desired, *_POOLS):
         # It is about to be released, so a range that someone else added must not pass for it.

@@ -5,15 +5,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.problems import Retryable, Waiting, tolerating
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import Retryable, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.classic import RegionalParameters, classic_kind
 from sailplane.kinds.aws.ec2._shared import GATEWAYS, INTERFACES, VPC, VPCS, Ec2Driver, some_of
 from sailplane.kinds.aws.tags import TagList
 from sailplane.kinds.fields import Text
 from sailplane.manifests.blocks import Block
-from sailplane.manifests.facts import Cloud, Refers, Reset
+from sailplane.manifests.markers import Cloud, Refers, Reset
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values
 

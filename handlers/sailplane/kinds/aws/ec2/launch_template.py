@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sailplane.engine.digests import digest
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.mapping import patched
-from sailplane.engine.problems import Retryable, retrying, tolerating
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import Retryable, retrying, tolerating
+from sailplane.engine.diff.mapping import patched
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.ec2._shared import Ec2Driver, Listing, made_up_name
 from sailplane.kinds.aws.ec2._template_model import PINNED, TemplateParameters, TemplateStatus

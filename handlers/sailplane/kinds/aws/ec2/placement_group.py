@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.problems import Problem, Terminal, Waiting, tolerating
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import ReconcileError, Terminal, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
 from sailplane.kinds.aws.driver import Arn, AwsDriver, tag_list, tag_map
 from sailplane.kinds.aws.ec2._shared import VALUES_PER_FILTER, other_owner
@@ -14,8 +14,8 @@ from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap
 from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET
 from sailplane.kinds.upbound.spellings import upbound_kinds
-from sailplane.manifests.blocks import Fault
-from sailplane.manifests.facts import Cloud, Immutable
+from sailplane.manifests.blocks import FieldError
+from sailplane.manifests.markers import Cloud, Immutable
 from sailplane.manifests.values import Values
 
 _PHASES = {"available": Phase.READY, "pending": Phase.CREATING, "deleting": Phase.DELETING}
@@ -29,11 +29,11 @@ class PlacementParameters(InRegion):
     """For the strategy `spread`. Only an Outpost has `host`."""
     tags: ListedTagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.partition_count and self.strategy != "partition":
-            yield Fault(("partitionCount",), "needs the strategy partition")
+            yield FieldError(("partitionCount",), "needs the strategy partition")
         if self.spread_level and self.strategy != "spread":
-            yield Fault(("spreadLevel",), "needs the strategy spread")
+            yield FieldError(("spreadLevel",), "needs the strategy spread")
 
 
 class PlacementStatus(PlacementParameters):
@@ -49,7 +49,7 @@ class PlacementGroupDriver(AwsDriver):
     resource_type = "ec2:placement-group"
     named_in_calls = ("{groupName}",)
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         return None if len(name) <= 255 and name.isascii() else "takes up to 255 ASCII characters"
 
     def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
@@ -87,7 +87,7 @@ class PlacementGroupDriver(AwsDriver):
         try:
             with tolerating("InvalidPlacementGroup.Unknown"):
                 api.call("ec2", "delete_placement_group", GroupName=_group_name(target))
-        except Problem as problem:
+        except ReconcileError as problem:
             if problem.code == "InvalidPlacementGroup.InUse":
                 raise Waiting("still holds instances") from problem
             raise

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.problems import Retryable, Waiting, retrying, tolerating
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import Retryable, Waiting, retrying, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.ec2._cidrs import canonical_cidr
@@ -53,7 +53,7 @@ class RouteTableDriver(Ec2Driver):
                 _update_subnets(api, observed.fields, _subnet_ids(changed))
 
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
-        table, ours = observed.fields, _subnet_ids(target.owned)
+        table, ours = observed.fields, _subnet_ids(target.last_applied)
         users = (entry.get("SubnetId") or entry.get("GatewayId", "an association") for entry in _associations(table))
         if strangers := sorted(user for user in users if user not in ours):
             raise Waiting(f"still used by {some_of(strangers)}")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from sailplane.engine.changes import Change
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.ownership import RESOURCE_TAG, STACK_TAG, bears
-from sailplane.engine.problems import Problem, Retryable, Waiting, tolerating
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import ReconcileError, Retryable, Waiting, tolerating
+from sailplane.engine.ownership.tags import RESOURCE_TAG, STACK_TAG, bears
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import tag_map
@@ -83,7 +83,7 @@ class SecurityGroupDriver(Ec2Driver):
         tags = self.tag_specifications(target)
         try:
             return str(api.call_once("ec2", "create_security_group", TagSpecifications=tags, **request)["GroupId"])
-        except Problem as problem:
+        except ReconcileError as problem:
             if problem.code == "InvalidGroup.Duplicate" and not vpc_id:
                 raise Retryable(f"{problem.message}; to adopt it, declare vpcId", code=problem.code) from problem
             raise

@@ -7,10 +7,10 @@ with the external name, which is only a label: EC2 has no name for a set of rule
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sailplane.engine.digests import digest
-from sailplane.engine.driver import InlineList, Observation, Place, Target
-from sailplane.engine.ownership import RESOURCE_TAG, STACK_TAG, bears
-from sailplane.engine.problems import Retryable, Terminal, Waiting, tolerating
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.driver import InlineList, Observation, Place, Target
+from sailplane.engine.api.errors import Retryable, Terminal, Waiting, tolerating
+from sailplane.engine.ownership.tags import RESOURCE_TAG, STACK_TAG, bears
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.driver import Arn, AwsDriver, short_name, tag_list, tag_map
 from sailplane.kinds.aws.ec2._group_rules import RULES, Editor, direction_of, read_rules
@@ -57,7 +57,7 @@ class SecurityGroupRuleDriver(AwsDriver):
             lambda permissions: not set(rules_in(permissions)).isdisjoint(map(rule_of, details)),
         )
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         return None if len(name) <= 256 else "takes up to 256 characters, such as sgrule-123456"
 
     def locate(self, value: str, place: Place) -> tuple[Place, str]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sailplane.engine.changes import Change
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.problems import Waiting, tolerating
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.ec2._associating import associate, note_release
@@ -114,7 +114,7 @@ class SubnetDriver(Ec2Driver):
             fields |= family.shown(target, fields.get(family.block))
 
         # A model's reset value cannot depend on other fields, so where it does not apply the field is not shown.
-        dropped, observation = target.owned.keys() - target.desired.keys(), self.observation(target, fields)
+        dropped, observation = target.last_applied.keys() - target.desired.keys(), self.observation(target, fields)
         kept = list(_IPV6_SOURCES) if given(target.desired, *_IPV6_SOURCES) else []
         if subnet.get("Ipv6Native"):
             kept += [_ASSIGNS_IPV6, _HOSTNAME_TYPE, AAAA_RECORD]

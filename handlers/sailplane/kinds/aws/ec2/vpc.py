@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.problems import tolerating
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.ec2._ipam import IPV4, IPV6
@@ -86,7 +86,7 @@ class UpboundVpcDriver(VpcDriver):
 
 def _attributes(api: AwsApi, target: Target) -> Values:
     values = {}
-    for name in picked(target.owned, *_ATTRIBUTES):
+    for name in picked(target.last_applied, *_ATTRIBUTES):
         reply = api.call("ec2", "describe_vpc_attribute", VpcId=target.name, Attribute=name[0].lower() + name[1:])
         values[name] = reply[name]["Value"]
     return values

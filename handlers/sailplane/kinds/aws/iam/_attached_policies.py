@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sailplane.engine.problems import Problem, tolerating
+from sailplane.engine.api.errors import ReconcileError, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.iam._policy_names import explaining_absence
 from sailplane.kinds.aws.iam._shared import ABSENT, besides
@@ -22,7 +22,7 @@ def set_attached_policies(api: AwsApi, role: str, present: list[str], wanted: li
         try:
             with explaining_absence(api, missing[0]):
                 api.call("iam", "attach_role_policy", RoleName=role, PolicyArn=missing[0])
-        except Problem as problem:
+        except ReconcileError as problem:
             if problem.code != "LimitExceeded" or len(missing) > len(surplus):
                 raise
             detach_policies(api, role, [surplus.pop()])

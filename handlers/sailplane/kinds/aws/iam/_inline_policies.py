@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sailplane.engine.problems import Problem, tolerating
+from sailplane.engine.api.errors import ReconcileError, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.iam._documents import canonical_document, document_size
 from sailplane.kinds.aws.iam._shared import ABSENT, besides
@@ -29,7 +29,7 @@ def set_inline_policies(api: AwsApi, role: str, present: list[Values], wanted: l
     writes = _writes(present, wanted)
     try:
         _put(api, role, writes)
-    except Problem as problem:
+    except ReconcileError as problem:
         if problem.code != "LimitExceeded":
             raise
         delete_inline_policies(api, role, dropped)

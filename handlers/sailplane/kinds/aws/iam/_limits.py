@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-from sailplane.engine.driver import Target
-from sailplane.engine.ownership import STACK_TAG
-from sailplane.engine.problems import Problem, Retryable, Terminal
+from sailplane.engine.api.driver import Target
+from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal
+from sailplane.engine.ownership.tags import STACK_TAG
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.driver import tag_map
 from sailplane.kinds.aws.iam._shared import read
@@ -89,7 +89,7 @@ class Limits:
             return {}
         try:
             return read(self._api, "get_role", "Role", RoleName=caller[1]) or {}
-        except Problem as problem:
+        except ReconcileError as problem:
             if problem.code != _DENIED:
                 raise
             return None if "permissions boundary" in problem.message else {}

@@ -7,11 +7,11 @@ from typing import Annotated
 from pydantic import Field
 
 from sailplane.kinds.aws.iam._documents import canonical_document, managed_policy_errors
-from sailplane.kinds.aws.iam._faults import MAX_NAME, name_rule_broken, tag_faults
+from sailplane.kinds.aws.iam._field_errors import MAX_NAME, name_rule_broken, tag_errors
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Steering
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.managed import Parameters
+from sailplane.manifests.markers import Cloud, Immutable, Implied, Normalise, Steering
 
 DOCUMENT = "PolicyDocument"
 
@@ -26,12 +26,12 @@ class PolicyParameters(Parameters):
     """The permissions, as JSON. A change adds a version, and the oldest makes room once there are five."""
     tags: TagList | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if rule := name_rule_broken(self.name, MAX_NAME):
-            yield Fault(("name",), rule)
-        yield from _path_faults(self.path)
-        yield from (Fault(("document",), error) for error in managed_policy_errors(self.document))
-        yield from tag_faults(self.tags)
+            yield FieldError(("name",), rule)
+        yield from _path_errors(self.path)
+        yield from (FieldError(("document",), error) for error in managed_policy_errors(self.document))
+        yield from tag_errors(self.tags)
 
 
 class PolicyStatus(Block):
@@ -54,10 +54,10 @@ class UpboundPolicyParameters(Parameters):
     """The least time between adding a version and putting it in force. The first version is in force at once."""
     tags: ListedTagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
-        yield from _path_faults(self.path)
-        yield from (Fault(("policy",), error) for error in managed_policy_errors(self.policy))
-        yield from tag_faults(self.tags)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from _path_errors(self.path)
+        yield from (FieldError(("policy",), error) for error in managed_policy_errors(self.policy))
+        yield from tag_errors(self.tags)
 
 
 class UpboundPolicyStatus(UpboundPolicyParameters):
@@ -68,6 +68,8 @@ class UpboundPolicyStatus(UpboundPolicyParameters):
     tags_all: AllTags = None
 
 
-def _path_faults(path: str | None) -> Iterator[Fault]:
+def _path_errors(path: str | None) -> Iterator[FieldError]:
     if path is not None and not re.fullmatch(r"(/[\w+=,.@-]+)*/", path, re.ASCII):
-        yield Fault(("path",), "must start and end with /, and have only letters, digits and _+=,.@- between slashes")
+        yield FieldError(
+            ("path",), "must start and end with /, and have only letters, digits and _+=,.@- between slashes"
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sailplane.engine.problems import Problem, Terminal
+from sailplane.engine.api.errors import ReconcileError, Terminal
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.driver import short_name
 from sailplane.kinds.aws.iam._shared import ABSENT, PAGE_SIZE
@@ -25,7 +25,7 @@ def explaining_absence(api: AwsApi, arn: str) -> Iterator[None]:
     """IAM says that a policy of AWS's does not exist when only the path is wrong. No retry would mend that."""
     try:
         yield
-    except Problem as problem:
+    except ReconcileError as problem:
         if problem.code == ABSENT and is_aws_policy(arn) and arn in problem.message and (found := namesakes(api, arn)):
             raise Terminal(f"the ARN of AWS's policy {short_name(arn)} is {found[0]}", code=ABSENT) from problem
         raise

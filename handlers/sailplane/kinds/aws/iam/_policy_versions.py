@@ -2,9 +2,9 @@
 
 import time
 
-from sailplane.engine.digests import digest
-from sailplane.engine.problems import Problem, WaitingUntil, tolerating
-from sailplane.engine.times import timestamp
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.errors import ReconcileError, WaitingUntil, tolerating
+from sailplane.engine.api.times import timestamp
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.iam._documents import canonical_document, document_text
 from sailplane.kinds.aws.iam._shared import ABSENT
@@ -37,7 +37,7 @@ def _add_version(api: AwsApi, arn: str, document: str, *, in_force: bool) -> Val
     request = {"PolicyArn": arn, "PolicyDocument": document, "SetAsDefault": in_force}
     try:
         reply = api.call_once("iam", "create_policy_version", **request)
-    except Problem as problem:
+    except ReconcileError as problem:
         spare = spare_versions(api, arn) if problem.code == "LimitExceeded" else []
         if len(spare) < MAX_VERSIONS - 1:
             raise

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from sailplane.kinds.aws.driver import short_name
-from sailplane.manifests.blocks import Fault
+from sailplane.manifests.blocks import FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource, Parameters
 from sailplane.manifests.manifest import Manifest
@@ -13,7 +13,7 @@ _LIST = "managedPolicyArns"
 _Manifests = Mapping[ResourceKey, Manifest]
 
 
-def rival_attachment_faults(parameters: Parameters, others: _Manifests) -> Iterator[Fault]:
+def rival_attachment_errors(parameters: Parameters, others: _Manifests) -> Iterator[FieldError]:
     managed = [manifest for manifest in others.values() if isinstance(manifest, ManagedResource)]
     role = next(manifest for manifest in managed if manifest.spec.parameters is parameters)
     site = next((site for site in reference_sites(parameters) if site.field.name == _LIST), None)
@@ -23,7 +23,7 @@ def rival_attachment_faults(parameters: Parameters, others: _Manifests) -> Itera
     field = site.link_names[0] if site and not site.explicit else _LIST
     for other in managed:
         if other.key.kind == "RolePolicyAttachment" and _attached_by(other, role, others) - listed:
-            yield Fault(
+            yield FieldError(
                 (field,),
                 f"is the whole list, so it would detach the policy of {other.key.label} again and again; "
                 "add that policy here, or leave all of them to attachments",

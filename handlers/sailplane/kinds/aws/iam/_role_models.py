@@ -13,17 +13,17 @@ from sailplane.kinds.aws.iam._documents import (
     size_errors,
     trust_policy_errors,
 )
-from sailplane.kinds.aws.iam._faults import MAX_NAME, name_rule_broken, path_faults, policy_arn_faults, tag_faults
+from sailplane.kinds.aws.iam._field_errors import MAX_NAME, name_rule_broken, path_errors, policy_arn_errors, tag_errors
 from sailplane.kinds.aws.iam._inline_policies import INLINE_POLICIES
-from sailplane.kinds.aws.iam._rival_attachments import rival_attachment_faults
+from sailplane.kinds.aws.iam._rival_attachments import rival_attachment_errors
 from sailplane.kinds.aws.iam._shared import POLICY
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.fields import NO_ENTRIES_IS_UNSET
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Coded, Immutable, Implied, Normalise, Refers, Reset, Steering, Unordered
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import Parameters
 from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.markers import Cloud, Coded, Immutable, Implied, Normalise, Refers, Reset, Steering, Unordered
 from sailplane.manifests.values import Values
 
 TRUST = "AssumeRolePolicyDocument"
@@ -36,10 +36,10 @@ class _Settings(Parameters):
     path: Annotated[str | None, Immutable(), Implied(value="/")] = None
     """Default: /."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if re.search(r"[^\t\n\r\x20-\x7e\xa1-\xff]", self.description or ""):
-            yield Fault(("description",), "takes only printable Latin-1 characters")
-        yield from path_faults(self.path)
+            yield FieldError(("description",), "takes only printable Latin-1 characters")
+        yield from path_errors(self.path)
 
 
 class RoleParameters(_Settings):
@@ -49,12 +49,12 @@ class RoleParameters(_Settings):
     """The ARN of a policy that caps whatever the role's other policies allow."""
     tags: TagList | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         for error in trust_policy_errors(self.assume_role_policy_document):
-            yield Fault(("assumeRolePolicyDocument",), error)
-        yield from super().faults()
-        yield from policy_arn_faults("permissionsBoundary", self.permissions_boundary)
-        yield from tag_faults(self.tags, keys_ignore_case=True)
+            yield FieldError(("assumeRolePolicyDocument",), error)
+        yield from super().field_errors()
+        yield from policy_arn_errors("permissionsBoundary", self.permissions_boundary)
+        yield from tag_errors(self.tags, keys_ignore_case=True)
 
 
 class LastUse(Block):
@@ -74,13 +74,13 @@ class InlinePolicy(Block):
     policy: Annotated[str | None, Cloud("PolicyDocument"), Normalise(canonical_document)] = None
     """The permissions, as JSON. A change overwrites them in place."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if bool(self.name) != bool(self.policy):
-            yield Fault(("policy" if self.name else "name",), "is required, unless the whole entry is empty")
+            yield FieldError(("policy" if self.name else "name",), "is required, unless the whole entry is empty")
         if self.name and (rule := name_rule_broken(self.name, MAX_NAME)):
-            yield Fault(("name",), rule)
+            yield FieldError(("name",), rule)
         if self.policy:
-            yield from (Fault(("policy",), error) for error in inline_policy_errors(self.policy))
+            yield from (FieldError(("policy",), error) for error in inline_policy_errors(self.policy))
 
 
 def _filled(entries: list[Values]) -> list[Values]:
@@ -108,23 +108,23 @@ class UpboundRoleParameters(_Settings):
     """The ARN of a policy that caps whatever the role's other policies allow."""
     tags: ListedTagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
-        yield from (Fault(("assumeRolePolicy",), error) for error in trust_policy_errors(self.assume_role_policy))
-        yield from super().faults()
-        yield from policy_arn_faults("managedPolicyArns", self.managed_policy_arns)
-        yield from policy_arn_faults("permissionsBoundary", self.permissions_boundary)
-        yield from tag_faults(self.tags, keys_ignore_case=True)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from (FieldError(("assumeRolePolicy",), error) for error in trust_policy_errors(self.assume_role_policy))
+        yield from super().field_errors()
+        yield from policy_arn_errors("managedPolicyArns", self.managed_policy_arns)
+        yield from policy_arn_errors("permissionsBoundary", self.permissions_boundary)
+        yield from tag_errors(self.tags, keys_ignore_case=True)
 
         names = [(entry.name or "").lower() for entry in self.inline_policy or ()]
         for index, name in enumerate(names):
             if name and name in names[:index]:
-                yield Fault(("inlinePolicy", index, "name"), "appears twice: names ignore case")
+                yield FieldError(("inlinePolicy", index, "name"), "appears twice: names ignore case")
         documents = "".join(entry.policy or "" for entry in self.inline_policy or ())
-        yield from (Fault(("inlinePolicy",), error) for error in size_errors(documents, MAX_INLINE_CHARACTERS))
+        yield from (FieldError(("inlinePolicy",), error) for error in size_errors(documents, MAX_INLINE_CHARACTERS))
 
-    def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
+    def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
         if self.gives("managed_policy_arns"):
-            yield from rival_attachment_faults(self, others)
+            yield from rival_attachment_errors(self, others)
 
 
 class UpboundRoleStatus(UpboundRoleParameters):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
-from sailplane.engine.driver import Observation, Place, Target
-from sailplane.engine.problems import tolerating
+from sailplane.engine.api.driver import Observation, Place, Target
+from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.driver import AwsDriver, tag_list, tag_map
 from sailplane.manifests.values import Values, pascal_case

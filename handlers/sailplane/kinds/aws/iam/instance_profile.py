@@ -5,21 +5,27 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.problems import retrying, tolerating
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import retrying, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import tag_list
 from sailplane.kinds.aws.iam._documents import document_text
-from sailplane.kinds.aws.iam._faults import MAX_NAME, external_name_fault, path_faults, role_name_faults, tag_faults
+from sailplane.kinds.aws.iam._field_errors import (
+    MAX_NAME,
+    external_name_error,
+    path_errors,
+    role_name_errors,
+    tag_errors,
+)
 from sailplane.kinds.aws.iam._limits import Limits, explaining_denials, refuse
 from sailplane.kinds.aws.iam._role_models import RoleStatus
 from sailplane.kinds.aws.iam._shared import ABSENT, ROLE, IamDriver, observation_of, read
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.upbound.spellings import upbound_kinds
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Implied, Normalise, Refers, Reset
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.managed import Parameters
+from sailplane.manifests.markers import Cloud, Immutable, Implied, Normalise, Refers, Reset
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values
 
@@ -33,10 +39,10 @@ class ProfileParameters(Parameters):
     """Default: /."""
     tags: TagList | None = None
 
-    def faults(self) -> Iterator[Fault]:
-        yield from role_name_faults("role", self.role)
-        yield from path_faults(self.path)
-        yield from tag_faults(self.tags)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from role_name_errors("role", self.role)
+        yield from path_errors(self.path)
+        yield from tag_errors(self.tags)
 
 
 class Boundary(Block):
@@ -74,10 +80,10 @@ class UpboundProfileParameters(Parameters):
     """Default: /."""
     tags: ListedTagMap | None = None
 
-    def faults(self) -> Iterator[Fault]:
-        yield from role_name_faults("role", self.role)
-        yield from path_faults(self.path)
-        yield from tag_faults(self.tags)
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from role_name_errors("role", self.role)
+        yield from path_errors(self.path)
+        yield from tag_errors(self.tags)
 
 
 class UpboundProfileStatus(UpboundProfileParameters):
@@ -92,8 +98,8 @@ class InstanceProfileDriver(IamDriver):
     resource_type = "iam:instance-profile"
     entity = "instance_profile"
 
-    def name_fault(self, name: str) -> str | None:
-        return external_name_fault(name, MAX_NAME)
+    def name_error(self, name: str) -> str | None:
+        return external_name_error(name, MAX_NAME)
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         # No listing has the tags of profiles, so one would save no call.

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
-from sailplane.engine.absence import listed
-from sailplane.engine.driver import Observation, Place, Target
-from sailplane.engine.problems import Terminal, Waiting, tolerating
+from sailplane.engine.api.driver import Observation, Place, Target
+from sailplane.engine.api.errors import Terminal, Waiting, tolerating
+from sailplane.engine.managed.absence import listed
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import Arn, short_name, tag_list
 from sailplane.kinds.aws.iam._documents import document_text
-from sailplane.kinds.aws.iam._faults import MAX_NAME, external_name_fault, is_policy_arn
+from sailplane.kinds.aws.iam._field_errors import MAX_NAME, external_name_error, is_policy_arn
 from sailplane.kinds.aws.iam._limits import Limits, explaining_denials, is_ours, refuse
 from sailplane.kinds.aws.iam._policy_models import (
     DOCUMENT,
@@ -47,20 +47,20 @@ class PolicyDriver(IamDriver):
     entity = "policy"
     volatile = frozenset({"attachmentCount", "permissionsBoundaryUsageCount"})
 
-    def name_fault(self, name: str) -> str | None:
-        return None if is_policy_arn(name) else external_name_fault(name, MAX_NAME)
+    def name_error(self, name: str) -> str | None:
+        return None if is_policy_arn(name) else external_name_error(name, MAX_NAME)
 
     def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
         return namesakes(api, target.name)
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
-        many = sum(DOCUMENT in target.owned for target in targets) >= LISTING_THRESHOLD
+        many = sum(DOCUMENT in target.last_applied for target in targets) >= LISTING_THRESHOLD
         documents = _list_documents(api) if many else {}
         observations, limits = {}, Limits(api)
         for target, policy in _policies(api, targets):
             if not (is_ours(policy, target) or is_aws_policy(policy["Arn"])):
                 refuse(limits.on_writing_policy(policy["Arn"]))
-            if DOCUMENT in target.owned:
+            if DOCUMENT in target.last_applied:
                 version = policy["Arn"], policy["DefaultVersionId"]
                 policy[DOCUMENT] = document_text(documents.get(version) or read_document(api, *version))
             observations[target.name] = observation = observation_of(policy, "PolicyId")
@@ -119,7 +119,7 @@ class ClassicPolicyDriver(PolicyDriver):
         # Calls take their partition from the credentials, never from this name.
         return f"arn:aws:iam::{place.account}:policy{desired.get('Path', '/')}{desired['PolicyName']}"
 
-    def name_fault(self, name: str) -> str | None:
+    def name_error(self, name: str) -> str | None:
         return None if is_policy_arn(name) else "must be the policy's ARN; a new policy is named by forProvider.name"
 
 
@@ -128,7 +128,7 @@ def _arn(api: AwsApi, target: Target) -> str:
     if named := Arn.parse(target.name):
         account, resource = named.account, named.resource
     else:
-        account, resource = target.place.account, f"policy{target.owned.get('Path', '/')}{target.name}"
+        account, resource = target.place.account, f"policy{target.last_applied.get('Path', '/')}{target.name}"
     return f"arn:{_partition(api)}:iam::{account}:{resource}"
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.problems import Waiting, tolerating
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import tag_list
@@ -14,7 +14,7 @@ from sailplane.kinds.aws.iam._attached_policies import (
     set_attached_policies,
 )
 from sailplane.kinds.aws.iam._documents import document_text
-from sailplane.kinds.aws.iam._faults import MAX_ROLE_NAME, external_name_fault
+from sailplane.kinds.aws.iam._field_errors import MAX_ROLE_NAME, external_name_error
 from sailplane.kinds.aws.iam._inline_policies import (
     INLINE_POLICIES,
     delete_inline_policies,
@@ -55,8 +55,8 @@ class RoleDriver(IamDriver):
     has_parts = True
     volatile = frozenset({"roleLastUsed"})
 
-    def name_fault(self, name: str) -> str | None:
-        return external_name_fault(name, MAX_ROLE_NAME)
+    def name_error(self, name: str) -> str | None:
+        return external_name_error(name, MAX_ROLE_NAME)
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         roles = _list_roles(api) if len(targets) >= LISTING_THRESHOLD else _read_roles(api, targets)
@@ -65,7 +65,7 @@ class RoleDriver(IamDriver):
             if (role := roles.get(target.name.lower())) and not (is_ours(role, target) or is_aws_role(role)):
                 refuse(limits.on_changing_role(role))
         return {
-            target.name: _observation(role, target.owned)
+            target.name: _observation(role, target.last_applied)
             for target in targets
             if (role := roles.get(target.name.lower()))
         }
@@ -116,9 +116,9 @@ def _read_roles(api: AwsApi, targets: Sequence[Target]) -> dict[str, Values]:
     for target in targets:
         with tolerating(ABSENT):
             role = api.call("iam", "get_role", RoleName=target.name)["Role"]
-            if INLINE_POLICIES in target.owned:
+            if INLINE_POLICIES in target.last_applied:
                 role[INLINE_POLICIES] = read_inline_policies(api, target.name)
-            if ATTACHED_POLICIES in target.owned:
+            if ATTACHED_POLICIES in target.last_applied:
                 role[ATTACHED_POLICIES] = attached_policies(api, target.name)
             roles[target.name.lower()] = role
     return roles
@@ -134,20 +134,20 @@ def _list_roles(api: AwsApi) -> dict[str, Values]:
     return roles
 
 
-def _observation(role: Values, owned: Values) -> Observation:
+def _observation(role: Values, last_applied: Values) -> Observation:
     """In the shape that IAM takes, and the same whether the role was read or listed."""
     fields = {name: value for name, value in role.items() if name not in (INLINE_POLICIES, ATTACHED_POLICIES)} | {
         TRUST: document_text(role[TRUST]),
         "Description": role.get("Description", ""),
         _BOUNDARY: role.get(_BOUNDARY, {}).get("PermissionsBoundaryArn"),
     }
-    if INLINE_POLICIES in owned:
+    if INLINE_POLICIES in last_applied:
         fields[INLINE_POLICIES] = [
             {"PolicyName": policy["PolicyName"], "PolicyDocument": document_text(policy["PolicyDocument"])}
             for policy in sorted(role.get(INLINE_POLICIES, ()), key=lambda policy: policy["PolicyName"])
         ]
-    if ATTACHED_POLICIES in owned:
-        as_declared = {arn.lower(): arn for arn in reversed(owned[ATTACHED_POLICIES])}
+    if ATTACHED_POLICIES in last_applied:
+        as_declared = {arn.lower(): arn for arn in reversed(last_applied[ATTACHED_POLICIES])}
         fields[ATTACHED_POLICIES] = sorted(as_declared.get(arn.lower(), arn) for arn in role[ATTACHED_POLICIES])
     observation = observation_of(fields, "RoleId")
     observation.connection_details["arn"] = role["Arn"]
@@ -156,11 +156,11 @@ def _observation(role: Values, owned: Values) -> Observation:
 
 
 def _own_attached(target: Target) -> list[str]:
-    return list(target.owned.get(ATTACHED_POLICIES, ()))
+    return list(target.last_applied.get(ATTACHED_POLICIES, ()))
 
 
 def _own_inline(target: Target) -> list[str]:
-    return [policy["PolicyName"] for policy in target.owned.get(INLINE_POLICIES, ())]
+    return [policy["PolicyName"] for policy in target.last_applied.get(INLINE_POLICIES, ())]
 
 
 def _blockers(api: AwsApi, target: Target) -> Iterator[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, NamedTuple
 
-from sailplane.engine.driver import InlineList, Observation, Place, Target
-from sailplane.engine.problems import Terminal, Waiting, tolerating
+from sailplane.engine.api.driver import InlineList, Observation, Place, Target
+from sailplane.engine.api.errors import Terminal, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import AwsDriver, short_name
 from sailplane.kinds.aws.iam._attached_policies import ATTACHED_POLICIES, attached_policies, detach_policies
-from sailplane.kinds.aws.iam._faults import is_policy_arn, policy_arn_faults, role_name_faults
+from sailplane.kinds.aws.iam._field_errors import is_policy_arn, policy_arn_errors, role_name_errors
 from sailplane.kinds.aws.iam._limits import Limits, explaining_denials, refuse
 from sailplane.kinds.aws.iam._policy_names import explaining_absence
 from sailplane.kinds.aws.iam._shared import (
@@ -23,9 +23,9 @@ from sailplane.kinds.aws.iam._shared import (
     read,
 )
 from sailplane.kinds.upbound.spellings import upbound_kinds
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Normalise, Refers
+from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.managed import Parameters
+from sailplane.manifests.markers import Cloud, Immutable, Normalise, Refers
 from sailplane.manifests.references import Reference, Selector, reference_sites
 from sailplane.manifests.values import Values
 
@@ -44,13 +44,13 @@ class AttachmentParameters(Parameters):
     policy_arn_ref: Reference | None = None
     policy_arn_selector: Selector | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         given = {site.field.name for site in reference_sites(self)}
         for name in ("roleName", "policyArn"):
             if name not in given:
-                yield Fault((name,), "is required: give a value, a Ref or a Selector")
-        yield from role_name_faults("roleName", self.role_name)
-        yield from policy_arn_faults("policyArn", self.policy_arn)
+                yield FieldError((name,), "is required: give a value, a Ref or a Selector")
+        yield from role_name_errors("roleName", self.role_name)
+        yield from policy_arn_errors("policyArn", self.policy_arn)
 
 
 class AttachmentStatus(Block):
@@ -62,11 +62,11 @@ class UpboundAttachmentParameters(Parameters):
     """The role's name. Whatever uses the role waits for this attachment, and is deleted before it."""
     policy_arn: Annotated[str, Refers("Policy.iam", export="arn"), Normalise(str.lower), Immutable()]
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         given = {site.field.name for site in reference_sites(self)}
-        yield from (Fault((name,), "cannot be empty") for name in ("role", "policyArn") if name not in given)
-        yield from role_name_faults("role", self.role)
-        yield from policy_arn_faults("policyArn", self.policy_arn)
+        yield from (FieldError((name,), "cannot be empty") for name in ("role", "policyArn") if name not in given)
+        yield from role_name_errors("role", self.role)
+        yield from policy_arn_errors("policyArn", self.policy_arn)
 
 
 class UpboundAttachmentStatus(UpboundAttachmentParameters):

@@ -21,10 +21,10 @@ from sailplane.kinds.azure.containerapp._template_model import Template, Templat
 from sailplane.kinds.azure.ids import ANY_CASE, ArmId, ResourceId
 from sailplane.kinds.azure.models import InGroup, ManagedIdentity, Tags
 from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET, Text
-from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Coded, Excludes, Immutable, Refers, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError, WholeBlock
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.markers import Cloud, Coded, Excludes, Immutable, Refers, Reset, Unordered
 from sailplane.manifests.secret import SecretKeyReference
 
 _CONSUMPTION = "Consumption"
@@ -50,8 +50,8 @@ class Identity(ManagedIdentity):
     ] = None
     """The ids of user-assigned identities."""
 
-    def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from super().field_errors()
         yield from repeats((("identityIds", index), id_.lower()) for index, id_ in enumerate(self.identity_ids or ()))
 
 
@@ -63,9 +63,9 @@ class Registry(WholeBlock):
     password_secret_name: Annotated[SecretName, Cloud("passwordSecretRef")] = None
     """One of the app's secrets."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not (self.identity or (self.username and self.password_secret_name)):
-            yield Fault((), "takes either an identity, or a username and a passwordSecretName")
+            yield FieldError((), "takes either an identity, or a username and a passwordSecretName")
 
 
 class VaultedSecret(Block):
@@ -87,11 +87,11 @@ class AppSecret(VaultedSecret):
     value_secret_ref: SecretKeyReference | None = None
     """A new value restarts the active revisions."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if bool(self.key_vault_secret_id) != bool(self.identity):
-            yield Fault((), "keyVaultSecretId and identity come together")
+            yield FieldError((), "keyVaultSecretId and identity come together")
         elif not (self.key_vault_secret_id or self.value_secret_ref):
-            yield Fault((), "needs a valueSecretRef, or a keyVaultSecretId and an identity")
+            yield FieldError((), "needs a valueSecretRef, or a keyVaultSecretId and an identity")
 
 
 class AppParameters(InGroup):
@@ -124,32 +124,34 @@ class AppParameters(InGroup):
     """A dropped secret is removed once no active revision uses it."""
     tags: Tags | None = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         yield from repeats((path, str(name).lower()) for path, name in entry_keys(self, "server", "registry"))
         names = [secret.name_secret_ref for secret in self.secret or ()]
         for index, name in enumerate(names):
             if name in names[:index]:
-                yield Fault(("secret", index, "nameSecretRef"), "appears twice")
+                yield FieldError(("secret", index, "nameSecretRef"), "appears twice")
         weights = self.ingress.traffic_weight if self.ingress else None
         if self.revision_mode == "Single" and sum(weight.percentage > 0 for weight in weights or ()) > 1:
-            yield Fault(("ingress", "trafficWeight"), "splitting traffic needs the revisionMode Multiple")
+            yield FieldError(("ingress", "trafficWeight"), "splitting traffic needs the revisionMode Multiple")
         if (self.workload_profile_name or _CONSUMPTION).lower() == _CONSUMPTION.lower():
-            yield from self._size_faults()
+            yield from self._size_errors()
 
-    def faults_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[Fault]:
-        yield from super().faults_among(others)
+    def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
+        yield from super().errors_among(others)
         if (home := ArmId.parse(self.container_app_environment_id or "")) and not home.is_a(_ENVIRONMENT):
-            yield Fault(("containerAppEnvironmentId",), f"this id is of the type {home.type}, not {_ENVIRONMENT}")
-        # Unlike `faults`, this sees `forProvider` without `initProvider`.
+            yield FieldError(("containerAppEnvironmentId",), f"this id is of the type {home.type}, not {_ENVIRONMENT}")
+        # Unlike `field_errors`, this sees `forProvider` without `initProvider`.
         for index, secret in enumerate(self.secret or ()):
             if not secret.gives("name_secret_ref"):
-                yield Fault(("secret", index), "needs nameSecretRef in forProvider, as that tells the entries apart")
+                yield FieldError(
+                    ("secret", index), "needs nameSecretRef in forProvider, as that tells the entries apart"
+                )
 
-    def _size_faults(self) -> Iterator[Fault]:
+    def _size_errors(self) -> Iterator[FieldError]:
         cpu = sum((Decimal(str(container.cpu)) for container in self.template.container), Decimal())
         memory = sum((gibibytes(container.memory) for container in self.template.container), Decimal())
         if cpu > _MOST_CPU or cpu % _CPU_STEP or memory != 2 * cpu:
-            yield Fault(
+            yield FieldError(
                 ("template", "container"),
                 f"these total {cpu.normalize():f} cpu and {memory.normalize():f}Gi; the Consumption profile takes a "
                 f"multiple of {_CPU_STEP} cpu, up to {_MOST_CPU}, with 2Gi for each cpu",
@@ -157,7 +159,7 @@ class AppParameters(InGroup):
         for index, container in enumerate(self.template.init_container or ()):
             if Decimal(str(container.cpu or 0)) > cpu:
                 message = f"cannot exceed the {cpu.normalize():f} cpu that the app's containers have together"
-                yield Fault(("template", "initContainer", index, "cpu"), message)
+                yield FieldError(("template", "initContainer", index, "cpu"), message)
 
 
 class IdentityStatus(Identity):

@@ -10,8 +10,8 @@ from pydantic import Field, ValidationInfo, field_validator
 from sailplane.kinds.azure.containerapp._fields import BY_NAME, Name, Port, SecretName, entry_keys, repeats
 from sailplane.kinds.azure.containerapp._sizes import default_init_size
 from sailplane.kinds.fields import Text
-from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Excludes, KeepsEmpty, Normalise, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Excludes, KeepsEmpty, Normalise, Reset, Unordered
 
 
 def gibibytes(memory: str) -> Decimal:
@@ -74,9 +74,11 @@ class Probe(WholeBlock):
     timeout: Annotated[_Seconds, Cloud("timeoutSeconds"), Reset(1)] = None
     """In seconds."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.transport == "TCP":
-            yield from (Fault((name,), "needs HTTP or HTTPS") for name in ("path", "header") if getattr(self, name))
+            yield from (
+                FieldError((name,), "needs HTTP or HTTPS") for name in ("path", "header") if getattr(self, name)
+            )
 
 
 class LivenessProbe(Probe):
@@ -107,7 +109,7 @@ class _AnyContainer(WholeBlock):
     env: Annotated[list[Variable] | None, BY_NAME] = None
     volume_mounts: Annotated[list[Mount] | None, Unordered("path", shared=True)] = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         yield from repeats(entry_keys(self, "name", "env"))
         yield from repeats(entry_keys(self, "path", "volume_mounts"))
 

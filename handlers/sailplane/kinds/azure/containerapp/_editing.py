@@ -1,6 +1,6 @@
 """Applies a diff to the view. The diff's lists hold only what a manifest can spell, so each entry keeps the rest."""
 
-from sailplane.engine.changes import Change
+from sailplane.engine.api.changes import Change
 from sailplane.kinds.azure.containerapp._translation import without
 from sailplane.kinds.azure.driver import dig
 from sailplane.manifests.values import Values
@@ -27,13 +27,13 @@ _SHARING_NAMES = {
 _INIT, _CUSTOM_RULES = "properties.template.initContainers", "properties.template.scale.custom"
 
 
-def edited(view: Values, changed: Values, desired: Values, owned: Values) -> Values:
+def edited(view: Values, changed: Values, desired: Values, last_applied: Values) -> Values:
     result = _merged(view, changed) | ({"tags": changed["tags"]} if "tags" in changed else {})
     for path, lists in _SHARING_NAMES.items():
         if dig(changed, path):
             _drop_namesakes(dig(result, path), dig(desired, path) or {}, lists)
     for rule in dig(result, _CUSTOM_RULES) or ():
-        if dropped := _metadata_keys(owned, rule["name"]) - _metadata_keys(desired, rule["name"]):
+        if dropped := _metadata_keys(last_applied, rule["name"]) - _metadata_keys(desired, rule["name"]):
             rule["metadata"] = without(rule.get("metadata", {}), *dropped)
     return result
 

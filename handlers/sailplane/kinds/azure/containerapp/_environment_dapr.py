@@ -1,9 +1,9 @@
 """Dapr's connection string, which Azure never shows. What is remembered is the reference and the Secret's version."""
 
-from sailplane.engine.changes import Change
-from sailplane.engine.driver import Observation, SecretValue, Target
-from sailplane.engine.ownership import bears
-from sailplane.engine.problems import Retryable
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.driver import Observation, SecretValue, Target
+from sailplane.engine.api.errors import Retryable
+from sailplane.engine.ownership.tags import bears
 from sailplane.kinds.azure.api import SecondaryRead
 from sailplane.manifests.values import Values
 
@@ -45,7 +45,7 @@ def add_to(observed: Observation, target: Target) -> None:
     observed.fields[FIELD] = sent["reference"]
     if secret is None:
         if target.publishes and (reference := target.desired.get(FIELD)):
-            observed.details_problem = read.refusal or _missing(reference)
+            observed.details_error = read.refusal or _missing(reference)
         return
     observed.connection_details["attribute.dapr_application_insights_connection_string"] = secret.text
     # The version also moves with the Secret's other keys. Only Azure can tell whether this one has changed.

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.problems import Problem, tolerating
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import ReconcileError, tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._environment_model import LOG_ANALYTICS
 from sailplane.kinds.azure.driver import dig
@@ -23,7 +23,7 @@ class Workspaces:
 
     def __init__(self, api: AzureApi) -> None:
         self._api = api
-        self._refusals: dict[ArmId, Problem | None] = {}
+        self._refusals: dict[ArmId, ReconcileError | None] = {}
         """For each workspace that was asked for by itself."""
 
     def add_to(self, observed: Observation, target: Target) -> None:

@@ -8,8 +8,8 @@ from pydantic import Field
 from sailplane.kinds.azure.driver import dig
 from sailplane.kinds.azure.ids import ANY_CASE, CANONICAL_ID, id_of
 from sailplane.kinds.azure.models import NO_IDENTITY, InGroup, Located, ManagedIdentity, ManagedIdentityStatus
-from sailplane.manifests.blocks import Block, Fault
-from sailplane.manifests.facts import Cloud, Immutable, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.markers import Cloud, Immutable, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.secret import SecretKeyReference
 from sailplane.manifests.values import Values
 
@@ -40,17 +40,17 @@ class WorkloadProfile(Block):
     maximum_count: _Count | None = None
     """The most instances of a dedicated profile."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         kind = self.workload_profile_type
         if (kind == CONSUMPTION) != (self.name.lower() == CONSUMPTION.lower()):
-            yield Fault(("name",), f"the profile of the type {CONSUMPTION}, and no other, is named {CONSUMPTION}")
+            yield FieldError(("name",), f"the profile of the type {CONSUMPTION}, and no other, is named {CONSUMPTION}")
         if is_serverless(kind):
             counts = {"minimumCount": self.minimum_count, "maximumCount": self.maximum_count}
-            yield from (Fault((name,), f"does not apply to the type {kind}") for name in counts if counts[name])
+            yield from (FieldError((name,), f"does not apply to the type {kind}") for name in counts if counts[name])
         elif self.maximum_count is None:
-            yield Fault(("maximumCount",), f"is required for the type {kind}")
+            yield FieldError(("maximumCount",), f"is required for the type {kind}")
         elif (self.minimum_count or 0) > self.maximum_count:
-            yield Fault(("minimumCount",), "cannot exceed maximumCount")
+            yield FieldError(("minimumCount",), "cannot exceed maximumCount")
 
 
 class _Settings(InGroup, Located):
@@ -98,26 +98,26 @@ class EnvironmentParameters(_Settings):
     ] = None
     """A new environment also gets the one named Consumption, whether or not it is listed."""
 
-    def faults(self) -> Iterator[Fault]:
-        yield from self._network_faults()
+    def field_errors(self) -> Iterator[FieldError]:
+        yield from self._network_errors()
         has_workspace = self.gives("log_analytics_workspace_id") and self.log_analytics_workspace_id != ""
         if self.logs_destination == LOG_ANALYTICS and not has_workspace:
-            yield Fault(("logAnalyticsWorkspaceId",), f"is required for the logsDestination {LOG_ANALYTICS}")
+            yield FieldError(("logAnalyticsWorkspaceId",), f"is required for the logsDestination {LOG_ANALYTICS}")
         elif has_workspace and self.logs_destination not in (None, LOG_ANALYTICS):
-            yield Fault(("logsDestination",), f"must be {LOG_ANALYTICS} when there is a workspace")
+            yield FieldError(("logsDestination",), f"must be {LOG_ANALYTICS} when there is a workspace")
         names = [profile.name.lower() for profile in self.workload_profile or ()]
         for index, name in enumerate(names):
             if name in names[:index]:
-                yield Fault(("workloadProfile", index, "name"), "another profile has this name")
+                yield FieldError(("workloadProfile", index, "name"), "another profile has this name")
 
-    def _network_faults(self) -> Iterator[Fault]:
+    def _network_errors(self) -> Iterator[FieldError]:
         if not self.gives("infrastructure_subnet_id") or self.infrastructure_subnet_id == "":
             if self.internal_load_balancer_enabled:
-                yield Fault(("internalLoadBalancerEnabled",), "needs infrastructureSubnetId")
+                yield FieldError(("internalLoadBalancerEnabled",), "needs infrastructureSubnetId")
             if self.zone_redundancy_enabled:
-                yield Fault(("zoneRedundancyEnabled",), "needs infrastructureSubnetId")
+                yield FieldError(("zoneRedundancyEnabled",), "needs infrastructureSubnetId")
         if self.internal_load_balancer_enabled and self.public_network_access == "Enabled":
-            yield Fault(("publicNetworkAccess",), "cannot be Enabled with an internal load balancer")
+            yield FieldError(("publicNetworkAccess",), "cannot be Enabled with an internal load balancer")
 
 
 class EnvironmentStatus(_Settings):

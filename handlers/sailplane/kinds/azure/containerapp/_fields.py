@@ -7,8 +7,8 @@ from pydantic import Field
 
 from sailplane.kinds.azure.ids import ANY_CASE
 from sailplane.kinds.fields import BLANK_IS_UNSET
-from sailplane.manifests.blocks import Block, Fault, fields_of
-from sailplane.manifests.facts import Unordered
+from sailplane.manifests.blocks import Block, FieldError, fields_of
+from sailplane.manifests.markers import Unordered
 from sailplane.manifests.values import FieldPath
 
 SECRET_NAME = r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
@@ -32,11 +32,11 @@ IdentityName = Annotated[
 ]
 
 
-def repeats(keys: Iterable[tuple[FieldPath, str | None]]) -> Iterator[Fault]:
+def repeats(keys: Iterable[tuple[FieldPath, str | None]]) -> Iterator[FieldError]:
     seen = set()
     for path, key in keys:
         if key and key in seen:
-            yield Fault(path, f"{key} appears twice")
+            yield FieldError(path, f"{key} appears twice")
         seen.add(key)
 
 

@@ -9,8 +9,8 @@ from pydantic import Field
 from sailplane.kinds.azure.containerapp._fields import BY_NAME, Name, Port, Suffix, entry_keys, repeats
 from sailplane.kinds.azure.ids import ResourceId
 from sailplane.kinds.fields import BLANK_IS_UNSET, Flag, Text
-from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Normalise, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Normalise, Reset, Unordered
 from sailplane.manifests.values import Values
 
 _Set = Annotated[list[str] | None, Unordered()]
@@ -34,11 +34,11 @@ class Restriction(WholeBlock):
     """An IPv4 address or CIDR block."""
     description: Text = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         try:
             IPv4Network(self.ip_address_range, strict=False)
         except ValueError:
-            yield Fault(("ipAddressRange",), "must be an IPv4 address or block, such as 203.0.113.0/24")
+            yield FieldError(("ipAddressRange",), "must be an IPv4 address or block, such as 203.0.113.0/24")
 
 
 class Weight(Block):
@@ -49,9 +49,9 @@ class Weight(Block):
     label: Text = None
     """Gives the revision an address of its own."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if not (self.latest_revision or self.revision_suffix):
-            yield Fault((), "needs latestRevision: true, or a revisionSuffix")
+            yield FieldError((), "needs latestRevision: true, or a revisionSuffix")
 
 
 def _spelt_out(weights: list[Values]) -> list[Values]:
@@ -76,9 +76,9 @@ class Domain(WholeBlock):
         Literal["Auto", "Disabled", "SniEnabled", ""] | None, BLANK_IS_UNSET, Cloud("bindingType"), Reset("Disabled")
     ] = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.certificate_binding_type == "SniEnabled" and not self.certificate_id:
-            yield Fault(("certificateId",), "is required for SniEnabled")
+            yield FieldError(("certificateId",), "is required for SniEnabled")
 
 
 class Ingress(WholeBlock):
@@ -108,15 +108,15 @@ class Ingress(WholeBlock):
     custom_domain: Annotated[list[Domain] | None, Cloud("customDomains"), BY_NAME] = None
     """Domains that were bound in another way are kept."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.exposed_port and self.transport != "tcp":
-            yield Fault(("exposedPort",), "needs the transport tcp")
+            yield FieldError(("exposedPort",), "needs the transport tcp")
         if self.allow_insecure_connections and self.transport == "tcp":
-            yield Fault(("allowInsecureConnections",), "does not go with the transport tcp")
+            yield FieldError(("allowInsecureConnections",), "does not go with the transport tcp")
         if len({rule.action for rule in self.ip_security_restriction or ()}) > 1:
-            yield Fault(("ipSecurityRestriction",), "must be all Allow or all Deny")
+            yield FieldError(("ipSecurityRestriction",), "must be all Allow or all Deny")
         if self.traffic_weight is not None and (total := sum(w.percentage for w in self.traffic_weight)) != 100:
-            yield Fault(("trafficWeight",), f"the percentages total {total}, and must total 100")
+            yield FieldError(("trafficWeight",), f"the percentages total {total}, and must total 100")
         yield from repeats(entry_keys(self, "label", "traffic_weight"))
         yield from repeats(entry_keys(self, "name", "ip_security_restriction"))
         yield from repeats((path, str(name).lower()) for path, name in entry_keys(self, "name", "custom_domain"))

@@ -7,9 +7,9 @@ together, the name is found by elimination: it is the one that is neither anothe
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 
-from sailplane.engine.digests import digest
-from sailplane.engine.driver import SecretValue, Target
-from sailplane.engine.problems import Terminal
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.driver import SecretValue, Target
+from sailplane.engine.api.errors import Terminal
 from sailplane.kinds.azure.containerapp._translation import DECLARED_SECRETS
 from sailplane.manifests.values import Values
 
@@ -77,7 +77,7 @@ class Ledger:
 
     def _named(self, candidates: set[str]) -> tuple[dict[str, _Entry], list[_Entry]]:
         """The entries by their names, and those whose names are lost."""
-        owned = [secret.get("nameSecretRef") for secret in self._target.owned.get(DECLARED_SECRETS, ())]
+        owned = [secret.get("nameSecretRef") for secret in self._target.last_applied.get(DECLARED_SECRETS, ())]
         known, lost = {}, []
         for stored in self._entries:
             entry = replace(stored, owned=stored.owned or stored.reference in owned)

@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from sailplane.engine.changes import Change
-from sailplane.engine.driver import Target
-from sailplane.engine.problems import tolerating
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.driver import Target
+from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._translation import revision_name, suffix_of
 from sailplane.kinds.azure.driver import dig

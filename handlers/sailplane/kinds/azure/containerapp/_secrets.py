@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sailplane.engine.changes import Change
-from sailplane.engine.digests import digest
-from sailplane.engine.driver import SecretValue, Target
-from sailplane.engine.problems import Retryable
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.driver import SecretValue, Target
+from sailplane.engine.api.errors import Retryable
 from sailplane.kinds.azure.api import AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._fields import SECRET_NAME
 from sailplane.kinds.azure.containerapp._ledger import Ledger, readable
@@ -148,7 +148,7 @@ class Secrets:
         return details
 
     @property
-    def details_problem(self) -> Retryable | None:
+    def details_error(self) -> Retryable | None:
         return Retryable("; ".join(self._troubles)) if self._troubles else None
 
     def texts(self) -> Iterator[str]:

@@ -21,8 +21,8 @@ from sailplane.kinds.azure.containerapp._fields import (
     repeats,
 )
 from sailplane.kinds.fields import BLANK_IS_UNSET, ZERO_IS_UNSET, Text
-from sailplane.manifests.blocks import Block, Fault, WholeBlock
-from sailplane.manifests.facts import Cloud, Reset, Unordered
+from sailplane.manifests.blocks import Block, FieldError, WholeBlock
+from sailplane.manifests.markers import Cloud, Reset, Unordered
 
 _DEFAULT_MAX_REPLICAS = 10
 _RULES = ("azure_queue_scale_rule", "custom_scale_rule", "http_scale_rule", "tcp_scale_rule")
@@ -81,9 +81,9 @@ class Volume(WholeBlock):
     mount_options: Text = None
     """For a file share, separated by commas."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         if self.storage_type in ("AzureFile", "NfsAzureFile") and not self.storage_name:
-            yield Fault(("storageName",), f"is required for {self.storage_type}")
+            yield FieldError(("storageName",), f"is required for {self.storage_type}")
 
 
 class Template(Block):
@@ -109,17 +109,17 @@ class Template(Block):
     http_scale_rule: Annotated[list[HttpRule] | None, Cloud("scale.http"), BY_NAME] = None
     tcp_scale_rule: Annotated[list[TcpRule] | None, Cloud("scale.tcp"), BY_NAME] = None
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         for lists in (("container", "init_container"), ("volume",), _RULES):
             yield from repeats(entry_keys(self, "name", *lists))
         if (self.min_replicas or 0) > (most := self.max_replicas or _DEFAULT_MAX_REPLICAS):
-            yield Fault(("minReplicas",), f"exceeds maxReplicas, which is {most}")
+            yield FieldError(("minReplicas",), f"exceeds maxReplicas, which is {most}")
         volumes = {volume.name for volume in self.volume or ()}
         for path, block in self.blocks():
             if isinstance(block, Container | InitContainer):
                 for steps, name in entry_keys(block, "name", "volume_mounts"):
                     if name not in volumes:
-                        yield Fault((*path, *steps), f"the template has no volume named {name}")
+                        yield FieldError((*path, *steps), f"the template has no volume named {name}")
 
 
 class TemplateStatus(Template):

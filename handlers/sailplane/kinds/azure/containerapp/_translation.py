@@ -32,8 +32,8 @@ def without(values: Values, *names: str) -> Values:
     return {name: value for name, value in values.items() if name not in names}
 
 
-def view_of(body: Values, owned: Values) -> Values:
-    """Keys in which Azure ignores case take their spelling from `owned`. Secrets have no name."""
+def view_of(body: Values, last_applied: Values) -> Values:
+    """Keys in which Azure ignores case take their spelling from `last_applied`. Secrets have no name."""
     view: Values = _pruned(body)
     properties = view.setdefault("properties", {})
     properties.setdefault("environmentId", properties.get("managedEnvironmentId"))
@@ -46,12 +46,14 @@ def view_of(body: Values, owned: Values) -> Values:
     if "ingress" in configuration:
         configuration["ingress"] = _ingress_view(configuration["ingress"])
     for path, key in (("registries", "server"), ("ingress.customDomains", "name")):
-        respell = _spelling_of(entry.get(key, "") for entry in dig(owned, f"properties.configuration.{path}") or ())
+        respell = _spelling_of(
+            entry.get(key, "") for entry in dig(last_applied, f"properties.configuration.{path}") or ()
+        )
         for entry in dig(configuration, path) or ():
             entry[key] = respell(entry[key])
     if (identity := view.pop("identity", {})).get("type", "None") != "None":
         assigned = map(canonical_id, identity.pop("userAssignedIdentities", ()))
-        ids = map(_spelling_of(dig(owned, "identity.identityIds") or ()), assigned)
+        ids = map(_spelling_of(dig(last_applied, "identity.identityIds") or ()), assigned)
         view["identity"] = identity | {"identityIds": sorted(ids)}
     return view
 

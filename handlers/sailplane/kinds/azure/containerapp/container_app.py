@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.mapping import from_cloud
-from sailplane.engine.problems import Retryable, Waiting, retrying
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import Retryable, Waiting, retrying
+from sailplane.engine.diff.mapping import from_cloud
 from sailplane.kinds.azure.api import AzureApi
 from sailplane.kinds.azure.containerapp._app_model import AppParameters, AppStatus
 from sailplane.kinds.azure.containerapp._editing import edited, misordering, with_order
@@ -40,16 +40,16 @@ class ContainerAppDriver(AzureDriver):
     def observation(self, api: AzureApi, target: Target, body: Values) -> Observation:
         revisions = Revisions(api, target, body)
         secrets = Secrets(api, target, body, revisions)
-        observed = super().observation(ScrubbingApi(api, secrets.texts), target, view_of(body, target.owned))
+        observed = super().observation(ScrubbingApi(api, secrets.texts), target, view_of(body, target.last_applied))
         fields, busy = observed.fields, observed.phase.refuses_writes
 
         revisions.note_suffix(busy=busy)
         suffixes = {"revisionSuffix": revisions.shown_suffix, "latestSuffix": revisions.latest or None}
         fields["properties"]["template"] |= suffixes
-        fields[_AS_READ] = self._essence(view_of(body, target.owned))
+        fields[_AS_READ] = self._essence(view_of(body, target.last_applied))
         verification = {"attribute.custom_domain_verification_id": dig(body, "properties.customDomainVerificationId")}
         observed.connection_details = {k: v for k, v in verification.items() if v} | secrets.connection_details()
-        observed.details_problem = secrets.details_problem if target.publishes else None
+        observed.details_error = secrets.details_error if target.publishes else None
         if busy:
             fields[DECLARED_SECRETS] = secrets.unjudged
             return observed
@@ -89,7 +89,7 @@ class ContainerAppDriver(AzureDriver):
     def update(self, api: AzureApi, target: Target, observed: Observation, changed: Values) -> None:
         # Apps have no ETag and listings lag, so only a read just now shows that a PUT would undo nobody's change.
         body = api.call(f"{self.operations}.get", *self.path(target)).body
-        view = view_of(body, target.owned)
+        view = view_of(body, target.last_applied)
         if self._essence(view) != observed.fields[_AS_READ]:
             raise Waiting("the app has changed since it was read")
         revisions = Revisions(api, target, body)
@@ -99,7 +99,7 @@ class ContainerAppDriver(AzureDriver):
         secrets = Secrets(api, target, body, revisions)
         secrets.require_all()
         changed = with_order(changed, view, target.desired)
-        wanted = edited(view, changed, target.desired, target.owned)
+        wanted = edited(view, changed, target.desired, target.last_applied)
         request = request_for(target.name, wanted, changed, body)
         # Without the identity, Azure could not read the secret, and no new revision would retire its users.
         if secrets.readers_of_kept(request) & (_identities(view) - _identities(wanted)):

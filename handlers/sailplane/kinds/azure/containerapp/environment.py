@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sailplane.engine.driver import Observation, Phase, Target
-from sailplane.engine.mapping import patched
-from sailplane.engine.problems import Terminal
+from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.diff.mapping import patched
 from sailplane.kinds.azure.api import AzureApi, Reply
 from sailplane.kinds.azure.containerapp import _environment_dapr as dapr
 from sailplane.kinds.azure.containerapp._environment_logs import DESTINATION, WORKSPACE, Workspaces, logs_configuration
@@ -118,7 +118,7 @@ def _compared(target: Target, properties: Values) -> Values:
     if desired.get(_MUTUAL_TLS):
         mutual_tls = mutual_tls and bool(dig(properties, "peerTrafficConfiguration.encryption.enabled"))
     declared = respelling(profile["name"] for profile in desired.get(_PROFILES, ()))
-    spelling = respelling(profile["name"] for profile in target.owned.get(_PROFILES, ())) | declared
+    spelling = respelling(profile["name"] for profile in target.last_applied.get(_PROFILES, ())) | declared
     return {
         _MUTUAL_TLS: mutual_tls,
         _ACCESS: access if _ACCESS in desired or access != _default_access(properties) else None,

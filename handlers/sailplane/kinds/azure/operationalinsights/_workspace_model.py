@@ -10,8 +10,8 @@ from sailplane.kinds.azure.driver import dig
 from sailplane.kinds.azure.ids import ANY_CASE, CANONICAL_ID, id_of
 from sailplane.kinds.azure.models import NO_IDENTITY, InGroup, Located, ManagedIdentity, ManagedIdentityStatus
 from sailplane.kinds.fields import ZERO_IS_UNSET
-from sailplane.manifests.blocks import Fault
-from sailplane.manifests.facts import Cloud, Coded, Immutable, Implied, Reset
+from sailplane.manifests.blocks import FieldError
+from sailplane.manifests.markers import Cloud, Coded, Immutable, Implied, Reset
 from sailplane.manifests.values import Values
 
 PAY_AS_YOU_GO, RESERVED, LINKED = "PerGB2018", "CapacityReservation", "LACluster"
@@ -80,19 +80,19 @@ class WorkspaceParameters(InGroup, Located):
     sku: Annotated[_Sku | None, Cloud(_SKU), ANY_CASE, Immutable(_sku_refusal), Reset(PAY_AS_YOU_GO)] = None
     """It has no effect while the workspace is linked to a dedicated cluster, and nor has the commitment tier."""
 
-    def faults(self) -> Iterator[Fault]:
+    def field_errors(self) -> Iterator[FieldError]:
         level, quota = self.reservation_capacity_in_gb_per_day, self.daily_quota_gb
         if self.sku == RESERVED and level not in _LEVELS:
             levels = ", ".join(map(str, _LEVELS))
-            yield Fault(("reservationCapacityInGbPerDay",), f"must be one of {levels} for the sku {RESERVED}")
+            yield FieldError(("reservationCapacityInGbPerDay",), f"must be one of {levels} for the sku {RESERVED}")
         elif self.sku != RESERVED and level:
-            yield Fault(("reservationCapacityInGbPerDay",), f"needs the sku {RESERVED}")
+            yield FieldError(("reservationCapacityInGbPerDay",), f"needs the sku {RESERVED}")
         if quota is not None and quota != _UNLIMITED and quota < _LEAST_QUOTA:
-            yield Fault(("dailyQuotaGb",), f"must be at least {_LEAST_QUOTA}, or {_UNLIMITED} for no limit")
+            yield FieldError(("dailyQuotaGb",), f"must be at least {_LEAST_QUOTA}, or {_UNLIMITED} for no limit")
         if {self.local_authentication_enabled, self.local_authentication_disabled} in ({True}, {False}):
-            yield Fault(("localAuthenticationDisabled",), "contradicts localAuthenticationEnabled; keep only that")
+            yield FieldError(("localAuthenticationDisabled",), "contradicts localAuthenticationEnabled; keep only that")
         if self.identity and "," in self.identity.type:
-            yield Fault(("identity", "type"), "a workspace takes SystemAssigned or UserAssigned, but not both")
+            yield FieldError(("identity", "type"), "a workspace takes SystemAssigned or UserAssigned, but not both")
 
 
 class WorkspaceStatus(WorkspaceParameters):

@@ -6,9 +6,9 @@ It is never purged. Azure keeps a deleted one for 14 days, and creating its name
 import re
 from collections.abc import Mapping, Sequence
 
-from sailplane.engine.driver import Observation, Target
-from sailplane.engine.mapping import patched
-from sailplane.engine.problems import Terminal
+from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.diff.mapping import patched
 from sailplane.kinds.azure.api import AzureApi, SecondaryRead
 from sailplane.kinds.azure.driver import AzureDriver, dig
 from sailplane.kinds.azure.models import identity_patch
@@ -61,7 +61,7 @@ class WorkspaceDriver(AzureDriver):
         if target.publishes and not observed.phase.refuses_writes:
             with SecondaryRead() as read:
                 observed.connection_details = self._keys(api, target)
-            observed.details_problem = read.refusal
+            observed.details_error = read.refusal
         return observed
 
     def create(self, api: AzureApi, target: Target, token: str) -> str:

@@ -1,0 +1,1 @@
+"""The types that all of the engine shares, and what it asks of a kind's driver."""

@@ -1,0 +1,266 @@
+"""What the engine asks of a kind. A driver knows one cloud resource, and sees values only in the cloud's shape."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.errors import ReconcileError
+from sailplane.manifests.blocks import Block, FieldError
+from sailplane.manifests.catalog import Kind
+from sailplane.manifests.managed import Parameters
+from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.metadata import EXTERNAL_NAME
+from sailplane.manifests.values import Values, pascal_case
+
+ApiT = TypeVar("ApiT")
+Casing = Callable[[str], str]
+
+CONSISTENCY_SECONDS = 180
+"""How long a write may take to show in the cloud's reads. Until then, even a read that showed it may be taken back."""
+
+
+class Place(NamedTuple):
+    account: str
+    region: str
+    """Empty for a global service."""
+
+    def is_apart_from(self, other: "Place") -> bool:
+        """For certain. A region is also empty while it waits for a reference, and may then turn out to be any."""
+        return self.account != other.account or len({self.region, other.region} - {""}) > 1
+
+
+NOWHERE = Place("", "")
+
+
+class Phase(Enum):
+    READY = auto()
+    PENDING = auto()
+    """Not usable yet, but open to writes."""
+    FAILED = auto()
+    """Not usable. It can still be repaired or deleted."""
+    CREATING = auto()
+    UPDATING = auto()
+    DELETING = auto()
+
+    @property
+    def refuses_writes(self) -> bool:
+        return self in (Phase.CREATING, Phase.UPDATING, Phase.DELETING)
+
+
+@dataclass(frozen=True)
+class SecretValue:
+    text: str = field(repr=False)
+    version: str
+    """Changes with any value in the Secret. Unlike the text or a digest of it, it may be stored."""
+
+
+@dataclass
+class Target:
+    """The resource that a call is about."""
+
+    name: str
+    """Its external name. Empty while the cloud has yet to choose one."""
+    place: Place
+    desired: Values
+    """What the manifest declares, references resolved. While references wait or during deletion, it may lack some."""
+    last_applied: Values
+    """What is declared, or was until lately. A field that costs a call of its own need only be read if it is here."""
+    owner_tags: dict[str, str]
+    memory: Values
+    """The driver's own notes. Changes are stored at the end of the pass, or by `save_memory`."""
+    options: Values = field(default_factory=dict)
+    """The manifest's steering fields, as it spells them."""
+    held: bool = False
+    """Sailplane has created or adopted it."""
+    publishes: bool = False
+    """Its connection details go into a secret. Otherwise, those that cost a call need not be read."""
+    in_sweep: bool = False
+    """The read only looks for drift, so `volatile` fields that cost a call need not be read."""
+    approved: bool = False
+    """A person has approved its deletion, after `prepare_deletion` raised `NeedsApproval`."""
+    secret: Callable[[Values], SecretValue | None] = lambda reference: None
+    """Reads the key that one of the manifest's `...SecretRef` blocks names. None if it does not exist."""
+    save_memory: Callable[[], None] = lambda: None
+    """Stores `memory` now: call it before a write that must not be repeated after a crash."""
+
+
+@dataclass
+class Observation:
+    fields: Values
+    phase: Phase = Phase.READY
+    reason: str = ""
+    """Why it is not ready, in the cloud's words where it has any."""
+    exports: dict[str, str] = field(default_factory=dict)
+    """What references can take besides the external name, such as `arn`. A change wakes the resource's users."""
+    tags: dict[str, str] = field(default_factory=dict)
+    connection_details: dict[str, str] = field(default_factory=dict, repr=False)
+    details_error: ReconcileError | None = None
+    """Why the connection details are incomplete. The resource is still updated, and its secrets stay as they are."""
+    outdated: str = ""
+    """Why the resource lags behind its manifest in a way that no update can mend."""
+    follow_ups: list[Change] = field(default_factory=list)
+    """What `update` has to do though no field may differ, as when a "latest" version has moved. It is not drift."""
+    under_way: str = ""
+    """Work that the cloud has yet to finish, while the resource stays usable and open to writes."""
+    owner: str = ""
+    """Who it belongs to, if not to this account, such as "AWS". It is then never adopted, changed or deleted."""
+    goes_with: str = ""
+    """The resource without which the cloud does not delete it, as a default security group's VPC. It is left there."""
+    imagined: bool = False
+    """A plan's stand-in for a resource that has yet to be created. It has no fields, and nothing differs."""
+
+
+class InlineList(NamedTuple):
+    """The list of another resource in which a manifest could declare this one."""
+
+    holder: str
+    """The other resource's external name. This one's manifest refers to it."""
+    field: str
+    is_among: Callable[[list[Any]], bool]
+
+
+class Driver(ABC, Generic[ApiT]):
+    """Each method is one short step that never waits, and may be repeated after a crash. It raises `ReconcileError`."""
+
+    cloud: ClassVar[str]
+    resource_type: ClassVar[str]
+    """Names the cloud resource in stored claims, whichever dialect declares it. It can never change."""
+    regional: ClassVar[bool] = True
+    region_field: ClassVar[str] = "region"
+    """The field that decides the region of a resource's place."""
+    taggable: ClassVar[bool] = True
+    has_parts: ClassVar[bool] = True
+    """Another kind may complete it. Without that, its users are spared the queries that look for such parts."""
+    named_by_cloud: ClassVar[bool] = False
+    """The cloud picks the external name, so a repeated create would make a duplicate."""
+    known_by_fields: ClassVar[bool] = False
+    """A manifest may mean an existing resource without its external name. The driver then has a `may_mean`."""
+    prefers_own_name: ClassVar[bool] = False
+    """Crossplane goes by `metadata.name` whatever the external name, and so does this unless `means_annotated`."""
+    takes_token: ClassVar[bool] = False
+    """`create` passes its token on, so repeating it is safe at once."""
+    serves: ClassVar[str] = ""
+    """A `resource_type`. Those of its targets are of no use without it, so it outlasts their users that are leaving."""
+    volatile: ClassVar[frozenset[str]] = frozenset()
+    """Fields of `atProvider` that change by themselves. A sweep does not wake a resource for those.
+
+    If `initProvider` gives one, only the create call sends it.
+    """
+
+    def casing(self, attribute: str) -> str:
+        """A field's name in the cloud's shape, unless it has a `Cloud` fact."""
+        return pascal_case(attribute)
+
+    def home(self, desired: Values, place: Place) -> Place | None:
+        """Where the resource belongs, given where its manifest is seen from. None while that cannot be known."""
+        return place if self.regional else place._replace(region="")
+
+    def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
+        """The external name, given the annotation and `metadata.name`. None while it cannot be known.
+
+        It makes no call. Intake asks too, with an empty place and references unresolved.
+        """
+        return annotated or (None if self.named_by_cloud else default)
+
+    def means_annotated(self, api: ApiT, annotated: str, default: str, owner_tags: dict[str, str]) -> bool:
+        """For `prefers_own_name`: whether the cloud shows that a manifest means its external name after all."""
+        return True
+
+    def nickname(self, values: Values) -> str | None:
+        """A second name by which manifests may mean the resource, given what is declared or what is observed."""
+        return None
+
+    def may_mean(self, desired: Values, observed: Observation) -> bool:
+        """Whether a manifest with these values could be for this resource. They lack what waits for a reference."""
+        return False
+
+    def inline_list(self, observed: Observation) -> InlineList | None:
+        """A resource that is declared there is left to the list's manifest, instead of being deleted."""
+        return None
+
+    def clash(self, one: Target, other: Target) -> str | None:
+        """Why two resources of one account cannot exist side by side, going by their names and `desired` fields."""
+        return None
+
+    def name_error(self, name: str) -> str | None:
+        """Why the cloud would refuse this external name."""
+        return None
+
+    def locate(self, value: str, place: Place) -> tuple[Place, str]:
+        """Where the resource is that a value names, seen from `place`, and the one spelling of its name."""
+        return (place if self.regional else place._replace(region="")), value
+
+    def find(self, api: ApiT, target: Target) -> str | None:
+        """Looks for a resource that the cloud named: by its owner tags, or by whatever else makes it unique."""
+        return None
+
+    def short_form(self, value: str, place: Place) -> str | None:
+        """The external name inside an ARN or a full id, for a kind that does not go by those."""
+        plain = self.locate(value, place)[1]
+        if not value.startswith(("arn:", "/")) or not self.name_error(value) or self.name_error(plain):
+            return None
+        start = value.lower().rfind(plain.lower())  # `locate` may have changed the case.
+        return value[start : start + len(plain)]
+
+    def suggest_names(self, api: ApiT, target: Target) -> list[str]:
+        """The external names of resources that go by `target.name` in some other way, such as a Name tag.
+
+        It is asked once a resource that must exist has not been found, and never decides what is managed.
+        """
+        return []
+
+    @abstractmethod
+    def observe(self, api: ApiT, targets: Sequence[Target]) -> Mapping[str, Observation]:
+        """Reads any number of resources of one place, in as few calls as it can, by external name.
+
+        It leaves out those that do not exist, and it never writes.
+        """
+
+    @abstractmethod
+    def create(self, api: ApiT, target: Target, token: str) -> str:
+        """Makes one writing call, owner tags included, and returns the external name. `update` does the rest."""
+
+    @abstractmethod
+    def update(self, api: ApiT, target: Target, observed: Observation, changed: Values) -> None:
+        """Sends `changed`: the fields that differ, resets included. A list or map in it is the whole new value."""
+
+    def mark_owned(self, api: ApiT, target: Target, observed: Observation) -> None:
+        """Adds the owner tags. A taggable driver must implement it."""
+        raise NotImplementedError
+
+    def prepare_deletion(self, api: ApiT, target: Target, observed: Observation) -> Values:
+        """The top-level fields that must change before `delete`. Raises `Waiting` if the cloud holds a blocker.
+
+        If the cloud would allow the delete, but end running work with it, it raises `NeedsApproval` instead.
+
+        It only reads. The engine sends the change through `update`, and undoes it if the deletion is cancelled.
+        """
+        return {}
+
+    @abstractmethod
+    def delete(self, api: ApiT, target: Target, observed: Observation) -> None: ...
+
+
+@dataclass(frozen=True)
+class ManagedKind(Kind):
+    parameters: type[Parameters]
+    at_provider: type[Block]
+    """Picks `status.atProvider` from an observation's fields."""
+    driver: Driver[Any]
+
+    def as_spelt(self, at_provider: Values) -> Values:
+        """`status.atProvider` as this version shows it."""
+        return at_provider
+
+    def field_errors(self, manifest: Manifest) -> Iterator[FieldError]:
+        yield from super().field_errors(manifest)
+        annotated = manifest.metadata.external_name
+        name = annotated or manifest.metadata.name
+        is_used = self.driver.choose_name(annotated, manifest.metadata.name, {}, NOWHERE) == name
+        if is_used and (message := self.driver.name_error(name)):
+            if short := self.driver.short_form(name, NOWHERE):
+                message = f"must be {short} alone, not the whole {'ARN' if name.startswith('arn:') else 'id'}"
+            yield FieldError(("metadata", "annotations", EXTERNAL_NAME) if annotated else ("metadata", "name"), message)

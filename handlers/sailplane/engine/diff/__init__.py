@@ -1,0 +1,1 @@
+"""The one diff, and the mapping between a manifest's shape and the cloud's."""

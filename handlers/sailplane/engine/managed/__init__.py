@@ -1,0 +1,1 @@
+"""The controller of managed resources: observe, then create, update or delete."""

@@ -1,0 +1,1 @@
+"""Who may change what: a lock for each address, and the manifests that contend for it."""

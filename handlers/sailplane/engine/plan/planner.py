@@ -1,0 +1,115 @@
+"""Plans a set of manifests, or a change to the bucket."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.plan.client import Foresight
+from sailplane.engine.plan.dry_run import Rehearsal
+from sailplane.engine.plan.entries import Verdict
+from sailplane.engine.plan.model import Entry, Plan
+from sailplane.engine.plan.ordering import in_dependency_order
+from sailplane.engine.plan.unknowns import Placeholders, has_placeholder
+from sailplane.engine.store.events import read_events
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.pauses import Pause
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.sweeps import kinds_in_use
+from sailplane.manifests.documents import Document
+from sailplane.manifests.keys import ResourceKey
+
+
+def plan_manifests(live: Services, foresight: Foresight, documents: Sequence[Document]) -> Plan:
+    """Each manifest takes the place of its resource's present one. Nothing is withdrawn."""
+    rehearsal = Rehearsal(live, foresight, {}, "")
+    rehearsal.declare(documents)
+    plan = _finish(rehearsal, {document.key: document.file for document in documents})
+    for entry in plan.entries:
+        record = Record.read(rehearsal.before.table, entry.key)
+        owner = record.declaration.file if record and not record.withdrawn else None
+        if owner and entry.steps and entry.file and PurePath(owner).name != PurePath(entry.file).name:
+            entry.notes.append(f"the bucket's {owner} declares it, so only a change to that file has this effect")
+    return plan
+
+
+def plan_files(
+    live: Services,
+    foresight: Foresight,
+    declared: Mapping[str, Sequence[Document]],
+    changes: Mapping[str, bytes | None],
+    is_pruned: Callable[[str], bool],
+    prefix: str = "",
+) -> Plan:
+    """`declared` has every file of the upload by its key, and `changes` those that differ, with None for a removal."""
+    rehearsal = Rehearsal(live, foresight, changes, prefix)
+    for source in Source.all(rehearsal.after.table):
+        if source.errors and source.file in declared:
+            raise Terminal(f"the stack would reject {source.file}: {source.errors[0]}")
+    asked = {document.key: file for file, documents in declared.items() for document in documents}
+    table, owners = rehearsal.after.table, {}
+    for record in (record for kind in kinds_in_use(table) for record in Record.of_kind(table, kind)):
+        file = record.declaration.file
+        if file and record.withdrawn and (file in declared or is_pruned(file)):
+            asked.setdefault(record.key, file)
+        elif file and asked.get(record.key, file) != file:
+            owners[record.key] = file
+
+    plan = _finish(rehearsal, asked)
+    for index, entry in enumerate(plan.entries):
+        if owner := owners.get(entry.key):
+            reason = f"it is declared in {owner}; the one in {entry.file} waits until that lets go"
+            plan.entries[index] = Entry(
+                entry.key, entry.api_version, entry.file, entry.external, False, "conflict", differs=True, reason=reason
+            )
+    return plan
+
+
+def _finish(rehearsal: Rehearsal, asked: Mapping[ResourceKey, str]) -> Plan:
+    """`asked` is the input: each resource, with the file to show for it."""
+    rehearsal.reconcile(asked)
+    events: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for event in read_events(rehearsal.after.table):
+        events[event["subject"]][event["data"]["reason"]] = event["data"]["message"]
+    verdicts = {key: Verdict(rehearsal, key, events[str(key)]) for key in rehearsal.touched}
+    entries = {key: verdict.entry(asked.get(key), indirect=key not in asked) for key, verdict in verdicts.items()}
+    renamed = {entry.predecessor for entry in entries.values()}
+
+    def ordered(among: Iterable[Verdict]) -> list[Entry]:
+        return [entries[key] for key in in_dependency_order(rehearsal.after, [verdict.record for verdict in among])]
+
+    def is_shown(entry: Entry) -> bool:
+        if entry.indirect:
+            return entry.action == "unknown" or (entry.differs and verdicts[entry.key].is_news)
+        return entry.key not in renamed or entry.action != "record"
+
+    staying = ordered(verdict for verdict in verdicts.values() if not verdict.is_removal)
+    leaving = ordered(verdict for verdict in verdicts.values() if verdict.is_removal)
+    shown = filter(is_shown, [*staying, *reversed(leaving)])
+    return Plan([_spelt_out(entry, rehearsal.stage.placeholders) for entry in shown], list(_notices(rehearsal)))
+
+
+def _notices(rehearsal: Rehearsal) -> Iterator[str]:
+    if brake := Pause.of_stack(rehearsal.before.table):
+        yield f"{brake}, so this is what happens once it is resumed"
+    for file in rehearsal.unread:
+        source = Source.read(rehearsal.after.table, file)
+        is_unreadable = source and source.errors and source.version is None
+        treatment = "cannot read it, and takes it as rejected" if is_unreadable else "takes it as read"
+        yield f"the stack has yet to read the latest {file}; this plan {treatment}"
+
+
+def _spelt_out(entry: Entry, placeholders: Placeholders) -> Entry:
+    text, external = placeholders.spelt_out, entry.external
+    return replace(
+        entry,
+        external=external.model_copy(update={"name": ""}) if external and has_placeholder(external.name) else external,
+        reason=text(entry.reason),
+        notes=text(entry.notes),
+        steps=[
+            replace(s, path=text(s.path), before=text(s.before), after=text(s.after), refusal=text(s.refusal))
+            for s in entry.steps
+        ],
+    )

@@ -1,0 +1,57 @@
+"""What a plan cannot know: values that the cloud has yet to choose, and whatever the caller cannot read."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal
+from sailplane.manifests.keys import ResourceKey
+
+UNREADABLE = "cannot read it: "
+"""Starts the message of a pass that stopped because of the caller, where the reconciler might have gone on."""
+KNOWN_LATER = "known after apply"
+
+_PLACEHOLDER = re.compile(r"unknown[0-9a-f]{24}")
+
+
+def unreadable(error: Exception) -> ReconcileError:
+    if not isinstance(error, ReconcileError):
+        return Terminal(f"{UNREADABLE}internal error ({type(error).__name__})")  # Its text could hold a secret.
+    message = UNREADABLE + error.message.removeprefix(UNREADABLE)
+    return (Terminal if isinstance(error, Terminal) else Retryable)(message, code=error.code)
+
+
+@contextmanager
+def as_caller() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise unreadable(error) from None
+
+
+def has_placeholder(value: object) -> bool:
+    return bool(_PLACEHOLDER.search(str(value)))
+
+
+class Placeholders:
+    """Each is one lower-case word, so that it survives whatever a field's value is put through."""
+
+    def __init__(self) -> None:
+        self._meanings: dict[str, str] = {}
+
+    def make(self, key: ResourceKey, export: str) -> str:
+        placeholder = f"unknown{digest(str(key), export)}"
+        self._meanings[placeholder] = key.label if export == "name" else f"{export} of {key.label}"
+        return placeholder
+
+    def spelt_out(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self.spelt_out(entry) for name, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.spelt_out(entry) for entry in value]
+        return _PLACEHOLDER.sub(self._meaning, value) if isinstance(value, str) else value
+
+    def _meaning(self, match: re.Match[str]) -> str:
+        return f"({KNOWN_LATER}: {self._meanings[match[0]]})" if match[0] in self._meanings else match[0]

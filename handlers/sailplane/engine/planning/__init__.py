@@ -1,1 +1,0 @@
-"""Plans. The real intake and reconciler run against the live cloud, while every write lands in memory."""

@@ -1,0 +1,1 @@
+"""Turns Refs, selectors, ProviderConfigs and secret references into values."""

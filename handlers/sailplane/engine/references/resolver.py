@@ -1,0 +1,286 @@
+"""Turns a manifest's Refs and Selectors into values, or says what they wait for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.driver import ManagedKind, Place
+from sailplane.engine.diff.mapping import declared_values
+from sailplane.engine.references.dialects import in_another_group, not_declared
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.edges import Relation, address, driver_of, name_anywhere, selection
+from sailplane.engine.store.records import Record, State
+from sailplane.manifests.blocks import Shape
+from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.managed import ManagedResource, Parameters, layered
+from sailplane.manifests.references import ReferenceSite, Selector, reference_sites
+from sailplane.manifests.values import FieldPath, Values, format_path
+
+
+class Wait(NamedTuple):
+    message: str
+    target: ResourceKey | None
+    after_creation: bool
+    field: str
+    """The top-level field that holds the reference."""
+
+
+@dataclass
+class Resolution:
+    desired: Values = field(default_factory=dict)
+    """In the manifest's shape. It lacks the fields that wait."""
+    initial: Values = field(default_factory=dict)
+    """The same for `initProvider`."""
+    resolved: dict[str, str] = field(default_factory=dict)
+    choices: dict[str, str] = field(default_factory=dict)
+    waits: list[Wait] = field(default_factory=list)
+    outdated: list[Wait] = field(default_factory=list)
+    """Targets that are being made anew. Their last values serve a resource that exists, and a new one waits."""
+
+    @property
+    def at_creation(self) -> Values:
+        values: Values = layered(self.initial, self.desired)
+        return values
+
+    def names(self, key: ResourceKey) -> bool:
+        return any(wait.target == key for wait in self.waits) or any(n.startswith(f"{key}#") for n in self.resolved)
+
+    @property
+    def blocks_creation(self) -> bool:
+        return any(not wait.after_creation for wait in self.waits)
+
+    @property
+    def message(self) -> str:
+        return explained(self.waits)
+
+
+def explained(waits: Iterable[Wait]) -> str:
+    return "; ".join(dict.fromkeys(wait.message for wait in waits))
+
+
+def awaited(waits: Iterable[Wait]) -> list[str]:
+    """The targets that hold up creation."""
+    return sorted({str(wait.target) for wait in waits if wait.target and not wait.after_creation})
+
+
+def resolve(
+    survey: DependencyTracker, kind: ManagedKind, manifest: ManagedResource, state: State, place: Place | None
+) -> Resolution:
+    """Without a place or a pin, a literal value stands for its namesakes everywhere."""
+    result = Resolution()
+    declared = _Resolver(survey, kind, manifest, state, place, "forProvider", result)
+    result.desired = declared_values(kind.parameters, declared.filled_in(manifest.spec.parameters))
+    if initial := manifest.spec.initial_parameters:
+        resolver = _Resolver(survey, kind, manifest, state, place, "initProvider", result)
+        result.initial = declared_values(kind.parameters, resolver.filled_in(initial))
+    return result
+
+
+@dataclass
+class _Resolver:
+    survey: DependencyTracker
+    kind: ManagedKind
+    manifest: ManagedResource
+    state: State
+    place: Place | None
+    section: str
+    result: Resolution
+
+    @property
+    def is_spent(self) -> bool:
+        """Once the resource exists, the references in `initProvider` only order its deletion."""
+        return self.section == "initProvider" and bool(self.state.exports) and not self.state.holding.completing
+
+    def filled_in(self, parameters: Parameters) -> Values:
+        values = parameters.values()
+        for site in reference_sites(parameters):
+            value = self.value_of(site)
+            # Even a field whose target has gone must show as given, or it would count as dropped and be reset.
+            _put(values, site.path, _blank(site) if value is None and self.is_spent else value)
+        return values
+
+    def value_of(self, site: ReferenceSite) -> Any:
+        targets = [(site.target_of(ref, self.survey.own.namespace), ref.optional) for ref in site.references]
+        for key, _ in targets:
+            self.survey.link(_relation(site), key)
+        if site.deciding_selector:
+            return self.selected(site, site.deciding_selector)
+        if site.references_decide:
+            exports = [(self.export(site, key, optional=optional), optional) for key, optional in targets]
+            # Crossplane empties the list for one missing optional target, which here would strip a live resource.
+            return _shaped(site, [value for value, optional in exports if value or not optional])
+        for literal in site.literals:
+            self.follow_literal(site, literal)
+        return site.explicit
+
+    def selected(self, site: ReferenceSite, selector: Selector) -> Any:
+        namespace = selector.target_namespace(self.survey.own.namespace)
+        # Without the indices, so that a choice survives the reordering of a list.
+        slot = digest([step for step in site.path if isinstance(step, str)], selector.values())
+        chosen, homes = self.state.choices.get(slot), self.homes(site)
+        earlier = self.survey.record(ResourceKey.parse(chosen)) if chosen and not selector.always else None
+        if earlier and self.matches(site, selector, earlier, homes) and _rank(earlier, homes) == 0:
+            matches = [earlier]
+        else:
+            label = min(selector.match_labels.items(), default=None)
+            self.survey.link("watches", selection(site.target_kind, namespace, label))
+            candidates = self.survey.records(site.target_kind, namespace)
+            matches = [candidate for candidate in candidates if self.matches(site, selector, candidate, homes)]
+        if site.field.shape is not Shape.LIST:
+            matches.sort(key=lambda m: (_rank(m, homes), str(m.key) != chosen, m.withdrawn, not m.state.ready))
+            del matches[1:]
+        if not matches and not selector.optional:
+            labels = ", ".join(f"{name}={value}" for name, value in selector.match_labels.items())
+            cause = f"no {site.target_kind.kind} matches the selector {labels}".rstrip()
+            near_miss = in_another_group(
+                self.survey, site.target_kind, namespace, lambda r: selector.matches(r.metadata, self.manifest.metadata)
+            )
+            self.wait(site, None, cause + near_miss)
+
+        for match in matches:
+            self.survey.link(_relation(site), match.key)
+        value = _shaped(site, [self.export(site, match.key) for match in matches])
+        if isinstance(value, str):
+            self.result.choices[slot] = str(matches[0].key)
+        return value
+
+    def homes(self, site: ReferenceSite) -> list[str]:
+        """For a field that says where the resource is: where it already is, the likeliest place first.
+
+        A renamed manifest that chose elsewhere would get a second resource, and the first would be deleted. Its
+        predecessor need not be withdrawn yet, as the new one may be stored first.
+        """
+        driver, metadata, state = self.kind.driver, self.manifest.metadata, self.state
+        if site.path != (driver.region_field,) or self.place is None:
+            return []
+        if state.external and state.holding.committed:
+            return [state.external.region]
+        name = name_anywhere(driver, metadata.external_name or metadata.name)
+        namesakes = sorted((other for _, other in self.survey.users([name], "wants")), key=lambda r: not r.withdrawn)
+        pins = (other.state.external for other in namesakes if other.state.claim)
+        return [external.region for external in pins if external and external.account == self.place.account]
+
+    def matches(self, site: ReferenceSite, selector: Selector, candidate: Record, homes: list[str]) -> bool:
+        # A withdrawal may be half of a rename, so a target in use is let go only once its deletion starts.
+        in_use = self.remembered(site, candidate.key) or _rank(candidate, homes) < len(homes)
+        leaving = candidate.deleting if in_use else candidate.withdrawn
+        return not leaving and selector.matches(candidate.metadata, self.manifest.metadata)
+
+    def remembered(self, site: ReferenceSite, key: ResourceKey) -> str | None:
+        return self.state.resolved.get(f"{key}#{site.refers.export}")
+
+    def export(self, site: ReferenceSite, key: ResourceKey, *, optional: bool = False) -> str | None:
+        target, remembered = self.survey.record(key), self.remembered(site, key)
+        if target is None or (target.withdrawn and not remembered):
+            if not optional:
+                self.wait(site, key, f"{key.label} is being removed" if target else not_declared(self.survey, key))
+            return None
+
+        offered = target.state.exports.get(site.refers.export)
+        value = offered
+        if (not offered or offered != remembered) and (obstacle := self.obstacle(site, target, offered)):
+            self.survey.link("watches", obstacle.key)
+            self.wait_for(site, obstacle, has_value=bool(remembered))
+            value = remembered
+        if value:
+            self.result.resolved[f"{key}#{site.refers.export}"] = value
+        return value
+
+    def obstacle(self, site: ReferenceSite, target: Record, offered: str | None) -> Record | None:
+        """The record that keeps a target from its first use: the target itself, or a part of it."""
+        if site.refers.after_creation:
+            return None if offered else target
+        if not (offered and target.state.ready):
+            return target
+        return self.missing_part(site, self.survey.aliases(target))
+
+    def missing_part(self, site: ReferenceSite, aliases: Iterable[str]) -> Record | None:
+        driver = driver_of(self.survey.services.catalog, site.target_kind)
+        if site.refers.completes or (driver and not driver.has_parts):
+            return None
+        parts = (part for _, part in self.survey.users(aliases, "completes", "promises"))
+        return next((part for part in parts if self.is_coming(part, self.place)), None)
+
+    def is_coming(self, record: Record, place: Place | None) -> bool:
+        external = record.state.external
+        elsewhere = (
+            external and place and (external.account != place.account or external.region not in ("", place.region))
+        )
+        # After the stack's pause, records resume in any order.
+        paused = record.state.progress == "paused" and (record.state.brake is None or "brake" in record.item)
+        return not (record.withdrawn or record.state.ready or paused or elsewhere)
+
+    def follow_literal(self, site: ReferenceSite, literal: str) -> None:
+        """A literal that names a declared resource orders deletion, and creation too, as a Ref would."""
+        driver = driver_of(self.survey.services.catalog, site.target_kind)
+        if driver is None:
+            return
+        if self.place is None:
+            external = self.state.external
+            target_name = address(driver, literal, external.place) if external else name_anywhere(driver, literal)
+            self.survey.link(_relation(site), target_name)
+            return
+        located = address(driver, literal, self.place)
+        self.survey.link(_relation(site), located)
+        if self.state.holding.held or self.state.exports or site.refers.after_creation:
+            return
+        name = name_anywhere(driver, literal)
+        for _, target in self.survey.users([name], "wants"):
+            if target.deleting and target.state.claim == located:
+                # Its delete may be on its way, past the last look at its users.
+                self.survey.link("watches", target.key)
+                self.wait(site, target.key, f"{target.key.label} is being removed")
+                continue
+            is_coming = self.is_coming(target, driver.locate(literal, self.place)[0])
+            if obstacle := target if is_coming else self.missing_part(site, [str(target.key), located, name]):
+                self.survey.link("watches", obstacle.key)
+                self.wait_for(site, obstacle)
+
+    def cycle_through(self, first: Record) -> str | None:
+        own = self.survey.own
+        paths, visited = [[own, first.key]], set()
+        while paths:
+            path = paths.pop()
+            if path[-1] == own:
+                return f"reference cycle: {' -> '.join(key.label for key in path)}"
+            if path[-1] not in visited and (record := self.survey.record(path[-1])):
+                visited.add(path[-1])
+                paths += [[*path, ResourceKey.parse(key)] for key in record.state.waiting_for]
+        return None
+
+    def wait(self, site: ReferenceSite, target: ResourceKey | None, cause: str, *, has_value: bool = False) -> None:
+        if not self.is_spent:
+            message = f"{format_path(('spec', self.section, *site.path))}: {cause}"
+            waits = self.result.outdated if has_value else self.result.waits
+            waits.append(Wait(message, target, site.refers.after_creation, str(site.path[0])))
+
+    def wait_for(self, site: ReferenceSite, obstacle: Record, *, has_value: bool = False) -> None:
+        cycle = None if site.refers.after_creation else self.cycle_through(obstacle)
+        self.wait(site, obstacle.key, cycle or f"waiting for {obstacle.key.label}", has_value=has_value)
+
+
+def _rank(candidate: Record, homes: list[str]) -> int:
+    name = (candidate.metadata.external_name or candidate.key.name).lower()
+    return homes.index(name) if name in homes else len(homes)
+
+
+def _relation(site: ReferenceSite) -> Relation:
+    return "completes" if site.refers.completes else "mentions" if site.refers.after_creation else "uses"
+
+
+def _shaped(site: ReferenceSite, values: list[str | None]) -> Any:
+    """One missing value empties a whole list."""
+    if not values or None in values:
+        return None
+    return list(dict.fromkeys(values)) if site.field.shape is Shape.LIST else values[0]
+
+
+def _blank(site: ReferenceSite) -> Any:
+    return [] if site.field.shape is Shape.LIST else ""
+
+
+def _put(values: Any, path: FieldPath, value: Any) -> None:
+    for step in path[:-1]:
+        values = values[step]
+    values[path[-1]] = value

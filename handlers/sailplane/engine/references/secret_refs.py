@@ -1,0 +1,33 @@
+"""Reads the secret values that manifests refer to, on behalf of their drivers."""
+
+from functools import cache
+
+from sailplane.engine.api.driver import SecretValue
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.store.services import SecretStore
+from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.secret import secret_named_by
+from sailplane.manifests.secret_entries import Entries
+from sailplane.manifests.values import Values
+
+
+class SecretReader:
+    """Asks the store once for each secret, so it serves one pass or one page of a sweep."""
+
+    def __init__(self, store: SecretStore) -> None:
+        self._current = cache(store.current)
+
+    def value(self, own_namespace: str, reference: Values) -> SecretValue | None:
+        secret = secret_named_by(reference, own_namespace)
+        stored = self._current(secret)
+        if stored is None or (text := text_in(stored.values, secret, reference["key"])) is None:
+            return None
+        return SecretValue(text, stored.version)
+
+
+def text_in(entries: Entries, secret: ResourceKey, key: str) -> str | None:
+    """None if there is no such key."""
+    value = entries.get(key)
+    if isinstance(value, bytes):
+        raise Terminal(f"the key {key} of {secret.label} holds binary data, and this field needs UTF-8 text")
+    return value

@@ -1,0 +1,1 @@
+"""What a withdrawn resource of any kind waits for before it goes."""

@@ -1,0 +1,88 @@
+"""Keeps a withdrawn resource until whatever may replace it works: blue stays until green is Ready.
+
+Nothing says which new resource replaces which old one. So any of the same kind counts, if the same file or synced
+folder added or changed it along with the withdrawal, or later, as when a first attempt at green is mended.
+"""
+
+from collections.abc import Iterator
+
+from sailplane.engine.api.driver import ManagedKind, Target
+from sailplane.engine.api.errors import Waiting
+from sailplane.engine.diff.mapping import to_cloud
+from sailplane.engine.references.dialects import dialects_of
+from sailplane.engine.removal.blockers import Held
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.records import Record, Upload
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.table import ItemKey, Table, Write
+from sailplane.manifests.keys import KindKey
+
+_KEPT_SECONDS = 90 * 24 * 3600  # A paused stack looks at them only once it is resumed.
+
+
+class ReplacementHeld(Held):
+    hold = "replacement"
+
+
+def noting_change(kind: KindKey, upload: Upload) -> Write:
+    """Written before an upload's manifests of this kind. Without one, a deletion need not read the kind's records."""
+    return Write(ItemKey(_partition(kind), _position(upload.at)), set={"expires_at": int(upload.at + _KEPT_SECONDS)})
+
+
+def check_replacements(survey: DependencyTracker, blue: Record) -> None:
+    unfinished = [green for green in _replacements(survey.services, blue) if not green.has_arrived]
+    for green in unfinished:
+        if green.current and (clash := _clash(survey.services, blue, green)):
+            survey.link("watches", green.key)
+            raise ReplacementHeld(
+                f"{green.key.label} cannot work while this one exists, as {clash}; "
+                "`sailplane approve` deletes this one first"
+            )
+    for green in unfinished[:1]:
+        if not green.current:
+            # Its pass may end just as its last one did, which is no news to those who watch it.
+            raise Waiting(f"waiting for {green.key.label}, which may replace it")
+        survey.link("watches", green.key)
+        raise ReplacementHeld(
+            f"it stays until {green.key.label}, which may replace it, is Ready as declared; "
+            "`sailplane approve` goes ahead without that"
+        )
+
+
+def _replacements(services: Services, blue: Record) -> Iterator[Record]:
+    withdrawal = blue.declaration.upload
+    if withdrawal is None:
+        return
+    for kind in dialects_of(services.catalog, blue.key.kind_key):
+        if _was_changed(services.table, kind, withdrawal.at):
+            for other in Record.of_kind(services.table, kind):
+                upload = other.declaration.upload
+                if upload and upload.source == withdrawal.source and upload.at >= withdrawal.at and not other.withdrawn:
+                    yield other
+
+
+def _clash(services: Services, blue: Record, green: Record) -> str | None:
+    kind, ours, theirs = blue.kind_in(services.catalog), _target(services, blue), _target(services, green)
+    if isinstance(kind, ManagedKind) and ours and theirs and ours.place.account == theirs.place.account:
+        return kind.driver.clash(ours, theirs)
+    return None
+
+
+def _target(services: Services, record: Record) -> Target | None:
+    kind, external = record.kind_in(services.catalog), record.state.external
+    if not (isinstance(kind, ManagedKind) and external):
+        return None
+    desired = to_cloud(kind.parameters, record.state.last_desired, kind.driver.casing)
+    return Target(external.name, external.place, desired, last_applied={}, owner_tags={}, memory={})
+
+
+def _was_changed(table: Table, kind: KindKey, since: float) -> bool:
+    return any(table.query(_partition(kind), after=_position(since - 1), page_size=1))
+
+
+def _partition(kind: KindKey) -> str:
+    return f"changes#{kind}"
+
+
+def _position(moment: float) -> str:
+    return f"{moment:020.6f}"

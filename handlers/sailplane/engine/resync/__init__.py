@@ -1,0 +1,1 @@
+"""The controller of sweeps, which find drift and lost work."""

@@ -1,0 +1,78 @@
+"""Wakes the records whose resources someone else has just written to, and tells them who."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from sailplane.engine.api.driver import Driver, ManagedKind, Place
+from sailplane.engine.diff.mapping import to_cloud
+from sailplane.engine.store.attribution import OutsideCall, noting
+from sailplane.engine.store.edges import DEPENDENCIES, address, claim_key, name_anywhere, users_of
+from sailplane.engine.store.records import Record, record_key
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.table import Stale, Table, Write
+from sailplane.manifests.keys import ResourceKey
+
+
+class Part(NamedTuple):
+    """Resources that calls never name, as they live inside another."""
+
+    resource_type: str
+    field: str
+    """Names the whole, in the cloud's shape."""
+
+
+class Touched(NamedTuple):
+    """A resource that a call wrote to. With `part`, what is meant is the parts of that type inside it."""
+
+    driver: Driver[Any]
+    name: str
+    place: Place
+    part: Part | None = None
+
+    @property
+    def address(self) -> str:
+        return address(self.driver, self.name, self.place)
+
+
+def wake_suspects(services: Services, touched: Iterable[Touched], call: OutsideCall) -> list[ResourceKey]:
+    """Returns those that it woke."""
+    suspects: set[ResourceKey] = set()
+    for resource in touched:
+        suspects.update(_parts(services, resource, resource.part) if resource.part else _owners(services, resource))
+    return [key for key in sorted(suspects, key=str) if _wake(services.table, key, call)]
+
+
+def _owners(services: Services, resource: Touched) -> Iterator[ResourceKey]:
+    if claim := services.table.get(claim_key(resource.address)):
+        yield ResourceKey.parse(claim["holder"])
+        return
+    # Neither a nickname nor a resource that is only observed has a claim.
+    for _, key in users_of(services.table, name_anywhere(resource.driver, resource.name), "wants"):
+        if (record := Record.read(services.table, key)) and (external := record.state.external):
+            names = filter(None, (external.name, record.state.exports.get("nickname")))
+            if any(address(resource.driver, name, external.place) == resource.address for name in names):
+                yield key
+
+
+def _parts(services: Services, whole: Touched, part: Part) -> Iterator[ResourceKey]:
+    """A part leads to its whole by a Ref or by a literal name, and the whole need not be managed."""
+    for target in (whole.address, *map(str, _owners(services, whole))):
+        for _, key in users_of(services.table, target, *DEPENDENCIES):
+            kind = next(iter(services.catalog.spellings(key.kind_key)), None)
+            if not (isinstance(kind, ManagedKind) and kind.driver.resource_type == part.resource_type):
+                continue
+            if record := Record.read(services.table, key):
+                declared = record.state.desired or record.state.holding.last_applied
+                if to_cloud(kind.parameters, declared, kind.driver.casing).get(part.field) == whole.name:
+                    yield key
+
+
+def _wake(table: Table, key: ResourceKey, call: OutsideCall) -> bool:
+    item_key = record_key(key)
+    while (item := table.get(item_key)) and (change := noting(item, call)):
+        attributes, unchanged = change
+        with suppress(Stale):
+            table.update(Write(item_key, set=attributes, add={"wakes": 1}, expect={"pk": item_key.pk, **unchanged}))
+            return True
+    return False

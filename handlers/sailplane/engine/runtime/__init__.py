@@ -1,0 +1,1 @@
+"""What every controller stands on: leases, results, conditions, retries and wakes."""

@@ -1,0 +1,55 @@
+"""What holds for the whole stack. A batch of passes reads it once."""
+
+from functools import cached_property
+
+from sailplane.engine.api.errors import Waiting
+from sailplane.engine.store.files import Backlog
+from sailplane.engine.store.pauses import STACK_ITEM, Pause
+from sailplane.engine.store.records import Declaration
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.table import Item, Write
+
+
+class Circumstances:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    @property
+    def brake(self) -> Pause | None:
+        return Pause.on(self._item)
+
+    def require_full_view(self, own_file: str | None) -> None:
+        """A new table may stand in for a lost one, so it acts only once it has read every file.
+
+        An unread file may hold the `default` ProviderConfig, and without that a resource would be created a second
+        time in the stack's own account. A file's own configs are stored before its resources.
+        """
+        if others := [file for file in self._never_read if file != own_file]:
+            raise Waiting(f"the table is new, and has yet to accept {others[0]}")
+
+    def require_withdrawals_stored(self, declaration: Declaration) -> None:
+        """The manifest that a new one renames may be in another file of its sync. Its own file withdraws first."""
+        if (upload := declaration.upload) and upload.is_sync:
+            backlog = self._backlog
+            backlog.require_finished(upload)
+            for file in backlog.being_read:
+                if upload.includes(file) and file != declaration.file and file not in backlog.never_read:
+                    raise Waiting(f"waiting for {file} to be read")
+
+    @cached_property
+    def _backlog(self) -> Backlog:
+        backlog = Backlog.of(self._services)
+        backlog.ask_for_reads(self._services.table)
+        return backlog
+
+    @cached_property
+    def _item(self) -> Item:
+        return self._services.table.get(STACK_ITEM) or {}
+
+    @cached_property
+    def _never_read(self) -> list[str]:
+        if "caught_up_at" in self._item:
+            return []
+        if not self._backlog.never_read:
+            self._services.table.update(Write(STACK_ITEM, set={"caught_up_at": self._services.now()}))
+        return self._backlog.never_read

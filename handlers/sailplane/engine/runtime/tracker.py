@@ -1,0 +1,58 @@
+"""Reads other records on behalf of one, and notes the edges that what it read calls for."""
+
+from collections.abc import Iterable, Iterator
+
+from sailplane.engine.store.edges import Edge, Relation, address, claim_key, driver_of, name_anywhere, users_of
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services
+from sailplane.manifests.keys import KindKey, ResourceKey
+
+_EDGES_PER_PAGE = 25
+"""Most who ask for users stop at the first."""
+
+
+class DependencyTracker:
+    """It never writes. A pass stores the edges and then surveys again, so that it can miss no change."""
+
+    def __init__(self, services: Services, own: ResourceKey) -> None:
+        self.services = services
+        self.own = own
+        self.edges: set[Edge] = set()
+        self._records: dict[ResourceKey, Record | None] = {}
+
+    def link(self, relation: Relation, target: ResourceKey | str) -> None:
+        if target != self.own:
+            self.edges.add(Edge(relation, str(target)))
+
+    def record(self, key: ResourceKey) -> Record | None:
+        if key not in self._records:
+            record = Record.read(self.services.table, key)
+            self._records[key] = None if record is None or record.gone else record
+        return self._records[key]
+
+    def records(self, kind: KindKey, namespace: str) -> list[Record]:
+        found = [r for r in Record.of_kind(self.services.table, kind, namespace=namespace) if not r.gone]
+        self._records.update((record.key, record) for record in found)
+        return found
+
+    def users(self, targets: Iterable[str], *relations: Relation) -> Iterator[tuple[Relation, Record]]:
+        """The other records that have such an edge to any of the targets."""
+        for target in targets:
+            for relation, key in users_of(self.services.table, target, *relations, page_size=_EDGES_PER_PAGE):
+                if key != self.own and (record := self.record(key)):
+                    yield relation, record
+
+    def claimant(self, cloud_address: str) -> ResourceKey | None:
+        item = self.services.table.get(claim_key(cloud_address))
+        return ResourceKey.parse(item["holder"]) if item else None
+
+    def aliases(self, record: Record) -> list[str]:
+        """Every target by which an edge can mean this record's resource."""
+        external, driver = record.state.external, driver_of(self.services.catalog, record.key.kind_key)
+        if not (driver and external and external.name):
+            return [str(record.key)]
+        names = filter(None, (external.name, record.state.exports.get("nickname")))
+        targets = (
+            target for name in names for target in (address(driver, name, external.place), name_anywhere(driver, name))
+        )
+        return [str(record.key), *targets]

@@ -1,0 +1,1 @@
+"""The controller of files, and queue messages: from their text to declared resources."""

@@ -1,0 +1,23 @@
+"""What the table has room for. The command checks it offline too."""
+
+import json
+from collections.abc import Iterator
+
+from sailplane.engine.store.edges import declared_edges
+from sailplane.engine.store.table import MAX_DECLARATION_BYTES, MAX_WRITES
+from sailplane.manifests.catalog import Catalog
+from sailplane.manifests.documents import Document, Remark
+
+_MAX_BODY_BYTES = MAX_DECLARATION_BYTES - 16 * 1024  # The rest is for the files that wait to take over.
+_MAX_DECLARED_EDGES = (MAX_WRITES - 10) // 2  # One transaction may remove them all, and add as many others.
+
+
+def storage_errors(catalog: Catalog, document: Document) -> Iterator[Remark]:
+    """Why the table could not hold a valid manifest."""
+    size = len(json.dumps(document.body, ensure_ascii=False, separators=(",", ":")).encode())
+    if size > _MAX_BODY_BYTES:
+        cause = f"takes {size // 1024} KiB as JSON, and a record has room for {_MAX_BODY_BYTES // 1024}"
+        yield Remark(document.file, document.line, "", f"{document.key.label} {cause}")
+    elif len(declared_edges(catalog, document.kind, document.manifest)) > _MAX_DECLARED_EDGES:
+        cause = f"is a part of too many resources; the limit is {_MAX_DECLARED_EDGES - 1}"
+        yield Remark(document.file, document.line, "", f"{document.key.label} {cause}")

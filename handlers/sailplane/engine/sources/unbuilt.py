@@ -1,0 +1,37 @@
+"""Keeps a file from being applied as it is written while a kustomization in the bucket would change it."""
+
+from functools import cache
+
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.services import Services, Undecryptable
+from sailplane.manifests.documents import MAX_DOCUMENT_BYTES
+from sailplane.manifests.kustomization import (
+    beyond_listing,
+    is_kustomization,
+    is_named_kustomization,
+    read_kustomization,
+    used_files,
+)
+
+
+def refuse_unbuilt(services: Services, file: str) -> None:
+    """It goes by the bucket and not the table, as files that are copied together are read in any order."""
+    listed = services.bucket.versions()
+
+    @cache
+    def read(key: str) -> bytes:
+        source = Source.read(services.table, key)
+        if source and source.resources and source.version == listed[key] and not source.errors:
+            return b""  # What `sync` built has this name too, and can be large.
+        try:
+            stored = services.bucket.read(key, 2 * MAX_DOCUMENT_BYTES)
+        except Undecryptable:
+            return b""  # Only `sync` encrypts, so this was built too. Its trouble is not another file's.
+        return stored.content if stored else b""
+
+    for key in sorted(filter(is_named_kustomization, listed.keys() - {file})):
+        root = read_kustomization(read(key))
+        changes = is_kustomization(root, key) and any(beyond_listing(root))
+        if changes and file in used_files(key, listed.__contains__, read):
+            raise Terminal(f"{key} changes this file, and the stack runs no kustomize; `sailplane sync` builds them")

@@ -1,0 +1,44 @@
+"""Calls that others made on a resource. They stand on its record until a pass has seen what came of them."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sailplane.engine.store.table import Item
+from sailplane.manifests.values import Values
+
+_ATTRIBUTE = "outside_calls"
+_KEPT_CALLS = 5
+
+
+class OutsideCall(NamedTuple):
+    identity: str
+    call: str
+    time: str
+    event_id: str
+
+    def __str__(self) -> str:
+        return f"by {self.identity} with {self.call} at {self.time}"
+
+    def as_json(self) -> Values:
+        return {"identity": self.identity, "call": self.call, "time": self.time, "eventId": self.event_id}
+
+
+def calls_on(item: Item) -> dict[int, OutsideCall]:
+    """Numbered in order of arrival, so that a pass can tick them off without writing this attribute."""
+    return {number: OutsideCall(*fields) for number, *fields in json.loads(item.get(_ATTRIBUTE, "[]"))}
+
+
+def noting(item: Item, call: OutsideCall) -> tuple[Item, Item] | None:
+    """What to set on the item, and what to expect of it. None if the call has been noted before."""
+    calls = calls_on(item)
+    if call in calls.values():
+        return None
+    calls[max(calls, default=0) + 1] = call
+    rows = [[number, *fields] for number, fields in calls.items()][-_KEPT_CALLS:]
+    return {_ATTRIBUTE: json.dumps(rows)}, {_ATTRIBUTE: item.get(_ATTRIBUTE)}
+
+
+def attribution(calls: Sequence[OutsideCall]) -> str:
+    """Ends a sentence about a change. Of several calls, nothing tells which one made it."""
+    return f" ({', or '.join(map(str, calls))})" if calls else ""

@@ -1,0 +1,124 @@
+"""Edges from a record to what it depends on. They are stored under the target, which can thus list its users."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, cast
+
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.driver import NOWHERE, Driver, ManagedKind, Place
+from sailplane.engine.diff.mapping import declared_values, to_cloud
+from sailplane.engine.store.table import ItemKey, Table, Write
+from sailplane.manifests.catalog import Catalog, Kind
+from sailplane.manifests.keys import KindKey, ResourceKey
+from sailplane.manifests.managed import ManagedResource
+from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.references import reference_sites
+
+Relation = Literal["uses", "mentions", "completes", "watches", "wants", "promises"]
+"""A pass writes the first four, and intake the last two:
+
+- uses: the target must outlive this record.
+- mentions: the same, unless both are being deleted.
+- completes: this record is a part of the target.
+- watches: wake this record whenever the target gets any further.
+- wants: the manifest asks for the cloud resource of this name.
+- promises: the manifest will complete the target.
+"""
+
+DEPENDENCIES: tuple[Relation, ...] = ("uses", "mentions", "completes")
+
+
+class Edge(NamedTuple):
+    relation: Relation
+    target: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Edge":
+        relation, _, target = text.partition(" ")
+        return cls(cast(Relation, relation), target)
+
+    def __str__(self) -> str:
+        return f"{self.relation} {self.target}"
+
+    def adding(self, user: ResourceKey) -> Write:
+        return Write(self._key(user))
+
+    def removing(self, user: ResourceKey) -> Write:
+        return Write(self._key(user), delete=True)
+
+    def _key(self, user: ResourceKey) -> ItemKey:
+        return ItemKey(f"edges#{self.target}", f"{self.relation}#{user}")
+
+
+def targets_of(edges: Iterable[str], *relations: Relation) -> list[str]:
+    """Those of a state's edges that have one of these relations."""
+    return [edge.target for edge in map(Edge.parse, edges) if edge.relation in relations]
+
+
+def key_in(target: str) -> ResourceKey | None:
+    """The record that a target names. Any other target starts with a scheme, such as `cloud:` or `file:`."""
+    return None if ":" in target.partition("/")[0] else ResourceKey.parse(target)
+
+
+def users_of(
+    table: Table, target: str, *relations: Relation, page_size: int = 0
+) -> Iterator[tuple[Relation, ResourceKey]]:
+    prefix, last = f"{relations[0]}#" if len(relations) == 1 else "", max(relations)
+    for item in table.query(f"edges#{target}", prefix=prefix, page_size=page_size):
+        relation, _, user = item["sk"].partition("#")
+        if relation > last:
+            return  # Each of a subnet's users asks for its parts, and must not read the edges of all the others.
+        if relation in relations:
+            yield relation, ResourceKey.parse(user)
+
+
+def address(driver: Driver[object], value: str, place: Place) -> str:
+    """Identifies the cloud resource that a name or an ARN means, as seen from a place."""
+    (account, region), name = driver.locate(value, place)
+    return _bounded(f"cloud:{driver.resource_type}/{account}/{region}/{name}")
+
+
+def is_address(target: str, resource_type: str = "") -> bool:
+    return target.startswith(f"cloud:{resource_type}/" if resource_type else "cloud:")
+
+
+def claim_key(cloud_address: str) -> ItemKey:
+    return ItemKey(f"claim#{cloud_address}", "claim")
+
+
+def name_anywhere(driver: Driver[object], value: str) -> str:
+    """Stands in for an address at intake, which cannot know the account."""
+    return _bounded(f"name:{driver.resource_type}/{driver.locate(value, NOWHERE)[1]}")
+
+
+def selection(kind: KindKey, namespace: str, label: tuple[str, str] | None) -> str:
+    """What a selector watches: the records of a kind that have one of its labels."""
+    return _bounded(f"selection:{kind}/{namespace}/{'='.join(label or ())}")
+
+
+def source_file(file: str) -> str:
+    return _bounded(f"file:{file}")
+
+
+def driver_of(catalog: Catalog, kind: KindKey) -> Driver[object] | None:
+    return next((spelling.driver for spelling in catalog.spellings(kind) if isinstance(spelling, ManagedKind)), None)
+
+
+def declared_edges(catalog: Catalog, kind: Kind, manifest: Manifest) -> set[Edge]:
+    """The edges that must hold from the moment of declaration, before any pass has run."""
+    if not isinstance(kind, ManagedKind) or not isinstance(manifest, ManagedResource):
+        return set()
+    parameters, metadata, driver = manifest.spec.parameters, manifest.metadata, kind.driver
+    literal = to_cloud(kind.parameters, declared_values(kind.parameters, parameters.values()), driver.casing)
+    name = driver.choose_name(metadata.external_name, metadata.name, literal, NOWHERE)
+    edges = {Edge("wants", name_anywhere(driver, known)) for known in (name, driver.nickname(literal)) if known}
+    for site in reference_sites(parameters):
+        if site.refers.completes:
+            edges |= {Edge("promises", str(site.target_of(ref, manifest.key.namespace))) for ref in site.references}
+            if whole := driver_of(catalog, site.target_kind):
+                edges |= {Edge("promises", name_anywhere(whole, value)) for value in site.literals}
+    return edges
+
+
+def _bounded(target: str) -> str:
+    """A literal or a label can be longer than a key may be."""
+    return target if len(target.encode()) <= 1000 else f"{target[:200]}#{digest(target)}"

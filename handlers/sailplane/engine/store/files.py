@@ -1,0 +1,113 @@
+"""What the table knows about each file in the bucket: the version that was read, and why it was rejected."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sailplane.engine.api.errors import Waiting
+from sailplane.engine.api.sync_stamps import is_marker, marker_key
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.table import Item, ItemKey, Table
+from sailplane.engine.store.tasks import Schedule, waking
+from sailplane.manifests.documents import is_manifest_file
+
+if TYPE_CHECKING:
+    from sailplane.engine.store.records import Upload
+
+PARTITION = "source"
+LONGEST_RETRY_SECONDS = 300
+"""A file whose read fails is read again within this time."""
+
+
+def source_key(file: str) -> ItemKey:
+    return ItemKey(PARTITION, file)
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    schedule: Schedule
+    version: str | None
+    """The last version that was read to its end. None with `errors` if the file could not be read at all."""
+    read_at: float | None
+    resources: int
+    errors: list[str]
+    may_hide_config: bool = False
+    """No version of it has been accepted, and the one that was rejected may declare a ProviderConfig."""
+
+    @classmethod
+    def of(cls, item: Item) -> "Source":
+        errors = json.loads(item.get("errors", "[]"))
+        return cls(
+            item["sk"],
+            Schedule.of(item),
+            item.get("version"),
+            item.get("read_at"),
+            item.get("resources", 0),
+            errors,
+            bool(item.get("names_config")) and "resources" not in item,
+        )
+
+    @classmethod
+    def read(cls, table: Table, file: str) -> "Source | None":
+        item = table.get(source_key(file))
+        return cls.of(item) if item else None
+
+    @classmethod
+    def all(cls, table: Table) -> Iterator["Source"]:
+        return map(cls.of, table.query(PARTITION))
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The files whose declarations the table may not reflect."""
+
+    unread: list[str]
+    unnoticed: list[str]
+    """Those of the unread for which no read is on its way."""
+    rejected: list[str]
+    """A file that could not be read at all is among the unread too, so that each sweep tries it again."""
+    never_read: list[str]
+    """Those of the unread of which no version has been read to its end, and those that may hide a config."""
+    syncing: list[str]
+    """The prefixes to which a sync has begun, and not finished."""
+
+    @property
+    def being_read(self) -> list[str]:
+        return [file for file in self.unread if file not in self.rejected]
+
+    def require_finished(self, upload: "Upload | None") -> None:
+        """Half of a sync can look like a removal or an addition, where the whole is a move or a rename."""
+        if upload and upload.source in self.syncing:
+            raise Waiting(
+                f"a sync to {upload.source or '/'} has not finished; if it was cut short, run it again, "
+                f"or remove {marker_key(upload.source)} from the bucket"
+            )
+
+    def ask_for_reads(self, table: Table) -> None:
+        for file in self.unnoticed:
+            table.update(waking(source_key(file)))
+
+    @classmethod
+    def of(cls, services: Services) -> "Backlog":
+        # The bucket first: a file that arrives between the two reads is then at worst taken for unread.
+        versions = services.bucket.versions()
+        listed = {file: version for file, version in versions.items() if is_manifest_file(file)}
+        sources = {source.file: source for source in Source.all(services.table)}
+        backlog = cls([], [], [], [], [key.removesuffix(marker_key("")) for key in versions if is_marker(key)])
+        for file in sorted(listed | sources):
+            source = sources.get(file)
+            if file in listed and not (source and (source.version or source.errors) and not source.may_hide_config):
+                backlog.never_read.append(file)
+            if source and (source.schedule.unfinished or source.schedule.due_at is not None):
+                backlog.unread.append(file)
+            elif source and source.errors and source.version is None and file in listed:
+                backlog.unread.append(file)
+                backlog.rejected.append(file)
+            elif source is None or file not in listed or source.version != listed[file]:
+                backlog.unread.append(file)
+                backlog.unnoticed.append(file)
+            elif source.errors:
+                backlog.rejected.append(file)
+        return backlog

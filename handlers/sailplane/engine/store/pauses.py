@@ -1,0 +1,58 @@
+"""Brakes that people set outside the manifests: on the whole stack, or on one resource."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from sailplane.engine.api.times import timestamp
+from sailplane.engine.store.table import Attribute, Item, ItemKey, Table, Write
+
+STACK_ITEM = ItemKey("stack", "settings")
+
+Mode = Literal["observe", "pause", "forget"]
+"""From the weakest to the strongest. Only a resource can be forgotten."""
+
+_STRENGTH: tuple[Mode, ...] = ("observe", "pause", "forget")
+
+
+@dataclass(frozen=True)
+class Pause:
+    mode: Mode
+    since: float
+    on_stack: bool = False
+
+    @classmethod
+    def on(cls, item: Item | None) -> Self | None:
+        """The brake that is set on a record's item, or on the stack's."""
+        if not item or "brake" not in item:
+            return None
+        return cls(item["brake"], item["braked_at"], ItemKey.of(item) == STACK_ITEM)
+
+    @classmethod
+    def of_stack(cls, table: Table) -> Self | None:
+        return cls.on(table.get(STACK_ITEM))
+
+    @property
+    def attributes(self) -> dict[str, Attribute]:
+        return {"brake": self.mode, "braked_at": self.since}
+
+    @property
+    def reads(self) -> bool:
+        return self.mode == "observe"
+
+    def __str__(self) -> str:
+        if self.mode == "forget":
+            return "forgotten: it is left in the cloud once no file declares it"
+        subject = "the stack is paused" if self.on_stack else "paused"
+        return f"{subject} since {timestamp(self.since)}{', and only observed' if self.reads else ''}"
+
+
+def strongest(*brakes: Pause | None) -> Pause | None:
+    return max(filter(None, brakes), key=lambda brake: _STRENGTH.index(brake.mode), default=None)
+
+
+def pausing(key: ItemKey, brake: Pause | None) -> Write:
+    """Sets or releases a brake. A record must exist, and gets a pass."""
+    attributes = brake.attributes if brake else {"brake": None, "braked_at": None}
+    if key == STACK_ITEM:
+        return Write(key, set=attributes)
+    return Write(key, set=attributes, add={"wakes": 1}, expect={"pk": key.pk})

@@ -1,0 +1,142 @@
+"""The world outside the engine. Adapters implement these ports."""
+
+import math
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from random import Random, SystemRandom
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from sailplane.engine.api.errors import Retryable, Terminal
+from sailplane.engine.api.sync_stamps import SyncStamp
+from sailplane.engine.store.table import Table
+from sailplane.manifests.catalog import Catalog
+from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.secret_entries import Entries
+
+if TYPE_CHECKING:
+    from sailplane.manifests.manifest import Manifest
+
+RESERVE_SECONDS = 30
+"""No step starts with less of the invocation left."""
+
+
+class TryLater(Exception):
+    """The work is sound, but cannot go on in this invocation."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    stack: str
+    account: str
+    region: str
+    grace_seconds: float = 300
+    require_provider_config: bool = False
+    removal_limit: int = 25
+
+    @property
+    def stack_id(self) -> str:
+        return f"{self.account}/{self.region}/{self.stack}"
+
+
+class StoredFile(NamedTuple):
+    version: str
+    content: bytes
+    stamp: SyncStamp | None = None
+
+
+class Undecryptable(Terminal):
+    """A file or a message is encrypted, and is damaged, or KMS refuses its key."""
+
+
+class Bucket(Protocol):
+    def versions(self) -> dict[str, str]:
+        """Every key, with a value that changes when its content does."""
+
+    def read(self, key: str, limit: int) -> StoredFile | None:
+        """At most `limit` bytes."""
+
+    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
+        """The same for the recent versions of a file, even of a removed one, newest first."""
+
+
+@dataclass(frozen=True)
+class SecretLabel:
+    """What the store holds about a secret, besides its values."""
+
+    tags: Mapping[str, str]
+    description: str = ""
+    deleted: bool = False
+    """It is waiting out its recovery window."""
+    created_at: float = field(default=0, compare=False)
+
+
+@dataclass(frozen=True)
+class StoredSecret:
+    values: Entries = field(repr=False)
+    version: str
+
+
+class SecretStoreBusy(Retryable):
+    """The store has yet to catch up with an earlier change to this secret. Other secrets are not affected."""
+
+
+class SecretStore(Protocol):
+    """Failures are `Problem`s. With `declared`, the values are those that a manifest wrote last."""
+
+    def read(self, key: ResourceKey, *, declared: bool = False) -> Entries | None: ...
+
+    def current(self, key: ResourceKey) -> StoredSecret | None: ...
+
+    def describe(self, key: ResourceKey) -> SecretLabel | None: ...
+
+    def relabel(self, key: ResourceKey, label: SecretLabel, present: SecretLabel | None) -> None:
+        """Creates or restores the secret if it must."""
+
+    def write(self, key: ResourceKey, values: Entries, *, declared: bool = False) -> None: ...
+
+    def delete(self, key: ResourceKey) -> None: ...
+
+    def purge(self, key: ResourceKey) -> None:
+        """Ends a deleted secret's recovery window, which destroys all its versions. The name is free soon after."""
+
+
+class Connection(Protocol):
+    """One identity in one account."""
+
+    @property
+    def account(self) -> str: ...
+
+    @property
+    def default_region(self) -> str: ...
+
+    def api(self, region: str) -> Any:
+        """What a driver calls. The same region gives the same object."""
+
+
+SecretValues = Mapping[ResourceKey, Entries]
+Connector = Callable[["Manifest | None", SecretValues], Connection]
+"""Connects with a ProviderConfig and the Secrets that it names. Without one, it uses the function's own identity."""
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    catalog: Catalog
+    table: Table
+    bucket: Bucket
+    secrets: SecretStore
+    connectors: Mapping[str, Connector]
+    """By the name of the cloud."""
+    deadline: float = math.inf
+    """When the invocation is cut off."""
+    now: Callable[[], float] = time.time
+    random: Random = field(default_factory=SystemRandom)
+
+    def new_id(self) -> str:
+        return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
+
+    def require_time(self) -> None:
+        if self.deadline - self.now() < RESERVE_SECONDS:
+            raise TryLater("the invocation is nearly over")

@@ -1,0 +1,1 @@
+"""Changes an estate, for the command or any other front end."""

@@ -1,0 +1,213 @@
+"""Describes a resource that exists with the smallest manifest, by the same mapping that the diff uses."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from sailplane.engine.api.driver import ManagedKind, Observation, Place, Target
+from sailplane.engine.api.errors import Terminal
+from sailplane.engine.diff.compare import Diff, compare
+from sailplane.engine.diff.mapping import cloud_fields, from_cloud, to_cloud
+from sailplane.engine.managed.absence import listed, shown
+from sailplane.engine.ownership.tags import owner_tags
+from sailplane.engine.references.provider_configs import connect
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.services import Connection, Services
+from sailplane.manifests.blocks import Block, BlockField, FieldError, Shape, fields_of
+from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.markers import Immutable, Implied, KeepsEmpty, Locates, Required, Reset
+from sailplane.manifests.metadata import EXTERNAL_NAME
+from sailplane.manifests.values import FieldPath, Values, format_path
+
+_PARAMETERS = ("spec", "forProvider")
+_EMPTY: dict[Shape, Any] = {Shape.SCALAR: None, Shape.BLOCK: {}, Shape.LIST: [], Shape.MAP: {}}
+_RESERVED = "reserved"
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: ManagedKind
+    external_name: str
+    region: str
+    """As in a `Place`. Empty for the default one, or if the name says where the resource is."""
+    config: ResourceKey
+    namespace: str = ""
+
+
+@dataclass
+class Imported:
+    manifest: Values
+    notes: list[str] = field(default_factory=list)
+    """What the manifest leaves out, and why."""
+
+
+def import_resource(services: Services, request: Request) -> Imported:
+    kind, driver = request.kind, request.kind.driver
+    survey = DependencyTracker(services, kind.key.named("", request.namespace))
+    connection = connect(survey, driver.cloud, request.config, in_use=True)
+    reader, observed = _find(request, connection, owner_tags(services.settings, survey.own))
+
+    values = from_cloud(kind.parameters, observed.fields, driver.casing)
+    parameters = _without_defaults(kind.parameters, values, driver.volatile)
+    if observed.owner or observed.goes_with:
+        # Any other field would be reported as drift once the owner changes it.
+        parameters = {name: value for name, value in parameters.items() if name in _indispensable(kind.parameters)}
+    if any(item.name == "region" for item in fields_of(kind.parameters)):
+        parameters = {"region": reader.place.region} | parameters
+    header = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": _metadata(request, reader.name, observed)}
+    imported = Imported(header | {"spec": {"forProvider": parameters}})
+    if observed.owner or observed.goes_with:
+        imported.manifest["spec"]["managementPolicies"] = ["Observe"]
+        why = f"belongs to {observed.owner}" if observed.owner else f"is a part of {observed.goes_with}"
+        imported.notes.append(f"{reader.name} {why}, so the manifest only observes it")
+
+    # The cloud shows more than may be declared, such as both of two fields that exclude each other.
+    _make_valid(kind, imported)
+    for change in reader.diff(parameters).changes:
+        if parameters.pop(change.top_level_field, None) is not None:
+            imported.notes.append(f"left out {change.path}: it does not read back as it is written")
+    _make_valid(kind, imported)
+    return imported
+
+
+def _make_valid(kind: ManagedKind, imported: Imported) -> None:
+    while field_error := next(_field_errors(kind, imported.manifest), None):
+        _leave_out(imported, field_error)
+
+
+def _indispensable(block: type[Block]) -> set[str]:
+    """The fields that even an observer's manifest must have."""
+    return {f.name for f in fields_of(block) if f.marker(Locates) or block.model_fields[f.attribute].is_required()}
+
+
+def _find(request: Request, connection: Connection, tags: dict[str, str]) -> tuple["_Reader", Observation]:
+    """By its external name or its full id, or else by another name that only one resource has."""
+    kind, driver, given = request.kind, request.kind.driver, request.external_name
+    seen_from = Place(connection.account, request.region or connection.default_region)
+    home, name = driver.locate(given, seen_from)[0], driver.short_form(given, seen_from) or given
+    if driver.regional and not home.region:
+        if field_error := driver.name_error(name):
+            raise Terminal(f"cannot import {given!r}: {field_error}")
+        raise Terminal("say where the resource is: give its full id, or --region or --resource-group")
+    reader = _Reader(kind, connection.api(home.region), name, home._replace(account=seen_from.account), tags)
+
+    field_error = driver.name_error(name)
+    observed = None if field_error else reader.observe({})
+    # Another account may share the resource. A namesake in this one is not it.
+    if home.account not in (seen_from.account, "aws") and not (observed and observed.exports.get("arn") == given):
+        raise Terminal(f"the resource is in {home.account}, and {request.config.label} leads to {seen_from.account}")
+    if observed is None:
+        others = driver.suggest_names(reader.api, reader.target({}))
+        if len(others) > 1:
+            raise Terminal(f"{given} could mean {listed(others)}; import one of those")
+        if others:
+            reader = replace(reader, name=others[0])
+        elif field_error:
+            raise Terminal(f"cannot import {given!r}: {field_error}")
+    return reader, observed or reader.require({})
+
+
+@dataclass(frozen=True)
+class _Reader:
+    kind: ManagedKind
+    api: Any
+    name: str
+    place: Place
+    owner_tags: dict[str, str]
+
+    def target(self, parameters: Values) -> Target:
+        """Without parameters it asks for every field, even those that cost a call of their own."""
+        block, driver = self.kind.parameters, self.kind.driver
+        desired = to_cloud(block, parameters, driver.casing)
+        everything = {item.name: _EMPTY[item.shape] for item in cloud_fields(block) if item.shape is not Shape.BLOCK}
+        last_applied = desired or {
+            name: [] if v is None else v for name, v in to_cloud(block, everything, driver.casing).items()
+        }
+        return Target(self.name, self.place, desired, last_applied, self.owner_tags, memory={})
+
+    def observe(self, parameters: Values) -> Observation | None:
+        return self.kind.driver.observe(self.api, [self.target(parameters)]).get(self.name)
+
+    def require(self, parameters: Values) -> Observation:
+        if (observed := self.observe(parameters)) is None:
+            raise Terminal(f"there is no {self.kind.name} named {self.name} in {shown(self.place)}")
+        return observed
+
+    def diff(self, parameters: Values) -> Diff:
+        observed = self.require(parameters)
+        return compare(self.kind.parameters, parameters, {}, observed.fields, self.kind.driver.casing)
+
+
+def _without_defaults(block: type[Block], values: Values, volatile: frozenset[str] = frozenset()) -> Values:
+    kept: Values = {}
+    for item in cloud_fields(block):
+        value = values.get(item.name)
+        if item.block and value:
+            entries = [
+                _without_defaults(item.block, entry) for entry in (value if item.shape is Shape.LIST else [value])
+            ]
+            value = entries if item.shape is Shape.LIST else entries[0]
+        is_required = item.marker(Required) or block.model_fields[item.attribute].is_required()
+        if value is not None and (is_required or not (item.name in volatile or _says_nothing(item, values))):
+            kept |= {item.name: value} if value != {} or item.marker(KeepsEmpty) else {}
+    return kept
+
+
+def _says_nothing(item: BlockField, siblings: Values) -> bool:
+    value, reset, implied = siblings[item.name], item.marker(Reset), item.marker(Implied)
+    if implied and (siblings.get(implied.by) or value == implied.value):
+        return True
+    if implied and implied.ending and value.endswith(implied.ending):
+        return True
+    if not value and item.marker(KeepsEmpty) is not None:
+        return False
+    if reset and (value == reset.value or value in reset.reads_as):
+        return True
+    # An empty list or a false is worth saying only where the default is not, or is not known.
+    is_blank = value in ("", [], {}) or (value is False and item.marker(Immutable) is not None)
+    return is_blank and not (reset and reset.value)
+
+
+def _metadata(request: Request, external_name: str, observed: Observation) -> Values:
+    driver = request.kind.driver
+    known_as = (
+        driver.nickname(observed.fields) or (driver.named_by_cloud and observed.tags.get("Name")) or external_name
+    )
+    known_as = re.sub(r"arn:.*/", "", known_as)
+    words = re.findall(r"[a-z0-9]+", known_as.lower())
+    name = "-".join(words)[:253].rstrip("-") or request.kind.name.lower()
+    metadata: Values = {"name": name} | ({"namespace": request.namespace} if request.namespace else {})
+    # Even where it repeats the name, the annotation is what asks for the adoption.
+    return metadata | {"annotations": {EXTERNAL_NAME: external_name}}
+
+
+def _field_errors(kind: ManagedKind, manifest: Values) -> Iterator[FieldError]:
+    try:
+        yield from kind.field_errors(kind.model.model_validate(manifest))
+    except ValidationError as error:
+        yield from (FieldError(detail["loc"], detail["msg"]) for detail in error.errors())
+
+
+def _leave_out(imported: Imported, field_error: FieldError) -> None:
+    """Removes the field at fault or, if that is missing, the block that needs it."""
+    trail: list[tuple[Any, str | int]] = []
+    node: Any = imported.manifest
+    for step in field_error.path:
+        with suppress(LookupError, TypeError):
+            if isinstance(node, dict | list):
+                node, trail = node[step], [*trail, (node, step)]  # type: ignore[index]
+    path: FieldPath = tuple(step for _, step in trail)
+    if path[:2] != _PARAMETERS or len(path) == 2:
+        raise Terminal(f"no manifest can describe it: {format_path(field_error.path)}: {field_error.message}")
+    is_owner_tag = _RESERVED in field_error.message
+    holder, step = trail[-2] if is_owner_tag and isinstance(path[-2], int) else trail[-1]
+    del holder[step]
+    for parent, name in reversed(trail[2:-1]):
+        if isinstance(parent, dict) and parent.get(name) in ({}, []):
+            del parent[name]
+    if not is_owner_tag:
+        imported.notes.append(f"left out {format_path(path)}: {field_error.message}")

@@ -1,0 +1,1 @@
+"""Reads an estate, for the command or any other front end."""

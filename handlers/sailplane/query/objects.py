@@ -1,0 +1,45 @@
+"""A record as Kubernetes would show it."""
+
+from sailplane.engine.api.times import timestamp
+from sailplane.engine.store.records import Condition, Record
+from sailplane.engine.store.services import Settings
+from sailplane.engine.store.withdrawals import deletion_time
+from sailplane.manifests.metadata import EXTERNAL_NAME
+from sailplane.manifests.values import Values
+
+_CONDITION_ORDER = ("Ready", "Synced", "UpToDate")
+
+
+def as_object(record: Record, settings: Settings) -> Values:
+    declaration, state = record.declaration, record.state
+    metadata = {name: value for name, value in declaration.body["metadata"].items() if name != "namespace"}
+    if record.key.namespace:
+        metadata["namespace"] = record.key.namespace
+    if state.external and state.external.name:
+        metadata["annotations"] = {EXTERNAL_NAME: state.external.name} | {
+            name: value for name, value in metadata.get("annotations", {}).items() if value or name != EXTERNAL_NAME
+        }
+    metadata |= {
+        "uid": declaration.uid,
+        "generation": declaration.generation,
+        "creationTimestamp": timestamp(declaration.created_at),
+    }
+    if (due_at := deletion_time(declaration, settings)) is not None:
+        metadata["deletionTimestamp"] = timestamp(due_at)
+
+    conditions = sorted(state.conditions.items(), key=lambda entry: _CONDITION_ORDER.index(entry[0]))
+    status: Values = {"conditions": [_condition(name, condition) for name, condition in conditions]}
+    if "forProvider" in declaration.body.get("spec", {}):
+        status["atProvider"] = state.at_provider
+    return declaration.body | {"metadata": metadata, "status": status}
+
+
+def _condition(name: str, condition: Condition) -> Values:
+    return {
+        "type": name,
+        "status": str(condition.status),
+        "reason": condition.reason,
+        **({"message": condition.message} if condition.message else {}),
+        "observedGeneration": condition.generation,
+        "lastTransitionTime": timestamp(condition.since),
+    }
