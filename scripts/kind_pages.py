@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds import CATALOG
-from sailplane.manifests import facts
+from sailplane.manifests import markers
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.docstrings import description_of
@@ -95,7 +95,7 @@ def _rows(block: type[Block], prefix: str = "") -> Iterator[_Row]:
         if is_link(field):
             continue
         info, path = block.model_fields[field.attribute], f"{prefix}{field.name}"
-        notes = ["required"] if info.is_required() or field.marker(facts.Required) else []
+        notes = ["required"] if info.is_required() or field.marker(markers.Required) else []
         notes += _behaviour(block, field)
         yield path, _type(info.annotation), "; ".join(notes), _sentence(description_of(block, field.attribute) or "")
         if field.block and not issubclass(field.block, LocalKeyReference):
@@ -103,19 +103,19 @@ def _rows(block: type[Block], prefix: str = "") -> Iterator[_Row]:
 
 
 def _behaviour(block: type[Block], field: BlockField) -> Iterator[str]:
-    if immutable := field.marker(facts.Immutable):
+    if immutable := field.marker(markers.Immutable):
         yield "fixed in some cases" if immutable.when else "fixed"
-    elif field.marker(facts.Steering):
+    elif field.marker(markers.Steering):
         yield "steers Sailplane"
-    if (reset := field.marker(facts.Reset)) and not (immutable and immutable.when is None):
+    if (reset := field.marker(markers.Reset)) and not (immutable and immutable.when is None):
         yield "removed" if reset.value in (None, "", [], {}) else f"reset to `{json.dumps(reset.value)}`"
-    if unordered := field.marker(facts.Unordered):
+    if unordered := field.marker(markers.Unordered):
         yield f"{'shared ' if unordered.shared else ''}set{f' by `{unordered.key}`' if unordered.key else ''}"
     if others := excluded_by(block, field.name):
         yield f"instead of {' or '.join(f'`{other.name}`' for other in others)}"
-    if field.marker(facts.WriteOnly):
+    if field.marker(markers.WriteOnly):
         yield "never read back"
-    refers = field.marker(facts.Refers)
+    refers = field.marker(markers.Refers)
     links = [f"`{sibling.name}`" for sibling in fields_of(block) if sibling.attribute in field.link_attributes]
     if refers and links and refers.managed:
         yield f"from a {refers.target.partition('.')[0]} by {' or '.join(links)}"
