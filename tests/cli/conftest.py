@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pytest
 import yaml
 
-from sailplane.cli import times
 from sailplane.cli.main import main
+from sailplane.query import polling
 
 
 @dataclass
@@ -49,7 +49,7 @@ def run(capsys, monkeypatch, tmp_path):
 @pytest.fixture
 def cli(run, estate, monkeypatch):
     """The same against the estate, whose handlers run whenever the command sleeps."""
-    monkeypatch.setattr(times, "sleep", estate.sleep)
+    monkeypatch.setattr(polling, "sleep", estate.sleep)
     return run
 
 
@@ -68,7 +68,7 @@ def meanwhile(estate, monkeypatch):
             else:
                 estate.sleep(seconds)
 
-        monkeypatch.setattr(times, "sleep", sleep)
+        monkeypatch.setattr(polling, "sleep", sleep)
 
     return meanwhile
 

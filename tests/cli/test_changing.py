@@ -149,7 +149,7 @@ def test_wait_neither_trusts_nor_blames_a_dependant_that_is_about_to_be_woken(cl
     # Two polls after every batch, so that the command sees each state on the way, and sees it last.
     turns = iter(range(10**6))
     monkeypatch.setattr(
-        "sailplane.cli.times.sleep", lambda _: (next(turns) % 2 and estate.step()) or estate.advance(0.2)
+        "sailplane.query.polling.sleep", lambda _: (next(turns) % 2 and estate.step()) or estate.advance(0.2)
     )
     write("estate/config.yaml", config(None))
     cli("sync estate --wait")

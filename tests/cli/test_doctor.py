@@ -186,7 +186,7 @@ def test_every_dead_letter_queue_is_looked_into(estate, faults):
 
 
 @pytest.mark.parametrize("stack", [{"MassRemovalLimit": "1"}], indirect=True)
-def test_brakes_are_warnings_and_a_rejected_file_is_a_fault(cli, estate, faults):
+def test_pauses_are_warnings_and_a_rejected_file_is_a_fault(cli, estate, faults):
     estate.apply(role("a"), role("b"))
     estate.apply()
     estate.services.table.update(pausing(STACK_ITEM, Pause("pause", 0)))

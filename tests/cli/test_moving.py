@@ -7,9 +7,9 @@ from copy import deepcopy
 import pytest
 import yaml
 
-from sailplane.cli.moving import folders
-from sailplane.cli.terminal import Failure
 from sailplane.manifests.keys import KindKey
+from sailplane.operations.migration import folders
+from sailplane.query.errors import Failure
 from tests.support.builders import (
     annotated,
     fields,

@@ -8,12 +8,12 @@ import pytest
 import yaml
 
 from sailplane.cli import commands
-from sailplane.cli.estate.labels import LabelSelector
-from sailplane.cli.formats import as_yaml
-from sailplane.cli.naming import KindName
-from sailplane.cli.terminal import Failure
-from sailplane.cli.times import brief, parse_duration
 from sailplane.manifests.keys import KindKey
+from sailplane.query.errors import Failure
+from sailplane.query.formats import as_yaml
+from sailplane.query.labels import LabelSelector
+from sailplane.query.naming import KindName
+from sailplane.query.text import brief, parse_duration
 from tests.support.builders import labelled, network, secret, subnet, vpc
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from cfnlint.decode import cfn_yaml
 
-from sailplane.cli import main, times
+from sailplane.cli import main
+from sailplane.query import polling
 from tests.support.builders import launch_template, namespaced, ref, role, secret
 from tests.support.examples import example
 
@@ -57,7 +58,7 @@ def test_the_plan_role_has_every_read_in_a_driver_and_no_write():
 
 
 def test_the_deploy_role_allows_a_sync_and_no_call_to_a_managed_service(repo, monkeypatch):
-    monkeypatch.setattr(times, "sleep", repo.sleep)
+    monkeypatch.setattr(polling, "sleep", repo.sleep)
     repo.deploy(old=[role("old")])
     repo.write(role("new"), secrets=[secret("db", key="value")])
     start = len(repo.cloud.log)

@@ -13,7 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 from sailplane.cli import commands, terminal
 from sailplane.cli.options import DEFAULT_STACK, STACK_HELP
 from sailplane.cli.plan_options import ERROR, asks_for_a_plan
-from sailplane.cli.terminal import Failure
+from sailplane.query.errors import Failure
 
 _USAGE_ERROR = 2
 
@@ -82,4 +82,6 @@ def main(args: Sequence[str] | None = None) -> int:
         summary, *frames = described(error).splitlines()
         terminal.report(Failure(f"internal error: {summary}", frames))
         return ERROR
+    finally:
+        terminal.erase_transient()
     return 0

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from sailplane.cli.completion import names_of
-from sailplane.cli.times import parse_duration
+from sailplane.query.text import parse_duration
 
 DEFAULT_STACK = "sailplane"
 STACK_HELP = "The CloudFormation stack."
@@ -72,3 +72,4 @@ Wait = Annotated[bool, typer.Option("--wait", help="Follow this change until it 
 Timeout = Annotated[float, timeout_option("The longest wait.", "15m")]
 Everything = Annotated[bool, typer.Option("--all", help="Every resource of KIND, or of any kind.")]
 IgnoreNotFound = Annotated[bool, typer.Option("--ignore-not-found", help="A resource that does not exist is no error.")]
+OptionalLabels = Annotated[str | None, typer.Option("--selector", "-l", metavar="QUERY", help="By label, as in `get`.")]

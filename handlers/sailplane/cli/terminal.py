@@ -1,21 +1,17 @@
 """Results go to standard output, and all else to standard error. Whatever passes through here stays text."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+
+from sailplane.query.errors import Failure, InvalidManifests
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import Console, RenderableType
+    from rich.live import Live
     from rich.text import Text
-
-
-class Failure(Exception):
-    """Ends a command: one sentence, and below it any details, a line each."""
-
-    def __init__(self, message: str, details: Iterable[object] = ()) -> None:
-        super().__init__(message)
-        self.details = [str(detail) for detail in details]
 
 
 class Span(NamedTuple):
@@ -25,7 +21,14 @@ class Span(NamedTuple):
 
 Cell = str | Span
 Line = Sequence[Cell]
-_Entry = TypeVar("_Entry")
+
+_STATUS_STYLES = {
+    **dict.fromkeys(("Ready", "Deleted", "Renamed", "Read", "Repaired", "True"), "green"),
+    **dict.fromkeys(("Failed", "Rejected", "Conflict", "Replaced", "NotReady", "Missing", "False"), "red"),
+    **dict.fromkeys(("Retrying", "Paused", "Held", "Withdrawn", "Drifted", "Differs", "Outdated"), "yellow"),
+    **dict.fromkeys(("Observing", "Forgotten"), "yellow"),
+}
+_live: "Live | None" = None
 
 
 def printable(text: str) -> str:
@@ -33,18 +36,15 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def abridged(entries: Sequence[_Entry], most: int) -> list[_Entry | str]:
-    rest = len(entries) - most
-    return [*entries[:most], f"and {rest:,} more"] if rest > 0 else [*entries]
-
-
 def show(text: str) -> None:
     """A result. It is never wrapped or coloured."""
     _write(sys.stdout, "".join(f"{printable(line)}\n" for line in text.removesuffix("\n").split("\n")))
+
+
+def show_data(data: Any, output: str) -> None:
+    from sailplane.query.formats import as_yaml  # PyYAML would slow `--help` down.
+
+    show(json.dumps(data, indent=2) if output == "json" else as_yaml(data))
 
 
 def show_lines(lines: Iterable[Line]) -> None:
@@ -63,7 +63,30 @@ def remark(text: str) -> None:
 
 
 def report(failure: Failure) -> None:
-    _write_lines(sys.stderr, [[Span("error: ", "bold red"), str(failure)], *(["  ", line] for line in failure.details)])
+    error: Line = [Span("error: ", "bold red"), str(failure)]
+    if isinstance(failure, InvalidManifests):
+        # As a compiler prints them, so that editors and CI can link to each line.
+        _write_lines(sys.stderr, [*([line] for line in failure.details), error])
+    else:
+        _write_lines(sys.stderr, [error, *(["  ", line] for line in failure.details)])
+
+
+def show_transient(display: "RenderableType") -> None:
+    """Draws on standard error, replacing the previous display. Any other output erases it."""
+    from rich.live import Live
+
+    global _live
+    if _live is None:
+        _live = Live(display, console=console(sys.stderr), transient=True, redirect_stdout=False, redirect_stderr=False)
+        _live.start(refresh=True)
+    _live.update(display)
+
+
+def erase_transient() -> None:
+    global _live
+    if _live:
+        _live.stop()
+        _live = None
 
 
 def columns(rows: Sequence[Line], *, indent: int = 0, widths: list[int] | None = None) -> list[Line]:
@@ -96,6 +119,10 @@ def show_table(titles: Line, rows: Sequence[Line]) -> None:
 
 def heading(*titles: str) -> Line:
     return [Span(title, "bold") for title in titles]
+
+
+def coloured(status: str) -> Span:
+    return Span(status, _STATUS_STYLES.get(status, "cyan"))
 
 
 def is_live(stream: TextIO) -> bool:
@@ -131,6 +158,7 @@ def _write_lines(stream: TextIO, lines: Iterable[Line]) -> None:
 
 
 def _write(stream: TextIO, text: str) -> None:
+    erase_transient()
     encoding = stream.encoding or "utf-8"
     try:
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))

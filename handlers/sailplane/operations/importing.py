@@ -47,9 +47,9 @@ class Imported:
 
 def import_resource(services: Services, request: Request) -> Imported:
     kind, driver = request.kind, request.kind.driver
-    survey = DependencyTracker(services, kind.key.named("", request.namespace))
-    connection = connect(survey, driver.cloud, request.config, in_use=True)
-    reader, observed = _find(request, connection, owner_tags(services.settings, survey.own))
+    tracker = DependencyTracker(services, kind.key.named("", request.namespace))
+    connection = connect(tracker, driver.cloud, request.config, in_use=True)
+    reader, observed = _find(request, connection, owner_tags(services.settings, tracker.own))
 
     values = from_cloud(kind.parameters, observed.fields, driver.casing)
     parameters = _without_defaults(kind.parameters, values, driver.volatile)

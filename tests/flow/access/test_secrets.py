@@ -3,7 +3,7 @@
 import base64
 import json
 
-from sailplane.cli.aws import find_stack
+from sailplane.operations.aws import find_stack
 from tests.flow.reconciling.looking import assert_sweep_writes_no_record, table_items, tags_of
 from tests.support.builders import labelled, provider_config, ref, role, secret, vpc, with_spec
 

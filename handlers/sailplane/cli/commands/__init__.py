@@ -4,7 +4,7 @@ SUMMARIES = {
     "validate": "Check manifests, offline.",
     "schema": "Print a kind's JSON Schema.",
     "diff": "Show what manifests would change in the cloud.",
-    "sync": "Upload a folder of manifests to the bucket.",
+    "sync": "Sync a folder of manifests to the bucket.",
     "apply": "Declare resources through the queue.",
     "delete": "Delete resources through the queue.",
     "get": "List resources, or the files that declare them.",

@@ -1,17 +1,18 @@
 """`sailplane delete`."""
 
-from sailplane.cli import inputs, options, terminal
-from sailplane.cli.changes.following import follow
-from sailplane.cli.changes.pausing import to_change
-from sailplane.cli.changes.sending import Sending, deletion, refuse_file_owned
-from sailplane.cli.estate.selection import Selection, not_found
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.naming import full_name
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure
-from sailplane.cli.times import Deadline
+from sailplane.cli import options, terminal
+from sailplane.cli.views.progress import show_done, with_progress
 from sailplane.manifests.documents import Document
 from sailplane.manifests.values import Values
+from sailplane.operations import inputs
+from sailplane.operations.applying import SentMessage, deletion, refuse_file_owned
+from sailplane.operations.following import follow
+from sailplane.operations.pausing import to_change
+from sailplane.operations.stack import connected
+from sailplane.query.errors import Failure
+from sailplane.query.naming import full_name
+from sailplane.query.selection import Selection, not_found
+from sailplane.query.snapshot import Snapshot
 
 
 def command(
@@ -27,7 +28,7 @@ def command(
     selection = to_change(resources, namespace, all_namespaces=False, labels=None)
     if bool(resources) == bool(filenames) or (resources and not selection.is_named):
         raise Failure("name what to delete with one of KIND NAME, KIND/NAME and -f")
-    documents = inputs.validated(inputs.read_inputs(filenames or ()))
+    documents = inputs.read_documents(filenames or (), terminal.remark)
     if filenames:
         selection = Selection.of_documents(documents, namespace)
 
@@ -40,12 +41,13 @@ def command(
         policies = {document.key: _policies(document) for document in documents}
         refuse_file_owned(target, snapshot, versions, "remove it from the file, and sync that")
         if versions:
-            sending = Sending.send(
+            message = SentMessage.send(
                 target, [deletion(key, version) | policies.get(key, {}) for key, version in versions.items()]
             )
             terminal.show_lines([f"{full_name(record.key)} deletion requested"] for record in found.records)
             if wait:
-                follow(target, sending, Deadline(timeout))
+                deadline = with_progress(timeout)
+                show_done(follow(target, message, deadline), deadline)
         if found.missing and not ignore_not_found:
             raise not_found(snapshot, found.missing)
 

@@ -5,22 +5,21 @@ import time
 from collections.abc import Iterable, Iterator
 
 from sailplane.cli import options, terminal
-from sailplane.cli.estate.restraints import Restraints
-from sailplane.cli.estate.selection import Scope, Selection, not_found
-from sailplane.cli.estate.snapshot import Snapshot, awaited_keys, causes_of, linked_keys
-from sailplane.cli.estate.standing import Standing, coloured, origin
-from sailplane.cli.formats import as_yaml
-from sailplane.cli.stack import Stack, connected
-from sailplane.cli.terminal import Cell, Line, Span, heading
-from sailplane.cli.times import age
+from sailplane.cli.terminal import Cell, Line, Span, coloured, heading
 from sailplane.cli.views.events import drift_text, event_rows
-from sailplane.cli.views.progress import described
 from sailplane.engine.api.times import timestamp
 from sailplane.engine.store.edges import DEPENDENCIES, users_of
 from sailplane.engine.store.events import read_events
 from sailplane.engine.store.files import Source
 from sailplane.engine.store.records import Record
+from sailplane.operations.stack import Stack, connected
+from sailplane.query.formats import as_yaml
+from sailplane.query.holds import Holds
 from sailplane.query.objects import as_object
+from sailplane.query.selection import Scope, Selection, not_found
+from sailplane.query.snapshot import Snapshot, blocked_by, causes_of, linked_keys
+from sailplane.query.status import StatusSummary, described, origin
+from sailplane.query.text import age
 
 _LATEST_EVENTS = 6
 _LISTED = 8
@@ -38,9 +37,9 @@ def command(
     with connected(stack) as target:
         snapshot = Snapshot(target.table)
         found = selection.find(snapshot)
-        restraints = Restraints(snapshot, target.settings)
+        holds = Holds(snapshot, target.settings)
         for index, record in enumerate(found.records):
-            terminal.show_lines([*([[], []] if index else []), *_description(target, restraints, record)])
+            terminal.show_lines([*([[], []] if index else []), *_description(target, holds, record)])
         if found.missing:
             raise not_found(snapshot, found.missing)
     if found.elsewhere and namespace is None:
@@ -49,24 +48,24 @@ def command(
         terminal.note("No resources found.")
 
 
-def _description(stack: Stack, restraints: Restraints, record: Record) -> Iterator[Line]:
-    snapshot = restraints.snapshot
-    standing = snapshot.standing(record)
+def _description(stack: Stack, holds: Holds, record: Record) -> Iterator[Line]:
+    snapshot = holds.snapshot
+    summary = snapshot.summary(record)
     yield [Span(record.key.label, "bold"), f" ({record.declaration.body['apiVersion']})"]
     facts: dict[str, Iterable[Cell]] = {
-        "Status": [coloured(standing.word)],
-        "Why": filter(None, [standing.message]),
+        "Status": [coloured(summary.status)],
+        "Why": filter(None, [summary.message]),
         "Held by" if record.withdrawn else "Waits for": _obstacles(snapshot, record),
-        "Deadline": _deadlines(restraints, record),
-        "Brakes": (brake.message for brake in restraints.brakes(record)),
+        "Deadline": _deadlines(holds, record),
+        "Holds": (pause.message for pause in holds.on(record)),
         "Source": _provenance(stack, record),
-        "Cloud": _whereabouts(record),
+        "Cloud": _location(record),
         "Drift": map(drift_text, record.state.drift),
     }
     yield from _facts(facts)
 
     def unless_said(message: str) -> str:
-        return "(as above)" if message and message == standing.message else message
+        return "(as above)" if message and message == summary.message else message
 
     generation = record.declaration.generation
     conditions = [
@@ -98,7 +97,9 @@ def _manifest(stack: Stack, record: Record) -> Iterator[Line]:
 def _facts(facts: dict[str, Iterable[Cell]]) -> list[Line]:
     rows: list[Line] = []
     for title, values in facts.items():
-        cells = terminal.abridged(list(values), _LISTED)
+        cells = list(values)
+        if len(cells) > _LISTED:
+            cells[_LISTED:] = [f"and {len(cells) - _LISTED:,} more"]
         rows += [[Span("" if index else f"{title}:", "bold"), cell] for index, cell in enumerate(cells)]
     return terminal.columns(rows)
 
@@ -109,29 +110,29 @@ def _section(title: str, titles: Line, rows: Iterable[Line]) -> list[Line]:
 
 
 def _obstacles(snapshot: Snapshot, record: Record) -> Iterator[str]:
-    nearest = awaited_keys(record)
+    nearest = blocked_by(record)
     for key in nearest:
         other = snapshot.get(key)
-        yield described(key.label, snapshot.standing(other) if other else Standing("not declared"))
+        yield described(key.label, snapshot.summary(other) if other else StatusSummary("not declared"))
     further = (cause for cause in causes_of(snapshot, record) if cause.key not in nearest)
-    yield from (f"and in turn {described(cause.key.label, snapshot.standing(cause))}" for cause in further)
+    yield from (f"and in turn {described(cause.key.label, snapshot.summary(cause))}" for cause in further)
 
 
-def _deadlines(restraints: Restraints, record: Record) -> Iterator[str]:
-    schedule, due = record.schedule, restraints.deadline(record)
+def _deadlines(holds: Holds, record: Record) -> Iterator[str]:
+    schedule, due = record.schedule, holds.deadline(record)
     if due and due.name == "grace-end":
         when = f"at {timestamp(due.at)}, {due.distance}"
-        if any(brake.holds_removal for brake in restraints.brakes(record)):
-            yield f"the grace period ends {when}, and then its brakes keep it"
+        if any(pause.holds_removal for pause in holds.on(record)):
+            yield f"the grace period ends {when}, and then its holds keep it"
         else:
             yield f"removal starts {when}, unless it is declared again"
     elif schedule.is_leased(time.time()):
-        yield "a pass is running"
+        yield "a reconcile is running"
     elif schedule.unfinished:
-        yield "a pass is queued"
+        yield "a reconcile is queued"
     elif due:
         yield f"the next {due.name} is at {timestamp(due.at)}, {due.distance}"
-    elif record.state.progress == "failed" and not restraints.snapshot.brake_on(record):
+    elif record.state.progress == "failed" and not holds.snapshot.pause_on(record):
         yield "it rests until its manifest changes, or the next sweep"
 
 
@@ -147,6 +148,6 @@ def _provenance(stack: Stack, record: Record) -> Iterator[str]:
     yield from (f"{rival} declares it too, and waits to take over" for rival in declaration.rivals)
 
 
-def _whereabouts(record: Record) -> Iterator[str]:
+def _location(record: Record) -> Iterator[str]:
     if external := record.state.external:
         yield ", ".join(filter(None, (external.name, f"account {external.account}", external.region)))

@@ -1,10 +1,11 @@
 """`sailplane diff`."""
 
-from sailplane.cli import inputs, options
+from sailplane.cli import options, terminal
 from sailplane.cli.plan_options import Format, Output
 from sailplane.cli.plans.planning import show_diff
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure
+from sailplane.operations import inputs
+from sailplane.operations.stack import connected
+from sailplane.query.errors import Failure
 
 
 def command(
@@ -14,7 +15,7 @@ def command(
 
     Exits 0 if nothing differs, 1 if something does, and 2 on an error.
     """
-    documents = inputs.validated(inputs.read_inputs(filenames))
+    documents = inputs.read_documents(filenames, terminal.remark)
     if not documents:
         raise Failure("there are no resources to compare")
     with connected(stack) as target:

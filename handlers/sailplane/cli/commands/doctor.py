@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.formats import show_data
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure, Line, Span, counted
+from sailplane.cli.terminal import Line, Span, show_data
+from sailplane.operations.stack import connected
+from sailplane.query.errors import Failure
+from sailplane.query.text import counted
 
 if TYPE_CHECKING:
-    from sailplane.cli.checks.checkup import Check, Finding
+    from sailplane.operations.doctor.context import Check, Finding
 
 _STYLES = {"ok": "green", "warning": "yellow", "unknown": "yellow", "broken": "bold red"}
 _TIMEOUT_HELP = "How long each reconciler has to answer, and new files to be read."
@@ -27,33 +28,33 @@ def command(
     Its only writes are probes in the stack's table, which the reconcilers answer.
     """
     # The SDK is slow to import, and a command's help and completion do without it.
-    from sailplane.cli.checks.checkup import Checkup
+    from sailplane.operations.doctor.context import CheckContext
 
     checks, results = _checks(), list[tuple[str, "Finding"]]()
     widths = [max(map(len, _STYLES)), max(map(len, checks))]
     with connected(stack) as target:
-        checkup = Checkup(target, timeout)
+        context = CheckContext(target, timeout)
         for name, check in checks.items():
-            for finding in checkup.findings(check):
+            for finding in context.findings(check):
                 results.append((name, finding))
                 if output == "text":
                     terminal.show_lines(terminal.columns(_rows(name, finding), widths=widths))
 
     counts = Counter(finding.status for _, finding in results)
-    field_errors = [f"{counts[status]} {status}" for status in ("broken", "unknown") if counts[status]]
+    problems = [f"{counts[status]} {status}" for status in ("broken", "unknown") if counts[status]]
     if output == "json":
-        show_data({"healthy": not field_errors, "findings": [{"check": n} | f._asdict() for n, f in results]}, output)
-    elif not field_errors:
+        show_data({"healthy": not problems, "findings": [{"check": n} | f._asdict() for n, f in results]}, output)
+    elif not problems:
         caveat = f", with {counted(counts['warning'], 'warning')}" if counts["warning"] else ""
         terminal.show(f"The stack {target.settings.stack} is healthy{caveat}.")
-    if field_errors:
+    if problems:
         verdict = "is not healthy" if counts["broken"] else "could not be checked in full"
-        raise Failure(f"the stack {target.settings.stack} {verdict}: {', '.join(field_errors)}")
+        raise Failure(f"the stack {target.settings.stack} {verdict}: {', '.join(problems)}")
 
 
 def _checks() -> dict[str, "Check"]:
     """Causes come before their effects."""
-    from sailplane.cli.checks import boundaries, estate, flow, throttling, wiring
+    from sailplane.operations.doctor import boundaries, estate, flow, throttling, wiring
 
     return {
         "stack": wiring.stack_status,

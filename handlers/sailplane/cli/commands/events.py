@@ -9,17 +9,19 @@ from typing import Annotated, Literal
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.estate.selection import Scope, Target
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.formats import as_yaml, show_data
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure, counted, heading
-from sailplane.cli.times import polls
+from sailplane.cli.terminal import heading, show_data
 from sailplane.cli.views.events import event_rows
 from sailplane.engine.store.events import Subject, read_events
 from sailplane.engine.store.table import Table
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.values import Values
+from sailplane.operations.stack import connected
+from sailplane.query.errors import Failure
+from sailplane.query.formats import as_yaml
+from sailplane.query.polling import polls
+from sailplane.query.selection import Scope, Target
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.text import counted
 
 Output = Literal["json", "yaml"]
 

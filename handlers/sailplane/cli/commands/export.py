@@ -7,19 +7,20 @@ import typer
 from pydantic import ValidationError
 
 from sailplane.cli import options, terminal
-from sailplane.cli.estate.selection import Scope, Selection
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.estate.standing import is_managed
-from sailplane.cli.moving import folders
-from sailplane.cli.moving.exporting import for_cluster, is_retired
-from sailplane.cli.naming import full_name
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure, counted
 from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record
 from sailplane.kinds import CATALOG
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.manifest import Manifest
+from sailplane.operations.migration import folders
+from sailplane.operations.migration.exporting import for_cluster, is_retired
+from sailplane.operations.stack import connected
+from sailplane.query.errors import Failure
+from sailplane.query.naming import full_name
+from sailplane.query.selection import Scope, Selection
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import is_managed
+from sailplane.query.text import counted
 
 
 def command(
@@ -43,7 +44,7 @@ def command(
         texts = {record.key: _text(record, manifests[record.key]) for record in records}
         for notice in _about_needs(snapshot, target.settings.stack, found.records, manifests):
             terminal.remark(notice)
-        if texts and not snapshot.brake:
+        if texts and not snapshot.stack_pause:
             terminal.remark("the stack still manages these; run `sailplane pause` before the cluster takes over")
 
     if found.elsewhere and namespace is None:
@@ -76,8 +77,8 @@ def _manifest(record: Record) -> Manifest:
 
 def _text(record: Record, manifest: Manifest) -> str:
     body, notices = for_cluster(record, manifest)
-    if (brake := Pause.on(record.item)) and brake.mode != "forget":
-        notices.append(f"{brake}, which the cluster will not know")
+    if (pause := Pause.on(record.item)) and pause.mode != "forget":
+        notices.append(f"{pause}, which the cluster will not know")
     for notice in notices:
         terminal.remark(f"{record.key.label}: {notice}")
     return folders.manifest_text(body)

@@ -3,25 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 from sailplane.cli import options, terminal
-from sailplane.cli.changes import pausing
-from sailplane.cli.changes.sending import Sending, deletion
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.estate.standing import Standing
-from sailplane.cli.naming import full_name
-from sailplane.cli.stack import Stack, connected
-from sailplane.cli.terminal import Failure
-from sailplane.cli.times import Deadline, brief, polls
-from sailplane.cli.views.progress import progress
+from sailplane.cli.views.progress import with_progress
 from sailplane.engine.store.edges import DEPENDENCIES, users_of
 from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import ResourceKey
+from sailplane.operations import pausing
+from sailplane.operations.applying import SentMessage, deletion
+from sailplane.operations.stack import Stack, connected
+from sailplane.query.errors import Failure
+from sailplane.query.naming import full_name
+from sailplane.query.polling import Deadline, polls
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import StatusSummary
+from sailplane.query.text import brief
 
 
 def command(
     resources: options.Resources = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
-    labels: pausing.Labels = None,
+    labels: options.OptionalLabels = None,
     everything: options.Everything = False,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     stack: options.StackName = options.DEFAULT_STACK,
@@ -31,18 +32,18 @@ def command(
     if selection.is_named == (everything or bool(labels)):
         raise Failure("name what to forget with one of KIND NAME, KIND/NAME, -l and --all")
     with connected(stack) as target:
-        deadline, named = Deadline(timeout), pausing.records_of(selection, Snapshot(target.table))
+        deadline, named = with_progress(timeout), pausing.records_of(selection, Snapshot(target.table))
         keys = {record.key for record in named}
-        # Its edges go with a record, which a withdrawn one does as soon as it has the brake.
+        # Its edges go with a record, which a withdrawn one does as soon as it has the pause.
         warnings = [warning for record in named for warning in _about_users(target, record, keys)]
-        records = [pausing.set_brake(target.table, record, "forget") for record in named]
+        records = [pausing.set_pause(target.table, record, "forget") for record in named]
         for warning in (*warnings, *filter(None, map(_about_deletion, records))):
             terminal.remark(warning)
         queued = [record for record in records if not record.withdrawn and record.declaration.file is None]
         deletions = [deletion(record.key, record.declaration.body["apiVersion"]) for record in queued]
-        sending = Sending.send(target, deletions) if deletions else None
-        pausing.await_passes(target.table, records, deadline)
-        files = _await_dropping(target, [record.key for record in records], sending, deadline)
+        message = SentMessage.send(target, deletions) if deletions else None
+        pausing.await_reconciles(target.table, records, deadline)
+        files = _await_dropping(target, [record.key for record in records], message, deadline)
     for record in records:
         rest = f"; it stays listed until {files[record.key]} lets go of it" if record.key in files else ""
         terminal.show(f"{full_name(record.key)} forgotten{rest}")
@@ -65,16 +66,15 @@ def _about_deletion(record: Record) -> str | None:
 
 
 def _await_dropping(
-    stack: Stack, keys: Sequence[ResourceKey], sending: Sending | None, deadline: Deadline
+    stack: Stack, keys: Sequence[ResourceKey], message: SentMessage | None, deadline: Deadline
 ) -> dict[ResourceKey, str]:
     """Returns the file of each record that stays."""
-    with progress() as show:
-        for _ in polls(deadline):
-            pending = sending.unread() if sending else {}
-            records = list(filter(None, map(Snapshot(stack.table).get, keys)))
-            files = {r.key: r.declaration.file for r in records if r.declaration.file and not r.withdrawn}
-            pending |= {record.key.label: Standing("Pending") for record in records if record.key not in files}
-            if not pending:
-                return files
-            show("Dropping the record", pending)
+    for _ in polls(deadline):
+        pending = message.unread() if message else {}
+        records = list(filter(None, map(Snapshot(stack.table).get, keys)))
+        files = {r.key: r.declaration.file for r in records if r.declaration.file and not r.withdrawn}
+        pending |= {record.key.label: StatusSummary("Pending") for record in records if record.key not in files}
+        if not pending:
+            return files
+        deadline.report("Dropping the record", pending)
     raise Failure(f"nothing is read or written any more, but the record is still there after {brief(deadline.timeout)}")

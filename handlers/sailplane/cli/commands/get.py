@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.estate.selection import Scope, Selection
-from sailplane.cli.formats import as_list, as_yaml, show_data
-from sailplane.cli.stack import Stack, connected
-from sailplane.cli.terminal import Failure
-from sailplane.cli.times import polls
+from sailplane.cli.terminal import show_data
 from sailplane.cli.views.listings import Listing, Page, ResourceListing, SourceListing
 from sailplane.cli.views.tables import without_idle_columns
 from sailplane.cli.views.watching import watch_table
 from sailplane.manifests.values import Values
+from sailplane.operations.stack import Stack, connected
+from sailplane.query.errors import Failure
+from sailplane.query.formats import as_list, as_yaml
+from sailplane.query.polling import polls
+from sailplane.query.selection import Scope, Selection
 
 Output = Literal["wide", "yaml", "json", "name"]
 

@@ -6,15 +6,15 @@ from typing import Annotated, Literal, cast
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.formats import show_data
-from sailplane.cli.naming import KindName
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure
+from sailplane.cli.terminal import show_data
 from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds.aws.regions import REGION_PATTERN
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedSpec
 from sailplane.operations.importing import Request, import_resource
+from sailplane.operations.stack import connected
+from sailplane.query.errors import Failure
+from sailplane.query.naming import KindName
 
 _PLACE_OPTIONS = {"region": "--region", "resourceGroupName": "--resource-group"}
 
@@ -55,7 +55,7 @@ def command(
 
 def _spelling(name: KindName, *, wants_namespace: bool) -> ManagedKind:
     """The newest version of the one group that the name means."""
-    kinds = [kind for kind in name.spellings() if isinstance(kind, ManagedKind)]
+    kinds = [kind for kind in name.lookup() if isinstance(kind, ManagedKind)]
     if not kinds:
         raise Failure(f"{name.text} is not a cloud resource")
     kinds = [kind for kind in kinds if kind.model.namespaced or not wants_namespace]

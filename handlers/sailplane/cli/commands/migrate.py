@@ -4,11 +4,14 @@ from typing import Annotated
 
 import typer
 
-from sailplane.cli import inputs, options, terminal
-from sailplane.cli.moving import folders
-from sailplane.cli.moving.migration import Topic, migrate
-from sailplane.cli.terminal import Failure, counted, heading
+from sailplane.cli import options, terminal
+from sailplane.cli.terminal import heading
 from sailplane.manifests.keys import SECRET
+from sailplane.operations import inputs
+from sailplane.operations.migration import folders
+from sailplane.operations.migration.migrating import Topic, migrate
+from sailplane.query.errors import Failure
+from sailplane.query.text import counted
 
 
 def command(
@@ -18,7 +21,9 @@ def command(
 ) -> None:
     """It works offline, on what `kubectl get managed -o yaml` prints, and on exported configs and Secrets."""
     folder = folders.new_folder(output)
-    migration = migrate({file.label: file.content for file in inputs.read_inputs(filenames)}, unpause=unpause)
+    migration = migrate(
+        {file.label: file.content for file in inputs.read_inputs(filenames, terminal.remark)}, unpause=unpause
+    )
     files = folders.write_folder(folder, migration.texts) if migration.texts else []
     for topic in Topic:
         if lines := sorted(migration.report[topic]):

@@ -1,18 +1,19 @@
 """`sailplane resume`."""
 
 from sailplane.cli import options, terminal
-from sailplane.cli.changes import pausing
-from sailplane.cli.estate.restraints import manifest_pause
-from sailplane.cli.estate.selection import Selection
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.estate.standing import brakes_on
-from sailplane.cli.naming import full_name
-from sailplane.cli.stack import Stack, connected
-from sailplane.cli.terminal import Failure, counted
-from sailplane.cli.times import Deadline
+from sailplane.cli.views.progress import with_progress
 from sailplane.engine.store import pauses
 from sailplane.engine.store.pauses import STACK_ITEM, Pause
 from sailplane.engine.store.records import Record
+from sailplane.operations import pausing
+from sailplane.operations.stack import Stack, connected
+from sailplane.query.errors import Failure
+from sailplane.query.holds import manifest_pause
+from sailplane.query.naming import full_name
+from sailplane.query.selection import Selection
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import pauses_on
+from sailplane.query.text import counted
 
 _EFFECTS = {None: "had no pause of its own", "pause": "resumed", "observe": "resumed", "forget": "managed again"}
 _LISTED = 10
@@ -23,7 +24,7 @@ def command(
     resources: options.Resources = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
-    labels: pausing.Labels = None,
+    labels: options.OptionalLabels = None,
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
     """With no argument, it releases the stack's pause and no other. On a resource, it also cancels `forget`."""
@@ -41,9 +42,9 @@ def _resume_stack(stack: Stack) -> None:
         terminal.show(f"The stack {stack.settings.stack} is resumed.")
     else:
         terminal.show(f"The stack {stack.settings.stack} was not paused.")
-    # A sweep leaves alone a record whose pass is running, and that pass may yet end as paused.
+    # A sweep leaves alone a record whose reconcile is running, and that reconcile may yet end as paused.
     records = Snapshot(stack.table).all()
-    pausing.still_running(stack.table, records, Deadline(_PATIENCE_SECONDS))
+    pausing.still_running(stack.table, records, with_progress(_PATIENCE_SECONDS))
     # Even if it was not paused, as an earlier run may have failed just here.
     stack.start_sweep()
     terminal.note("Started a sweep, which wakes what was held.")
@@ -52,7 +53,7 @@ def _resume_stack(stack: Stack) -> None:
     for cause in held[:_LISTED]:
         terminal.remark(cause)
     if len(held) > _LISTED:
-        terminal.remark(f"`sailplane get -A` shows {counted(len(held) - _LISTED, 'more brake')}")
+        terminal.remark(f"`sailplane get -A` shows {counted(len(held) - _LISTED, 'more pause')}")
 
 
 def _resume_resources(stack: Stack, selection: Selection) -> None:
@@ -60,14 +61,14 @@ def _resume_resources(stack: Stack, selection: Selection) -> None:
     records = pausing.records_of(selection, snapshot)
     if leaving := [record.key.label for record in records if _is_being_dropped(record)]:
         raise Failure(
-            f"nothing was resumed: {leaving[0]} is being forgotten, and without that brake it would be deleted",
+            f"nothing was resumed: {leaving[0]} is being forgotten, and without that pause it would be deleted",
             ["let `sailplane forget` finish, and then declare the resource again"],
         )
     _warn_of_changes(records)
     for record in records:
-        resumed = pausing.set_brake(stack.table, record, None)
+        resumed = pausing.set_pause(stack.table, record, None)
         terminal.show(f"{full_name(record.key)} {_EFFECTS[pausing.mode_of(record)]}")
-        for cause in _still_held(resumed, snapshot.brake):
+        for cause in _still_held(resumed, snapshot.stack_pause):
             terminal.remark(cause)
 
 
@@ -84,6 +85,6 @@ def _is_being_dropped(record: Record) -> bool:
     return pausing.mode_of(record) == "forget" and (record.withdrawn or record.declaration.file is None)
 
 
-def _still_held(record: Record, stack_brake: Pause | None) -> list[str]:
-    causes = filter(None, [*map(str, brakes_on(record, stack_brake)), manifest_pause(record)])
+def _still_held(record: Record, stack_pause: Pause | None) -> list[str]:
+    causes = filter(None, [*map(str, pauses_on(record, stack_pause)), manifest_pause(record)])
     return [f"{record.key.label} is still held: {cause}" for cause in causes]

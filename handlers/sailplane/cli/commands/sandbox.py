@@ -12,16 +12,19 @@ from typing import Annotated
 
 import typer
 
-from sailplane.cli import inputs, options, terminal, times
-from sailplane.cli.changes.following import follow
-from sailplane.cli.changes.uploading import LocalFile, Upload, local_files
-from sailplane.cli.estate.restraints import Restraints
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure
-from sailplane.cli.views.progress import progress
+from sailplane.cli import options, terminal
+from sailplane.cli.views.progress import show_done, with_progress
 from sailplane.cli.views.tables import ResourceTable
 from sailplane.manifests.documents import is_manifest_file
+from sailplane.operations import inputs
+from sailplane.operations.following import follow
+from sailplane.operations.stack import connected
+from sailplane.operations.syncing import LocalFile, Sync, local_files
+from sailplane.query import polling
+from sailplane.query.errors import Failure
+from sailplane.query.holds import Holds
+from sailplane.query.polling import Deadline
+from sailplane.query.snapshot import Snapshot
 
 _RETRIES = 4
 """The sandbox neither throttles nor lags, so a fault that outlasts these will not pass."""
@@ -44,7 +47,7 @@ def command(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
 ) -> None:
     """It uploads each PATH, shows the resources as they converge, and serves until Ctrl-C."""
-    files, values = local_files(_keyed(paths or ())), dict(map(_parameter, parameters or ()))
+    files, values = local_files(_keyed(paths or ()), terminal.remark), dict(map(_parameter, parameters or ()))
     with ExitStack() as cleanup:
         cleanup.enter_context(_stoppable(is_failure=once))
         environment = _start(cleanup, port, log_file, values)
@@ -53,7 +56,7 @@ def command(
         terminal.note(f"The sandbox serves at {environment['AWS_ENDPOINT_URL']}.")
         try:
             if files:
-                _converge(environment["SAILPLANE_STACK"], files, times.Deadline(timeout))
+                _converge(environment["SAILPLANE_STACK"], files, with_progress(timeout))
         except Failure as failure:
             if once:
                 raise
@@ -62,14 +65,14 @@ def command(
             terminal.note("Ctrl-C stops it. To use it, run this in another terminal:")
             terminal.show(f"source {shlex.quote(str(env_file.absolute()))}" if env_file else _exports(environment))
             while True:
-                times.sleep(3600)
+                polling.sleep(3600)
 
 
 def _keyed(names: Sequence[str]) -> dict[str, inputs.Input]:
     """One folder gets the keys that `sync` would give it. Several are told apart by their names."""
     keyed: dict[str, inputs.Input] = {}
     for root in map(inputs.path_of, names):
-        for file in inputs.read_path(root):
+        for file in inputs.read_path(root, terminal.remark):
             path = file.path
             folder = Path(root.resolve().name if len(names) > 1 else "")
             key = path.name if path == root else (folder / path.relative_to(root)).as_posix()
@@ -89,11 +92,10 @@ def _parameter(entry: str) -> tuple[str, str]:
 
 def _start(cleanup: ExitStack, port: int, log_file: Path | None, parameters: dict[str, str]) -> dict[str, str]:
     try:
-        with progress() as show:
-            show("Starting the sandbox", {})
-            from sailplane.sandbox.server import Sandbox
+        with_progress(0).report("Starting the sandbox", {})
+        from sailplane.sandbox.server import Sandbox
 
-            return cleanup.enter_context(Sandbox(port, log_file, parameters=parameters)).environment
+        return cleanup.enter_context(Sandbox(port, log_file, parameters=parameters)).environment
     except ModuleNotFoundError as error:
         raise Failure(f"the sandbox needs {error.name}; install Sailplane with its extra, sailplane[sandbox]") from None
     except ValueError as error:
@@ -104,14 +106,14 @@ def _start(cleanup: ExitStack, port: int, log_file: Path | None, parameters: dic
         raise Failure(f"the sandbox cannot use {error.filename or f'port {port}'}: {error.strerror}") from None
 
 
-def _converge(stack_name: str, files: list[LocalFile], deadline: times.Deadline) -> None:
+def _converge(stack_name: str, files: list[LocalFile], deadline: Deadline) -> None:
     with connected(stack_name) as stack:
-        upload = Upload(stack, files, prefix="", prune=False)
+        upload = Sync(stack, files, prefix="", prune=False)
         upload.run(deadline, lambda key, outcome: None)
-        follow(stack, upload, deadline, retries=_RETRIES)
+        show_done(follow(stack, upload, deadline, retries=_RETRIES), deadline)
         snapshot = Snapshot(stack.table)
         table = ResourceTable(namespaces=any(record.key.namespace for record in snapshot.all()))
-        table.show(snapshot.all(), Restraints(snapshot, stack.settings))
+        table.show(snapshot.all(), Holds(snapshot, stack.settings))
 
 
 @contextmanager

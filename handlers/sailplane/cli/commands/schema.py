@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.formats import show_data
-from sailplane.cli.naming import KindName
-from sailplane.cli.terminal import Failure, heading
+from sailplane.cli.terminal import heading, show_data
 from sailplane.kinds import CATALOG
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.schema import json_schema
 from sailplane.manifests.suggestions import either
+from sailplane.query.errors import Failure
+from sailplane.query.naming import KindName
 
 
 def command(
@@ -22,7 +22,7 @@ def command(
     list_kinds: Annotated[bool, typer.Option("--list", help="List the kinds and their API versions instead.")] = False,
 ) -> None:
     """It describes a whole manifest. Without KIND, it is one schema for a manifest of any kind, for editors."""
-    spellings = KindName(kind).spellings() if kind else CATALOG.all()
+    spellings = KindName(kind).lookup() if kind else CATALOG.all()
     if api_version:
         versions = sorted({spelling.api_version for spelling in spellings})
         spellings = [spelling for spelling in spellings if spelling.api_version == api_version]

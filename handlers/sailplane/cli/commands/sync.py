@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
-from sailplane.cli import inputs, options, terminal
-from sailplane.cli.changes.following import follow
-from sailplane.cli.changes.uploading import Upload, local_files
+from sailplane.cli import options, terminal
 from sailplane.cli.plan_options import Format, Output
-from sailplane.cli.stack import connected
-from sailplane.cli.terminal import Failure, counted
-from sailplane.cli.times import Deadline
+from sailplane.cli.views.progress import show_done, with_progress
+from sailplane.operations import inputs
+from sailplane.operations.following import follow
+from sailplane.operations.stack import connected
+from sailplane.operations.syncing import Sync, local_files
+from sailplane.query.errors import Failure
+from sailplane.query.text import abridged, counted
 
 _LISTED = 50
 
@@ -40,35 +42,35 @@ def command(
     if output is not Format.TEXT and not dry_run:
         raise Failure(f"-o {output} is for a plan; add --dry-run")
     folder, prefix = inputs.path_of(directory), _as_folder(prefix)
-    found = inputs.read_path(folder)
+    found = inputs.read_path(folder, terminal.remark)
     if not folder.is_dir():
         raise Failure(f"{folder} is not a folder; `sailplane apply -f` takes a single file")
-    files = local_files({prefix + file.path.relative_to(folder).as_posix(): file for file in found})
+    files = local_files({prefix + file.path.relative_to(folder).as_posix(): file for file in found}, terminal.remark)
     if prune and not any(file.documents for file in files):
         raise Failure(f"{folder} declares no resources, so --prune would remove them all")
 
     with connected(stack) as target:
-        upload = Upload(target, files, prefix, prune)
+        upload = Sync(target, files, prefix, prune)
         _list_spared(upload)
         if dry_run:
             from sailplane.cli.plans.planning import show_dry_run
 
             show_dry_run(upload, output)
             return
-        deadline = Deadline(timeout)
+        deadline = with_progress(timeout)
         upload.run(deadline, lambda key, outcome: terminal.show_lines([[f"{key} {outcome}"]]))
         if wait:
-            follow(target, upload, deadline)
+            show_done(follow(target, upload, deadline), deadline)
 
 
-def _list_spared(upload: Upload) -> None:
+def _list_spared(upload: Sync) -> None:
     if spared := upload.spared():
         terminal.remark(
             f"--prune leaves {counted(len(spared), 'file')} that no sync to this prefix uploaded. "
             "To remove one, and so delete its resources:"
         )
         commands = [f"aws s3 rm {shlex.quote(f's3://{upload.stack.bucket.name}/{key}')}" for key in spared]
-        for command in terminal.abridged(commands, _LISTED):
+        for command in abridged(commands, _LISTED):
             terminal.note(f"  {command}")
 
 

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.estate.selection import Scope, Selection
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.estate.tracing import trace
-from sailplane.cli.formats import show_data
-from sailplane.cli.stack import connected
+from sailplane.cli.terminal import show_data
 from sailplane.cli.views import drawing
+from sailplane.operations.stack import connected
+from sailplane.query.selection import Scope, Selection
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.tracing import trace
 
 Output = Literal["wide", "json", "mermaid", "dot"]
 

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from sailplane.cli import inputs, options, terminal
-from sailplane.cli.formats import show_data
-from sailplane.cli.terminal import counted
+from sailplane.cli import options, terminal
+from sailplane.cli.terminal import show_data
+from sailplane.operations import inputs
+from sailplane.query.text import counted
 
 
 def command(
@@ -16,8 +17,8 @@ def command(
     ] = None,
 ) -> None:
     """The files are also checked against each other. Each error has its file, line, field and cause."""
-    files = inputs.read_inputs(filenames)
-    documents = inputs.validated(files)
+    files = inputs.read_inputs(filenames, terminal.remark)
+    documents = inputs.validated(files, terminal.remark)
     if output:
         show_data([document.body for document in documents], output)
     else:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from sailplane.cli.plans.text import LOOKS, Row, details, listed, preamble, summary, whereabouts
-from sailplane.cli.terminal import counted, printable
+from sailplane.cli.plans.text import ACTIONS, Row, details, listed, location, preamble, summary
+from sailplane.cli.terminal import printable
 from sailplane.engine.plan.model import Action, Entry, Plan
+from sailplane.query.text import counted
 
 MAX_BYTES = 60_000
 """A comment on GitHub takes 65,536 characters, and a workflow may add some of its own."""
@@ -13,7 +14,7 @@ MAX_BYTES = 60_000
 _CLOSING_BYTES = 300
 _MAX_ROWS = 150
 _MAX_ROW_LENGTH = 400
-_GRAVE: tuple[Action, ...] = ("unknown", "delete", "held", "refused", "conflict", "blocked", "orphan")
+_IMPORTANT: tuple[Action, ...] = ("unknown", "delete", "held", "refused", "conflict", "blocked", "orphan")
 """These start unfolded, and are the last to be left out."""
 
 
@@ -21,7 +22,7 @@ def as_markdown(plan: Plan, files: Mapping[str, str]) -> str:
     opening = [f"### {summary(plan)}", *filter(None, [_code(preamble(plan, files), most=20)])]
     entries = listed(plan)
     room = MAX_BYTES - _CLOSING_BYTES - sum(map(_size, opening))
-    by_weight = sorted(range(len(entries)), key=lambda index: entries[index][0].action not in _GRAVE)
+    by_weight = sorted(range(len(entries)), key=lambda index: entries[index][0].action not in _IMPORTANT)
     # Every resource gets its heading before any gets its details.
     sections: dict[int, str] = {}
     abridged = False
@@ -48,14 +49,14 @@ def _section(entry: Entry, label: str) -> str:
     code = _code(details(entry), most=_MAX_ROWS)
     if not code:
         return _heading(entry, label)
-    state = " open" if entry.action in _GRAVE else ""
+    state = " open" if entry.action in _IMPORTANT else ""
     return f"<details{state}><summary>{_title(entry, label)}</summary>\n\n{code}\n\n</details>"
 
 
 def _title(entry: Entry, label: str) -> str:
-    text = _cut(printable(label + whereabouts(entry)))
+    text = _cut(printable(label + location(entry)))
     escaped = re.sub(r"[^\w ./,():-]", lambda match: f"&#{ord(match[0])};", text)
-    return f"<b>{LOOKS[entry.action].verb}</b> <code>{escaped}</code>"
+    return f"<b>{ACTIONS[entry.action].verb}</b> <code>{escaped}</code>"
 
 
 def _code(rows: Iterable[Row], most: int) -> str:

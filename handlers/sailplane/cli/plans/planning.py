@@ -5,28 +5,31 @@ from collections.abc import Mapping, Sequence
 import typer
 
 from sailplane.cli import terminal
-from sailplane.cli.changes.uploading import Upload
-from sailplane.cli.formats import show_data
 from sailplane.cli.plan_options import ERROR, Format
 from sailplane.cli.plans.data import as_json
-from sailplane.cli.plans.foresight import TemplateForesight
 from sailplane.cli.plans.markdown import as_markdown
 from sailplane.cli.plans.text import as_lines
-from sailplane.cli.stack import Stack
-from sailplane.cli.terminal import Failure, counted
+from sailplane.cli.terminal import show_data
 from sailplane.engine.plan.model import Plan
 from sailplane.engine.plan.planner import plan_files, plan_manifests
 from sailplane.manifests.documents import Document
+from sailplane.operations.planning import PlannedLaunchTemplates
+from sailplane.operations.stack import Stack
+from sailplane.operations.syncing import Sync
+from sailplane.query.errors import Failure
+from sailplane.query.text import counted
 
 
 def show_diff(stack: Stack, documents: Sequence[Document], output: Format) -> None:
-    _show(plan_manifests(stack.services, TemplateForesight(), documents), {}, output)
+    _show(plan_manifests(stack.services, PlannedLaunchTemplates(), documents), {}, output)
 
 
-def show_dry_run(upload: Upload, output: Format) -> None:
+def show_dry_run(upload: Sync, output: Format) -> None:
     changes = upload.changes()
     declared = {file.key: file.documents for file in upload.files}
-    plan = plan_files(upload.stack.services, TemplateForesight(), declared, changes, upload.is_pruned, upload.prefix)
+    plan = plan_files(
+        upload.stack.services, PlannedLaunchTemplates(), declared, changes, upload.is_pruned, upload.prefix
+    )
     _show(plan, {key: "prune" if content is None else "upload" for key, content in changes.items()}, output)
 
 

@@ -6,39 +6,39 @@ from contextlib import suppress
 from difflib import unified_diff
 from typing import Any, NamedTuple
 
-from sailplane.cli.formats import as_yaml
-from sailplane.cli.naming import labels_of
 from sailplane.cli.terminal import Line, Span
 from sailplane.engine.plan.model import Action, Cause, Entry, Plan, Step
 from sailplane.engine.plan.unknowns import KNOWN_LATER
 from sailplane.manifests.secret import HIDDEN
+from sailplane.query.formats import as_yaml
+from sailplane.query.naming import labels_of
 
 
-class Look(NamedTuple):
+class ActionText(NamedTuple):
     sign: str
     verb: str
     total: str
     """What follows the count."""
 
 
-LOOKS: dict[Action, Look] = {
-    "create": Look("+", "create", "to create"),
-    "adopt": Look("<", "adopt", "to adopt"),
-    "take-over": Look("<", "take over", "to take over"),
-    "update": Look("~", "update", "to update"),
-    "repair": Look("~", "repair", "to repair"),
-    "delete": Look("-", "delete", "to delete"),
-    "orphan": Look(">", "orphan", "to orphan"),
-    "report": Look("!", "only report", "only reported"),
-    "refused": Look("!", "refused", "refused"),
-    "conflict": Look("!", "conflict", "in conflict"),
-    "blocked": Look("!", "blocked", "blocked"),
-    "held": Look("!", "hold", "held"),
-    "paused": Look("=", "paused", "paused"),
-    "observe": Look("=", "only observe", "only observed"),
-    "record": Look("=", "record", "only recorded"),
-    "unknown": Look("?", "unknown", "unknown"),
-    "none": Look(" ", "", "unchanged"),
+ACTIONS: dict[Action, ActionText] = {
+    "create": ActionText("+", "create", "to create"),
+    "adopt": ActionText("<", "adopt", "to adopt"),
+    "take-over": ActionText("<", "take over", "to take over"),
+    "update": ActionText("~", "update", "to update"),
+    "repair": ActionText("~", "repair", "to repair"),
+    "delete": ActionText("-", "delete", "to delete"),
+    "orphan": ActionText(">", "orphan", "to orphan"),
+    "report": ActionText("!", "only report", "only reported"),
+    "refused": ActionText("!", "refused", "refused"),
+    "conflict": ActionText("!", "conflict", "in conflict"),
+    "blocked": ActionText("!", "blocked", "blocked"),
+    "held": ActionText("!", "hold", "held"),
+    "paused": ActionText("=", "paused", "paused"),
+    "observe": ActionText("=", "only observe", "only observed"),
+    "record": ActionText("=", "record", "only recorded"),
+    "unknown": ActionText("?", "unknown", "unknown"),
+    "none": ActionText(" ", "", "unchanged"),
 }
 _STYLES = {"+": "green", "-": "red", "~": "yellow", "<": "cyan", ">": "cyan", "!": "magenta", "?": "red", "#": "dim"}
 _CAUSES: dict[Cause, str] = {
@@ -61,8 +61,8 @@ def as_lines(plan: Plan, files: Mapping[str, str]) -> Iterator[Line]:
     if rows := list(preamble(plan, files)):
         yield from (*map(_line, rows), [])
     for entry, label in listed(plan):
-        look = LOOKS[entry.action]
-        yield [Span(f"{look.sign} {look.verb} {label}", f"bold {_STYLES.get(look.sign, '')}"), whereabouts(entry)]
+        look = ACTIONS[entry.action]
+        yield [Span(f"{look.sign} {look.verb} {label}", f"bold {_STYLES.get(look.sign, '')}"), location(entry)]
         yield from (*map(_line, details(entry)), [])
     yield [Span(summary(plan), "bold")]
 
@@ -79,12 +79,12 @@ def listed(plan: Plan) -> list[tuple[Entry, str]]:
 
 
 def summary(plan: Plan) -> str:
-    totals = ", ".join(f"{count:,} {LOOKS[action].total}" for action, count in plan.totals.items() if count)
+    totals = ", ".join(f"{count:,} {ACTIONS[action].total}" for action, count in plan.totals.items() if count)
     heading = {"same": "No changes", "differs": "Plan", "incomplete": "Incomplete plan"}[plan.result]
     return f"{heading}: {totals or 'no resources'}."
 
 
-def whereabouts(entry: Entry) -> str:
+def location(entry: Entry) -> str:
     external = entry.external
     parts = (
         [external.name if external.name != entry.key.name else "", "/".join(filter(None, external.place))]

@@ -4,12 +4,12 @@ import re
 import sys
 from collections.abc import Iterator
 
-from sailplane.cli.estate.standing import coloured, origin
-from sailplane.cli.estate.tracing import Link, Node, Trace
-from sailplane.cli.terminal import Cell, Line, Span, heading, printable
+from sailplane.cli.terminal import Cell, Line, Span, coloured, heading, printable
 from sailplane.cli.views.tables import condition_cell
 from sailplane.engine.store.records import ConditionType
 from sailplane.manifests.values import Values
+from sailplane.query.status import origin
+from sailplane.query.tracing import Link, Node, Trace
 
 _MARK = "root blocker"
 _BRANCHES = ("├─ ", "└─ ", "│  ")
@@ -28,7 +28,7 @@ def as_tree(trace: Trace, *, wide: bool) -> tuple[Line, list[Line]]:
     pending = [(root, None, "", "", frozenset()) for root in reversed(trace.roots)]
     while pending:
         node, link, branch, indent, above = pending.pop()
-        below = node.links if link is None or link.leads_on else []
+        below = node.links if link is None or link.is_followed else []
         suffix = " (cycle)" if node in above else " (see above)" if below and node in drawn else ""
         used_by = "used by " if link and link.via == "used by" else ""
         rows.append(_row(node, f"{branch}{used_by}{node.label}{suffix}", link, wide=wide))
@@ -45,10 +45,10 @@ def _row(node: Node, name: str, link: Link | None, *, wide: bool) -> Line:
     record = node.record
     cells: list[Cell] = [Span(f"{name} <- {_MARK}", "bold red") if node.is_root_blocker else name]
     cells += [condition_cell(record, condition) if record else "-" for condition in _CONDITIONS]
-    cells.append(coloured(node.standing.word))
+    cells.append(coloured(node.summary.status))
     if wide:
         cells += [link.via if link else "-", _external_name(node) or "-", origin(record) if record else "-"]
-    return [*cells, node.standing.gist]
+    return [*cells, node.summary.short_message]
 
 
 def _external_name(node: Node) -> str | None:
@@ -66,7 +66,7 @@ def as_data(trace: Trace) -> Values:
 def _node_data(node: Node) -> Values:
     conditions = node.record.state.conditions if node.record else {}
     data = {"id": node.id, "label": node.label, **(node.key._asdict() if node.key else {})}
-    data |= {"externalName": _external_name(node), "status": node.standing.word, "message": node.standing.message}
+    data |= {"externalName": _external_name(node), "status": node.summary.status, "message": node.summary.message}
     data |= {name.lower(): conditions[name].status for name in _CONDITIONS if name in conditions}
     return {name: value for name, value in data.items() if value not in (None, "")} | {
         "rootBlocker": node.is_root_blocker
@@ -105,4 +105,4 @@ def _names(trace: Trace) -> dict[Node, str]:
 
 
 def _caption(node: Node) -> tuple[str, str]:
-    return node.label, f"{node.standing.word}, {_MARK}" if node.is_root_blocker else node.standing.word
+    return node.label, f"{node.summary.status}, {_MARK}" if node.is_root_blocker else node.summary.status

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from sailplane.cli.terminal import Cell, Line, Span
-from sailplane.cli.times import age
 from sailplane.manifests.values import Values
+from sailplane.query.text import age
 
 _SEVERITY_STYLES = {"warning": "yellow", "error": "red"}
 

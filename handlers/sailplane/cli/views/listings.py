@@ -4,21 +4,22 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from sailplane.cli.estate.restraints import Restraints
-from sailplane.cli.estate.selection import Selection, not_found
-from sailplane.cli.estate.snapshot import Snapshot
-from sailplane.cli.estate.standing import coloured, phase_of
-from sailplane.cli.naming import full_name
-from sailplane.cli.stack import Stack
-from sailplane.cli.terminal import Failure, Line, heading
-from sailplane.cli.times import age
+from sailplane.cli.terminal import Line, coloured, heading
 from sailplane.cli.views.tables import ResourceTable
 from sailplane.cli.views.watching import Row
 from sailplane.engine.api.times import timestamp
 from sailplane.engine.store.files import Source
 from sailplane.manifests.documents import is_manifest_file
 from sailplane.manifests.values import Values
+from sailplane.operations.stack import Stack
+from sailplane.query.errors import Failure
+from sailplane.query.holds import Holds
+from sailplane.query.naming import full_name
 from sailplane.query.objects import as_object
+from sailplane.query.selection import Selection, not_found
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import phase_of
+from sailplane.query.text import age
 
 
 @dataclass(frozen=True)
@@ -57,22 +58,22 @@ class ResourceListing:
     def read(self, stack: Stack) -> Page:
         snapshot = Snapshot(stack.table)
         found = self._selection.find(snapshot)
-        restraints = Restraints(snapshot, stack.settings)
-        rows = self._table.rows(found.records, restraints)
+        holds = Holds(snapshot, stack.settings)
+        rows = self._table.rows(found.records, holds)
         entries: dict[Hashable, Entry] = {}
         for record in found.records:
-            cells, standing = rows[record.key], snapshot.standing(record)
+            cells, summary = rows[record.key], snapshot.summary(record)
             statuses = [condition.status for condition in record.state.conditions.values()]
-            state = (standing, record.state.external, statuses, list(restraints.brakes(record)))
-            row = Row(cells, state, self._table.farewell(cells), standing.word == "Ready")
+            state = (summary, record.state.external, statuses, list(holds.on(record)))
+            row = Row(cells, state, self._table.deleted_row(cells), summary.status == "Ready")
             shown = as_object(record, stack.settings)
-            shown["status"] |= restraints.as_status(record)
+            shown["status"] |= holds.as_status(record)
             entries[record.key] = Entry(full_name(record.key), shown, row)
         hints = [found.hint] if found.elsewhere and self._hints else []
         if not (entries or hints or found.missing):
             hints.append("No resources found.")
-        if snapshot.brake:
-            hints.append(f"note: {snapshot.brake}; `sailplane resume` releases it")
+        if snapshot.stack_pause:
+            hints.append(f"note: {snapshot.stack_pause}; `sailplane resume` releases it")
         return Page(entries, not_found(snapshot, found.missing) if found.missing else None, hints)
 
 

@@ -2,41 +2,34 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Mapping
 
 from rich.console import Group
-from rich.live import Live
 from rich.spinner import Spinner
 
 from sailplane.cli import terminal
-from sailplane.cli.estate.standing import Standing, coloured
-from sailplane.cli.terminal import Line, Span
-from sailplane.cli.times import age
-
-Show = Callable[[str, Mapping[str, Standing]], None]
-"""Takes a headline, and how each thing stands, by its label."""
+from sailplane.cli.terminal import Line, Span, coloured
+from sailplane.query.polling import Deadline
+from sailplane.query.status import StatusSummary, described
+from sailplane.query.text import age, counted
 
 _FINISHED = ("Ready", "Deleted", "Renamed", "Read")
+_TALLIED_AS = {"Deleted": "removed", "Renamed": "renamed"}
 
 
-@contextmanager
-def progress() -> Iterator[Show]:
-    if not terminal.is_live(sys.stderr):
-        yield _Log().show
-        return
-    began, spinner, screen = time.time(), Spinner("dots"), terminal.console(sys.stderr)
-    with Live(spinner, console=screen, transient=True, redirect_stdout=False, redirect_stderr=False) as live:
+def with_progress(timeout: float) -> Deadline:
+    """A deadline whose waits show on standard error."""
+    return Deadline(timeout, _Spinner().show if terminal.is_live(sys.stderr) else _Log().show)
 
-        def show(headline: str, standings: Mapping[str, Standing]) -> None:
-            spinner.update(text=terminal.styled([[headline, Span(f"  {age(began)}" if standings else "", "dim")]]))
-            entries = list(standings.items())
-            if len(entries) > screen.height - 3:
-                entries.sort(key=lambda entry: entry[1].word in _FINISHED)
-            rows: list[Line] = [[label, coloured(standing.word), standing.gist] for label, standing in entries]
-            live.update(Group(spinner, terminal.styled(on_one_screen(terminal.columns(rows, indent=2), screen.height))))
 
-        yield show
+def show_done(summaries: Mapping[str, StatusSummary], deadline: Deadline) -> None:
+    for label, summary in summaries.items():
+        if summary.message:
+            terminal.remark(described(label, summary))
+    counts = Counter(_TALLIED_AS.get(summary.status, "ready") for summary in summaries.values())
+    tally = ", ".join(f"{counted(count, 'resource')} {word}" for word, count in counts.items()) or "no resources"
+    terminal.note(Span("Done", "green"), f" in {age(deadline.began)}: {tally}.")
 
 
 def on_one_screen(lines: list[Line], height: int) -> list[Line]:
@@ -44,26 +37,38 @@ def on_one_screen(lines: list[Line], height: int) -> list[Line]:
     return lines if len(lines) <= room else [*lines[:room], [Span(f"and {len(lines) - room:,} more", "dim")]]
 
 
-def described(label: str, standing: Standing) -> str:
-    return ": ".join(filter(None, (label, *standing)))
+class _Spinner:
+    def __init__(self) -> None:
+        self._began, self._spinner = time.time(), Spinner("dots")
+
+    def show(self, headline: str, summaries: Mapping[str, StatusSummary]) -> None:
+        elapsed, height = f"  {age(self._began)}" if summaries else "", terminal.console(sys.stderr).height
+        self._spinner.update(text=terminal.styled([[headline, Span(elapsed, "dim")]]))
+        entries = list(summaries.items())
+        if len(entries) > height - 3:
+            entries.sort(key=lambda entry: entry[1].status in _FINISHED)
+        rows = terminal.columns(
+            [[label, coloured(summary.status), summary.short_message] for label, summary in entries], indent=2
+        )
+        terminal.show_transient(Group(self._spinner, terminal.styled(on_one_screen(rows, height))))
 
 
 class _Log:
     def __init__(self) -> None:
-        self._shown: dict[str, Standing] = {}
+        self._shown: dict[str, StatusSummary] = {}
 
-    def show(self, headline: str, standings: Mapping[str, Standing]) -> None:
-        for label, standing in standings.items():
-            if standing.word != "Pending":
-                if _is_news(self._shown.get(label), standing):
-                    terminal.note(described(label, standing))
-                self._shown[label] = standing
+    def show(self, headline: str, summaries: Mapping[str, StatusSummary]) -> None:
+        for label, summary in summaries.items():
+            if summary.status != "Pending":
+                if _is_news(self._shown.get(label), summary):
+                    terminal.note(described(label, summary))
+                self._shown[label] = summary
 
 
-def _is_news(earlier: Standing | None, standing: Standing) -> bool:
+def _is_news(earlier: StatusSummary | None, summary: StatusSummary) -> bool:
     if earlier is None:
-        return standing.word != "Ready"  # Most resources of a folder are not touched by a sync.
-    if earlier.word != standing.word:
+        return summary.status != "Ready"  # Most resources of a folder are not touched by a sync.
+    if earlier.status != summary.status:
         return True
     # A resource that waits has not changed just because one of those that it waits for has.
-    return standing.word != "Waiting" and standing.message not in ("", earlier.message)
+    return summary.status != "Waiting" and summary.message not in ("", earlier.message)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from sailplane.cli import terminal
-from sailplane.cli.estate.restraints import Restraints
-from sailplane.cli.estate.standing import coloured, origin
-from sailplane.cli.naming import labels_of
-from sailplane.cli.terminal import Cell, Line, heading
-from sailplane.cli.times import age
+from sailplane.cli.terminal import Cell, Line, coloured, heading
 from sailplane.engine.store.records import ConditionType, Record
 from sailplane.manifests.keys import ResourceKey
+from sailplane.query.holds import Holds
+from sailplane.query.naming import labels_of
+from sailplane.query.status import origin
+from sailplane.query.text import age
 
 _NARROW = ("NAMESPACE", "NAME", "SYNCED", "READY", "STATUS", "BRAKES", "DEADLINE", "EXTERNAL-NAME", "AGE", "MESSAGE")
 _WIDE = (*_NARROW[:4], "UP-TO-DATE", *_NARROW[4:-1], "ACCOUNT", "REGION", "SOURCE", "MESSAGE")
@@ -26,25 +26,25 @@ class ResourceTable:
     def heading(self) -> Line:
         return heading(*self._titles)
 
-    def rows(self, records: Sequence[Record], restraints: Restraints) -> dict[ResourceKey, Line]:
+    def rows(self, records: Sequence[Record], holds: Holds) -> dict[ResourceKey, Line]:
         names = labels_of(record.key._replace(namespace="") for record in records)
-        return {r.key: self._row(r, names[r.key._replace(namespace="")], restraints) for r in records}
+        return {r.key: self._row(r, names[r.key._replace(namespace="")], holds) for r in records}
 
-    def show(self, records: Sequence[Record], restraints: Restraints) -> None:
-        titles, *rows = without_idle_columns([self.heading, *self.rows(records, restraints).values()])
+    def show(self, records: Sequence[Record], holds: Holds) -> None:
+        titles, *rows = without_idle_columns([self.heading, *self.rows(records, holds).values()])
         terminal.show_table(titles, rows)
 
-    def farewell(self, row: Line) -> Line:
+    def deleted_row(self, row: Line) -> Line:
         """The last row of a resource that is gone."""
         kept = {title: cell for title, cell in zip(self._titles, row, strict=True) if title in ("NAMESPACE", "NAME")}
         cells: dict[str, Cell] = kept | {"STATUS": coloured("Deleted"), "MESSAGE": ""}
         return [cells.get(title, "-") for title in self._titles]
 
-    def _row(self, record: Record, name: str, restraints: Restraints) -> Line:
-        standing, external, due = (
-            restraints.snapshot.standing(record),
+    def _row(self, record: Record, name: str, holds: Holds) -> Line:
+        summary, external, due = (
+            holds.snapshot.summary(record),
             record.state.external,
-            restraints.deadline(record),
+            holds.deadline(record),
         )
         external_name = (external and external.name) or record.metadata.external_name or "-"
         if not self._wide and len(external_name) > _LONGEST_NAME:
@@ -55,15 +55,15 @@ class ResourceTable:
             "SYNCED": condition_cell(record, "Synced"),
             "READY": condition_cell(record, "Ready"),
             "UP-TO-DATE": condition_cell(record, "UpToDate"),
-            "STATUS": coloured(standing.word),
-            "BRAKES": ",".join(brake.name for brake in restraints.brakes(record)) or "-",
+            "STATUS": coloured(summary.status),
+            "BRAKES": ",".join(pause.name for pause in holds.on(record)) or "-",
             "DEADLINE": f"{due.name} {due.distance}" if due else "-",
             "EXTERNAL-NAME": external_name,
             "AGE": age(record.declaration.created_at),
             "ACCOUNT": external.account if external else "-",
             "REGION": (external and external.region) or "-",
             "SOURCE": origin(record),
-            "MESSAGE": standing.gist,
+            "MESSAGE": summary.short_message,
         }
         return [cells[title] for title in self._titles]
 

@@ -8,16 +8,16 @@ from rich.live import Live
 
 from sailplane.cli import terminal
 from sailplane.cli.terminal import Line
-from sailplane.cli.times import polls
 from sailplane.cli.views.progress import on_one_screen
 from sailplane.cli.views.tables import without_external_names, without_idle_columns
+from sailplane.query.polling import polls
 
 
 class Row(NamedTuple):
     cells: Line
     state: object
     """Differs whenever the row does, other than by ageing."""
-    farewell: Line
+    deleted_row: Line
     """Shown once the row is gone."""
     at_rest: bool
 
@@ -49,7 +49,7 @@ def _append(heading: Line, read: Callable[[], Mapping[Hashable, Row]]) -> None:
     for _ in polls():
         rows = read()
         lines = [row.cells for key, row in rows.items() if key not in shown or shown[key].state != row.state]
-        lines += [row.farewell for key, row in shown.items() if key not in rows]
+        lines += [row.deleted_row for key, row in shown.items() if key not in rows]
         if lines:
             terminal.show_lines(terminal.columns(lines if widths else [heading, *lines], widths=widths))
         shown = rows

@@ -1,1 +1,0 @@
-"""Changes what the stack is told, and follows the change to its end."""

@@ -1,1 +1,0 @@
-"""Reads the stack's records, and judges how they stand."""

@@ -1,0 +1,48 @@
+"""Whether anything in the files or the pauses keeps the stack from its work."""
+
+from collections.abc import Iterator, Sequence
+
+from sailplane.engine.store.files import Backlog
+from sailplane.engine.store.pauses import Pause
+from sailplane.operations.doctor.context import CheckContext, Finding
+from sailplane.query.holds import Holds
+from sailplane.query.polling import Deadline, polls
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.text import abridged, counted
+
+_NAMES_SHOWN = 3
+
+
+def files(context: CheckContext) -> Iterator[Finding]:
+    # A file that has only just been uploaded is unread too.
+    for _ in polls(Deadline(context.timeout)):
+        backlog = Backlog.of(context.stack.services)
+        if not (unread := [file for file in backlog.unread if file not in backlog.rejected]):
+            break
+    if unread:
+        remedy = f"mend the bucket or the triggers if they are broken, then: {context.own_command('drift --wait')}"
+        yield Finding("broken", f"unread, which holds back every removal: {_some(unread)}", remedy)
+    if backlog.rejected:
+        remedy = f"correct or remove what this shows: {context.own_command('get sources')}"
+        yield Finding("broken", f"rejected, which holds back every removal: {_some(backlog.rejected)}", remedy)
+    if not (unread or backlog.rejected):
+        yield Finding("ok", "all are read, and none is rejected")
+
+
+def pause(context: CheckContext) -> Iterator[Finding]:
+    pause = Pause.of_stack(context.stack.table)
+    yield Finding("warning", str(pause), context.own_command("resume")) if pause else Finding("ok", "it is not paused")
+
+
+def removals(context: CheckContext) -> Iterator[Finding]:
+    snapshot = Snapshot(context.stack.table)
+    holds = Holds(snapshot, context.stack.settings)
+    if held := [record.key.label for record in snapshot.all() if holds.awaits_approval(record)]:
+        remedy = f"declare them again, or review them with: {context.own_command('approve --list')}"
+        yield Finding("warning", f"{counted(len(held), 'removal')} held for approval: {_some(held)}", remedy)
+    else:
+        yield Finding("ok", "none is held for approval")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(abridged(names, _NAMES_SHOWN))

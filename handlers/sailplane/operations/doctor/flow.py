@@ -1,0 +1,140 @@
+"""Whether work gets through: the reconcilers, the queues and the sweeps."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+
+from sailplane.engine.store import sweeps as sweeping
+from sailplane.engine.store.probes import is_answered, send_probe
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.table import Item
+from sailplane.engine.store.tasks import MAX_DELAY_SECONDS
+from sailplane.kinds import lives_in_azure
+from sailplane.manifests.keys import KindKey
+from sailplane.operations.doctor.context import CheckContext, Finding, or_else
+from sailplane.query.polling import Deadline, polls
+from sailplane.query.text import age, brief, counted
+
+_DEAD_LETTERS = "DeadLetters"
+_OLD_MESSAGE_SECONDS = MAX_DELAY_SECONDS + 300
+_DEFAULT_MISSED_SWEEP_SECONDS = 900
+
+
+def aws_round_trip(context: CheckContext) -> Iterator[Finding]:
+    if _answers(context, "aws"):
+        yield Finding("ok", "it answered, by way of the table's stream and the work queue")
+    else:
+        remedy = f"mend the triggers and the table if they are broken, or else read the log: {context.logs}"
+        yield Finding("broken", f"it did not answer within {brief(context.timeout)}", remedy)
+
+
+def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
+    """An answer proves both trusts: AWS sent to Azure's queue, and the Function app wrote to the table."""
+    if not context.has_azure:
+        kinds = filter(lives_in_azure, sweeping.kinds_in_use(context.stack.table))
+        if stranded := [kind.kind for kind in kinds if any(Record.of_kind(context.stack.table, kind))]:
+            message = f"the stack has no Azure half, and holds Azure resources: {', '.join(stranded)}"
+            yield Finding("broken", message, "deploy the Function app in infra/, then set the Azure parameters")
+        return
+    if _answers(context, "azure"):
+        yield Finding("ok", "it answered, so each cloud trusts the other")
+        return
+    # Said first, so that it stands even if the cause cannot be looked into.
+    silence = f"it did not answer within {brief(context.timeout)}"
+    remedy = (
+        "check that the Function app is running, and read its log: it fails there if AWS does not trust its identity"
+        " (AzureTenantId, AzureFunctionPrincipalId, AzureTokenAudience). If aws-reconciler is silent too, start there"
+    )
+    yield Finding("broken", silence, remedy)
+    if waiting := _length(context, context.resources["AzureRelayQueue"]):
+        remedy = (
+            "check AzureWorkQueueUrl, that the account allows outbound identity federation, and that"
+            " AzureSenderClientId has a federated credential for AzureSenderRoleArn;"
+            f" the cause is in the log: {context.logs}"
+        )
+        yield Finding("broken", f"AWS has yet to deliver {counted(waiting, 'message')} to Azure's work queue", remedy)
+
+
+def _answers(context: CheckContext, cloud: str) -> bool:
+    number = send_probe(context.stack.services, cloud)
+    return any(is_answered(context.stack.table, cloud, number) for _ in polls(Deadline(context.timeout)))
+
+
+def dead_letters(context: CheckContext) -> Iterable[Finding]:
+    return or_else(_dead_letters(context), "there are none")
+
+
+def _dead_letters(context: CheckContext) -> Iterator[Finding]:
+    for name, url in context.resources_of("AWS::SQS::Queue").items():
+        if name.endswith(_DEAD_LETTERS) and (length := _length(context, url)):
+            if name == "StreamDeadLetters":
+                # They only point into the stream. A sweep finds the work, and the table has the events.
+                purge = context.aws_command(f"sqs purge-queue --queue-url {url}")
+                cure = f"{context.own_command('drift')} && {purge}"
+            else:
+                arn = context.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
+                cure = context.aws_command(f"sqs start-message-move-task --source-arn {arn['Attributes']['QueueArn']}")
+            remedy = f"mend the cause that the log shows ({context.logs}), then: {cure}"
+            yield Finding("broken", f"{name} holds {counted(length, 'message')}", remedy)
+
+
+def _length(context: CheckContext, url: str) -> int:
+    names = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+    attributes = context.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=names)["Attributes"]
+    return sum(int(attributes[name]) for name in names)
+
+
+def queue_ages(context: CheckContext) -> Iterable[Finding]:
+    return or_else(_old_messages(context), f"no message has waited for over {brief(_OLD_MESSAGE_SECONDS)}")
+
+
+def _old_messages(context: CheckContext) -> Iterator[Finding]:
+    now = datetime.now(UTC)
+    for name, url in context.resources_of("AWS::SQS::Queue").items():
+        if name.endswith(_DEAD_LETTERS):
+            continue
+        points = context.client("cloudwatch").get_metric_statistics(
+            Namespace="AWS/SQS",
+            MetricName="ApproximateAgeOfOldestMessage",
+            Dimensions=[{"Name": "QueueName", "Value": url.rpartition("/")[2]}],
+            StartTime=now - timedelta(minutes=15),
+            EndTime=now,
+            Period=60,
+            Statistics=["Maximum"],
+        )["Datapoints"]
+        # A queue that has been idle for hours reports nothing.
+        seconds = max(points, key=lambda point: point["Timestamp"])["Maximum"] if points else 0
+        if seconds > _OLD_MESSAGE_SECONDS:
+            remedy = f"check that its function is enabled, and neither failing nor throttled: {context.logs}"
+            yield Finding("broken", f"a message has waited in {name} for {brief(seconds)}", remedy)
+
+
+def sweeps(context: CheckContext) -> Iterator[Finding]:
+    clouds: dict[str, list[Item]] = {}
+    for item in context.stack.table.query(sweeping.PARTITION):
+        clouds.setdefault("Azure" if lives_in_azure(KindKey.parse(item["sk"])) else "AWS", []).append(item)
+    if not clouds:
+        yield Finding("ok", "there is nothing to sweep yet")
+    for cloud, items in sorted(clouds.items()):
+        times = [item["swept_at"] for item in items if "swept_at" in item]
+        healthy = f"{cloud} was last swept {age(min(times))} ago" if times else f"{cloud}'s first sweep is not overdue"
+        yield from or_else(_sweep_errors(context, cloud, items), healthy)
+
+
+def _sweep_errors(context: CheckContext, cloud: str, items: list[Item]) -> Iterator[Finding]:
+    limit = float(context.parameters.get("MissedSweepSeconds", _DEFAULT_MISSED_SWEEP_SECONDS))
+    since = min(_unswept_since(context, item) for item in items)
+    if time.time() - since > limit:
+        remedy = f"mend the schedule or that cloud's reconciler, then: {context.own_command('drift --wait')}"
+        yield Finding("broken", f"{cloud} has had no whole sweep for {age(since)}", remedy)
+    for item in items:
+        if trouble := item.get("trouble"):
+            remedy = f"once that has passed: {context.own_command('drift --wait')}"
+            yield Finding("broken", f"the last sweep could not read every {item['sk']}: {trouble}", remedy)
+
+
+def _unswept_since(context: CheckContext, item: Item) -> float:
+    if "swept_at" in item:
+        return float(item["swept_at"])
+    records = Record.of_kind(context.stack.table, KindKey.parse(item["sk"]))
+    return min((record.declaration.created_at for record in records), default=time.time())

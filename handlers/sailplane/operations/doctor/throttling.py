@@ -1,0 +1,76 @@
+"""Whether the functions fit Lambda's quota, and whether their queues allow for the times when they do not."""
+
+from collections.abc import Iterable, Iterator
+
+from sailplane.manifests.values import Values
+from sailplane.operations.doctor.context import CheckContext, Finding, or_else
+
+_CONCURRENCY_QUOTA = "L-B99A9384"
+_ROOMY_QUOTA = 1000
+"""What AWS gives an established account."""
+_VISIBILITY_FACTOR = 6
+"""AWS's advice. It gives Lambda the time to retry a batch that it throttled."""
+
+
+def concurrency(context: CheckContext) -> Iterator[Finding]:
+    service, shared = context.client("lambda"), 0
+    limits = {_function_of(mapping): _limit_of(mapping) for mapping in _queue_mappings(context)}
+    for name, function in context.resources_of("AWS::Lambda::Function").items():
+        # A schedule runs one invocation at a time, and a stream's are brief.
+        wanted = limits.get(function, 1)
+        reserved = service.get_function_concurrency(FunctionName=function).get("ReservedConcurrentExecutions")
+        if wanted is None:
+            remedy = "give its event source mapping the MaximumConcurrency that template.yaml has"
+            yield Finding("warning", f"nothing limits how many of {name} its queue starts", remedy)
+        elif reserved is None:
+            shared += wanted
+        elif reserved < wanted:
+            message = f"{name} may need to run {wanted} at once, and its reserved concurrency is {reserved}"
+            remedy = context.aws_command(f"lambda delete-function-concurrency --function-name {function}")
+            yield Finding("warning" if reserved else "broken", message, remedy)
+
+    quota = service.get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
+    message = f"the stack may run {shared} functions at once, and the account's quota leaves {quota}"
+    if shared <= quota:
+        yield Finding("ok", message)
+        return
+    request = context.aws_command(
+        "service-quotas request-service-quota-increase --service-code lambda"
+        f" --quota-code {_CONCURRENCY_QUOTA} --desired-value {_ROOMY_QUOTA + shared}"
+    )
+    remedy = f"lower the parameters ReconcileConcurrency and IntakeConcurrency, or: {request}"
+    yield Finding("warning", f"{message}, so a burst is throttled and some work waits for minutes", remedy)
+
+
+def visibility(context: CheckContext) -> Iterable[Finding]:
+    healthy = f"each queue's visibility timeout is at least {_VISIBILITY_FACTOR} times its function's timeout"
+    return or_else(_short_timeouts(context), healthy)
+
+
+def _short_timeouts(context: CheckContext) -> Iterator[Finding]:
+    queues = {url.rpartition("/")[2]: (name, url) for name, url in context.resources_of("AWS::SQS::Queue").items()}
+    for mapping in _queue_mappings(context):
+        name, url = queues[mapping["EventSourceArn"].rpartition(":")[2]]
+        timeout = context.client("lambda").get_function_configuration(FunctionName=_function_of(mapping))["Timeout"]
+        reply = context.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["VisibilityTimeout"])
+        actual, least = int(reply["Attributes"]["VisibilityTimeout"]), _VISIBILITY_FACTOR * timeout
+        if actual < least:
+            message = (
+                f"{name}'s visibility timeout is {actual} seconds, and its function's timeout of {timeout} needs"
+                f" {least}, so throttling can turn sound messages into dead letters"
+            )
+            command = f"sqs set-queue-attributes --queue-url {url} --attributes VisibilityTimeout={least}"
+            yield Finding("broken", message, context.aws_command(command))
+
+
+def _queue_mappings(context: CheckContext) -> list[Values]:
+    return [mapping for mapping in context.mappings.values() if mapping["EventSourceArn"].split(":")[2] == "sqs"]
+
+
+def _function_of(mapping: Values) -> str:
+    return str(mapping["FunctionArn"].split(":")[6])
+
+
+def _limit_of(mapping: Values) -> int | None:
+    limit: int | None = mapping.get("ScalingConfig", {}).get("MaximumConcurrency")
+    return limit

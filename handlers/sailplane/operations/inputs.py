@@ -1,0 +1,184 @@
+"""Reads manifests from this machine, builds the folders that have a kustomization, and validates the result."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sailplane.engine.sources.capacity import storage_errors
+from sailplane.kinds import CATALOG
+from sailplane.manifests import kustomization
+from sailplane.manifests.cluster import CHART_FILE
+from sailplane.manifests.documents import MAX_FILE_BYTES, NOTHING_DECLARED, Document, Loaded, Remark, is_manifest_file
+from sailplane.manifests.loading import load_files
+from sailplane.manifests.parsing import has_only_comments
+from sailplane.operations import Notify
+from sailplane.operations.kustomize import Build
+from sailplane.query.errors import Failure, InvalidManifests
+from sailplane.query.text import abridged, counted
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file, or what kustomize built. That goes by its kustomization's path, which no edit to the sources moves."""
+
+    path: Path
+    content: bytes
+    build: Build | None = None
+
+    @property
+    def label(self) -> str:
+        return self.build.label if self.build else str(self.path)
+
+
+def read_documents(names: Iterable[str], notify: Notify) -> list[Document]:
+    return validated(read_inputs(names, notify), notify)
+
+
+def read_inputs(names: Iterable[str], notify: Notify) -> list[Input]:
+    """What `-f` names. A file that is named twice, or by itself and through its folder, is read once."""
+    found: dict[tuple[Path, bool], Input] = {}
+    for name in dict.fromkeys(names):
+        files = read_path(path_of(name), notify) if name != "-" else [_standard_input()]
+        for file in files:
+            found.setdefault((file.path.absolute(), file.build is None), file)
+    return list(found.values())
+
+
+def path_of(name: str) -> Path:
+    if not name:
+        # Most likely an unset variable, and Path would take it for the current folder.
+        raise Failure("the path is empty; write . for the current folder")
+    return Path(name)
+
+
+def read_path(path: Path, notify: Notify) -> list[Input]:
+    """The file itself, or those at any depth of the folder. What cannot be read is an error, never an omission."""
+    try:
+        if not path.is_dir():
+            return [_file(path)]
+        found = list(_walk(path, ()))
+    except OSError as error:
+        raise Failure(f"cannot read {error.filename}: {error.strerror}") from None
+    if not found:
+        raise Failure(f"{path} has no .yaml, .yml or .json files")
+    builds = _outermost([entry for entry in found if isinstance(entry, Build)], notify)
+    return [*(_file(entry) for entry in found if isinstance(entry, Path)), *(_built(b, notify) for b in builds)]
+
+
+def is_hidden(name: str) -> bool:
+    """Such as `.git` and `.github`, which hold YAML and JSON of other sorts."""
+    return name.startswith(".")
+
+
+def validated(files: Sequence[Input], notify: Notify) -> list[Document]:
+    """Each document's `file` is the path of its input."""
+    by_label = {file.label: file for file in files}
+    loaded = load_files({label: file.content for label, file in by_label.items()}, CATALOG)
+
+    def described(remark: Remark) -> str:
+        build = by_label[remark.file].build
+        return str(build.traced(remark) if build else remark)
+
+    for notice in loaded.notices:
+        notify(described(notice))
+    if errors := errors_in(loaded):
+        count = f"{counted(len(errors), 'error')} in {counted(len({error.file for error in errors}), 'file')}"
+        raise InvalidManifests(f"found {count}", map(described, errors))
+    return [replace(document, file=str(by_label[document.file].path)) for document in loaded.documents]
+
+
+def errors_in(loaded: Loaded) -> list[Remark]:
+    """All that the stack would reject the files for."""
+    return loaded.errors or [error for document in loaded.documents for error in storage_errors(CATALOG, document)]
+
+
+def _standard_input() -> Input:
+    return Input(Path("<stdin>"), sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
+
+
+def _file(path: Path) -> Input:
+    """Helm writes a comment alone for a template that is switched off."""
+    content = _read(path)
+    return Input(path, NOTHING_DECLARED if has_only_comments(content) else content)
+
+
+def _built(build: Build, notify: Notify) -> Input:
+    if unused := sorted(map(str, _unused_by(build))):
+        notify(f"skipped what {build.kustomization} does not list: {', '.join(abridged(unused, 5))}")
+    for warning in build.warnings:
+        notify(warning)
+    # The bucket reads no key without an extension, which `Kustomization` would be.
+    path = build.kustomization
+    return Input(path if path.suffix else path.with_name("kustomization.yaml"), build.output or NOTHING_DECLARED, build)
+
+
+def _unused_by(build: Build) -> Iterator[Path]:
+    for folder, folders, names in os.walk(build.kustomization.parent):
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        paths = (Path(folder, name) for name in names if is_manifest_file(name) and not is_hidden(name))
+        yield from (path for path in paths if path not in build.sources)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Failure(f"cannot read {path}: {error.strerror}") from None
+
+
+def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path | Build]:
+    real = folder.resolve()
+    if real in ancestors:
+        raise Failure(f"{folder} links back to a folder that holds it")
+    paths = [path for path in sorted(folder.iterdir()) if not is_hidden(path.name)]
+    if any(path.name == CHART_FILE for path in paths):
+        name = shlex.quote(real.name)
+        command = f"helm template {name} {shlex.quote(str(folder))} > rendered/{name}.yaml"
+        raise Failure(f"{folder} is a Helm chart; render it with `{command}`, and use the folder rendered")
+    # Its kustomization alone says which of a folder's files count, and how.
+    if own := next((path for path in paths if path.name in kustomization.FILE_NAMES), None):
+        yield _build_of(own)
+        return
+    for path in paths:
+        path.stat()  # A broken link may have led to a folder of manifests.
+        if path.is_dir():
+            yield from _walk(path, (*ancestors, real))
+        elif is_manifest_file(path.name):
+            yield path
+
+
+def _build_of(file: Path) -> Build:
+    # Like kustomize, go up from where the folder really is, if it was reached through a link.
+    real = file.parent.resolve()
+    used = kustomization.used_files((real / file.name).as_posix(), os.path.isfile, lambda name: _read(Path(name)))
+    return Build(file, {_as_reached(Path(name), real, file.parent): _read(Path(name)) for name in used})
+
+
+def _as_reached(path: Path, real: Path, folder: Path) -> Path:
+    """The path by way of the folder as the user named it, if that leads to the same file."""
+    if path.is_relative_to(real):
+        return folder / path.relative_to(real)
+    short = Path(os.path.normpath(folder / os.path.relpath(path, real)))
+    return short if short.resolve() == path.resolve() else path
+
+
+def _outermost(builds: Sequence[Build], notify: Notify) -> Iterator[Build]:
+    """A base is built as part of its overlays. By itself it would declare their resources again, unpatched."""
+    uses = {_real(build.kustomization): set(map(_real, build.sources)) for build in builds}
+    for build in builds:
+        own = _real(build.kustomization)
+        # Where two use each other, it is for kustomize to report the cycle.
+        if any(own in used and other not in uses[own] for other, used in uses.items()):
+            continue
+        if build.is_component:
+            notify(f"{build.kustomization}: skipped this Component: no kustomization here uses it")
+        else:
+            yield build
+
+
+def _real(path: Path) -> Path:
+    return path.parent.resolve() / path.name

@@ -1,0 +1,126 @@
+"""Builds a folder with the real kustomize, and traces an error in the result back to the files that it came from."""
+
+import os
+import posixpath
+import re
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from sailplane.manifests.documents import Remark, is_manifest_file
+from sailplane.manifests.kustomization import read_kustomization
+from sailplane.manifests.nodes import Node
+from sailplane.manifests.parsing import parse
+from sailplane.manifests.values import format_path
+from sailplane.query.errors import Failure
+
+_PROGRAMS = (("kustomize", "build"), ("kubectl", "kustomize"))
+_SECRETS = re.compile(rb"kind\W+Secret\b|secretGenerator|stringData")
+
+
+@dataclass(frozen=True)
+class Build:
+    kustomization: Path
+    sources: Mapping[Path, bytes]
+    """The files on this machine that it uses, the kustomization first."""
+
+    @property
+    def label(self) -> str:
+        """Stands for a file's name in errors, whose lines are those that this command prints."""
+        return f"kustomize build {self.kustomization.parent}"
+
+    @property
+    def is_component(self) -> bool:
+        return read_kustomization(self.sources[self.kustomization]).at("kind").text == "Component"
+
+    def source_keys(self, key: str) -> list[str]:
+        """Where the sources would be in the bucket, with the kustomization at this key."""
+        relative = (Path(os.path.relpath(path, self.kustomization.parent)).as_posix() for path in self.sources)
+        return [posixpath.normpath(posixpath.join(posixpath.dirname(key), path)) for path in relative]
+
+    @property
+    def output(self) -> bytes:
+        return self._result.stdout
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{self.label}: {line.removeprefix('# ')}" for line in self._complaints(self._result.stderr)]
+
+    @cached_property
+    def _result(self) -> subprocess.CompletedProcess[bytes]:
+        folder = self.kustomization.parent
+        # Kustomize passes over an empty file, as after a failed render, and its resources would be deleted.
+        for path, content in self.sources.items():
+            if is_manifest_file(path.name) and not content.strip():
+                raise Failure(f"{path} is empty, so {folder} was not built with kustomize")
+        program, verb = _program(self.kustomization)
+        try:
+            # An absolute path can pass for neither an option nor a URL.
+            done = subprocess.run([program, verb, folder.resolve()], stdin=subprocess.DEVNULL, capture_output=True)
+        except OSError as error:
+            raise Failure(f"cannot build {folder} with kustomize: {program}: {error.strerror}") from None
+        if done.returncode:
+            command = f"{Path(program).name} {verb} {folder}"
+            withheld = [*self._syntax_errors(), "its own message may quote a Secret; run it to see that"]
+            raise Failure(f"`{command}` failed", self._complaints(done.stderr) or withheld)
+        return done
+
+    def traced(self, remark: Remark) -> Remark:
+        """Adds the resource that a line of the output belongs to, and where the field was written."""
+        built = next((root for root in reversed(self._built) if root.line <= (remark.line or 0)), None)
+        if built is None:
+            return remark
+        kind, name = built.at("kind").text, built.at("metadata", "name").text
+        # A prefix or a suffix may have been added to the name.
+        akin = [(path, root) for path, root in self._written[kind] if root.at("metadata", "name").text in name]
+        longest = max((len(root.at("metadata", "name").text) for _, root in akin), default=0)
+        origins = [(path, root) for path, root in akin if len(root.at("metadata", "name").text) == longest]
+        places = [f"{path}:{line}" for path, root in origins for line in _lines_of(remark.path, root)]
+        if not places:  # The field is missing, or comes from the kustomization.
+            places = [*(f"{path}:{root.line}" for path, root in origins), str(self.kustomization)]
+        return replace(remark, message=f"{remark.message} (in {kind}/{name}, from {' and '.join(places)})")
+
+    def _complaints(self, stderr: bytes) -> list[str]:
+        """Kustomize quotes the patches and values that it cannot read."""
+        if any(map(_SECRETS.search, (stderr, *self.sources.values()))):
+            return []
+        return stderr.decode(errors="replace").splitlines()
+
+    def _syntax_errors(self) -> Iterator[Remark]:
+        for path, content in self.sources.items():
+            if is_manifest_file(path.name) and (failure := parse(content).failure):
+                yield Remark(str(path), failure.line, "", failure.message)
+
+    @cached_property
+    def _built(self) -> list[Node]:
+        return [tree.root for tree in parse(self.output).trees]
+
+    @cached_property
+    def _written(self) -> Mapping[str, list[tuple[Path, Node]]]:
+        """The manifests and merge patches in the sources, by kind."""
+        written = defaultdict(list)
+        for path, content in self.sources.items():
+            for tree in parse(content).trees if is_manifest_file(path.name) else ():
+                for item in tree.items if tree.is_list else [tree]:
+                    written[item.root.at("kind").text].append((path, item.root))
+        return written
+
+
+def _program(kustomization: Path) -> tuple[str, str]:
+    for name, verb in _PROGRAMS:
+        if program := shutil.which(name):
+            return program, verb
+    raise Failure(f"{kustomization} has to be built, and neither kustomize nor kubectl is on the PATH; install one")
+
+
+def _lines_of(wanted: str, node: Node, path: tuple[str | int, ...] = ()) -> Iterator[int]:
+    if format_path(path) == wanted:
+        yield node.line
+    elif wanted.startswith(format_path(path)):
+        children: list[tuple[str | int, Node]] = [*node.fields.items(), *enumerate(node.entries)]
+        for step, child in children:
+            yield from _lines_of(wanted, child, (*path, step))

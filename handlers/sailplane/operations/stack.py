@@ -1,0 +1,65 @@
+"""A deployed stack, as commands use it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sailplane.engine.store.services import Services, Settings
+from sailplane.engine.store.table import Table
+from sailplane.manifests.values import Values
+from sailplane.query.errors import Failure
+
+if TYPE_CHECKING:
+    from sailplane.adapters.encryption import Encryption
+    from sailplane.adapters.s3 import S3Bucket
+    from sailplane.adapters.wiring import Wiring
+
+
+@dataclass(frozen=True)
+class Stack:
+    wiring: "Wiring"
+    queue_url: str
+    sweep_function: str
+
+    @property
+    def services(self) -> Services:
+        return self.wiring.services
+
+    @property
+    def settings(self) -> Settings:
+        return self.wiring.settings
+
+    @property
+    def table(self) -> Table:
+        return self.services.table
+
+    @property
+    def bucket(self) -> "S3Bucket":
+        return self.wiring.bucket
+
+    @property
+    def encryption(self) -> "Encryption":
+        return self.wiring.encryption
+
+    def send(self, body: str) -> str:
+        """Returns the message's id."""
+        return str(self.wiring.clients.get("sqs").send_message(QueueUrl=self.queue_url, MessageBody=body)["MessageId"])
+
+    def start_sweep(self) -> Values:
+        reply = self.wiring.clients.get("lambda").invoke(FunctionName=self.sweep_function, Payload=b"{}")
+        payload: Values = json.load(reply["Payload"])
+        if reply.get("FunctionError"):
+            raise Failure(f"the sweep could not start: {payload.get('errorMessage') or payload.get('errorType')}")
+        return payload
+
+
+@contextmanager
+def connected(name: str) -> Iterator[Stack]:
+    """Within the block, whatever goes wrong with AWS becomes a `Failure`."""
+    # The SDK is slow to import, and a command's help and completion do without it.
+    from sailplane.operations import aws
+
+    with aws.explained():
+        yield Stack(*aws.find_stack(name))

@@ -1,0 +1,257 @@
+"""Puts files into the bucket, in an order that is safe, and tells when the stack has read them."""
+
+import hashlib
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sailplane.engine.api.sync_stamps import SyncStamp, marker_key
+from sailplane.engine.store.files import Source
+from sailplane.manifests.documents import MAX_FILE_BYTES, Document, is_manifest_file
+from sailplane.manifests.envelope import encrypted_size
+from sailplane.manifests.keys import SECRET, ResourceKey
+from sailplane.manifests.managed import ManagedResource
+from sailplane.operations import Notify, inputs
+from sailplane.operations.following import Goal
+from sailplane.operations.stack import Stack
+from sailplane.query.errors import Failure
+from sailplane.query.polling import Deadline, polls
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import StatusSummary, phase_of
+from sailplane.query.text import brief
+
+_MAX_KEY_BYTES = 1000  # S3 takes 1,024, and the table puts a prefix before it.
+_SECRET_TEXT = re.compile(rb"kind\W+Secret\b|stringData|secretGenerator")
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    key: str
+    """Its name in the bucket."""
+    content: bytes
+    documents: Sequence[Document]
+    built_from: Sequence[str] = ()
+    """If kustomize built it, the keys that its sources would have as plain files."""
+
+    @cached_property
+    def is_secret(self) -> bool:
+        """A Secret that is commented out counts too."""
+        if any(document.key.kind_key == SECRET for document in self.documents):
+            return True
+        return bool(_SECRET_TEXT.search(self.content.replace(b"\0", b"")))  # UTF-16 has a zero byte for each letter.
+
+    @property
+    def has_configs(self) -> bool:
+        return not all(isinstance(document.manifest, ManagedResource) for document in self.documents)
+
+
+def local_files(keyed: Mapping[str, inputs.Input], notify: Notify) -> list[LocalFile]:
+    """Validates the files that are to have these keys."""
+    for key, file in keyed.items():
+        if not key.isprintable() or len(key.encode()) > _MAX_KEY_BYTES:
+            raise Failure(
+                f"{file.path} needs a name of printable characters, and at most {_MAX_KEY_BYTES:,} bytes of them"
+            )
+    documents = defaultdict(list)
+    for document in inputs.validated(list(keyed.values()), notify):
+        documents[document.file].append(document)
+    return [
+        LocalFile(key, file.content, documents[str(file.path)], file.build.source_keys(key) if file.build else ())
+        for key, file in keyed.items()
+    ]
+
+
+@dataclass
+class Sync:
+    """A change that is made through the bucket."""
+
+    stack: Stack
+    files: Sequence[LocalFile]
+    prefix: str
+    """The folder of the bucket, empty or ending in a slash."""
+    prune: bool
+    """Whether to remove the files that earlier syncs to this prefix brought, and this one does not."""
+    _versions: dict[str, str] = field(default_factory=dict)
+    _superseded: dict[str, Source] = field(default_factory=dict)
+    """What the table held about each changed file. A file that could not be read has no version to tell it by."""
+    _removals: dict[ResourceKey, Goal] = field(default_factory=dict)
+
+    def run(self, deadline: Deadline, tell: Callable[[str, str], None]) -> None:
+        """Calls `tell` with each key and what became of it."""
+        bucket, marker = self.stack.bucket, marker_key(self.prefix)
+        # A sync that was cut short and the one that finishes it are one change.
+        stamp = (marker in self._listed and bucket.stamp_of(marker)) or SyncStamp(self.prefix, time.time())
+        for file in self.files:
+            if version := self._stored_version(file, self._listed.get(file.key)):
+                self._versions[file.key] = version
+        unchanged = set(self._versions)
+        # First, so that nothing is uploaded if KMS refuses.
+        uploads = {file.key: self._as_stored(file) for file in self.files if file.key not in unchanged}
+        self._superseded = {key: source for key, source in self._sources_before.items() if key not in unchanged}
+        # Until the marker is gone, the stack does not take half of a move or a rename for the whole change.
+        if is_marked := len(self.files) - len(unchanged) + len(self._pruned) > 1:
+            bucket.write(marker, b"", stamp)
+
+        for wave in _waves(self.files):
+            for file in wave:
+                if file.key not in unchanged:
+                    self._versions[file.key] = bucket.write(file.key, uploads[file.key], stamp)
+                elif not self._was_synced_here(file.key):
+                    self._versions[file.key] = bucket.restamp(file.key, self._versions[file.key], stamp)
+                tell(file.key, "unchanged" if file.key in unchanged else "uploaded")
+            if len(self._versions) < len(self.files):
+                self._let_be_read([file.key for file in wave], deadline)
+        for key in self._pruned:
+            bucket.restamp(key, self._listed[key], stamp._replace(prunes=True))
+            bucket.remove(key)
+            tell(key, "pruned" if self._is_left_out(key) else "replaced by what kustomize built")
+        if is_marked or marker in self._listed:
+            bucket.remove(marker)
+
+    def changes(self) -> dict[str, bytes | None]:
+        """What `run` would write to the bucket, in its order, with None for a removal."""
+        files = (file for wave in _waves(self.files) for file in wave)
+        uploads = {f.key: f.content for f in files if not self._stored_version(f, self._listed.get(f.key))}
+        return {**uploads, **dict.fromkeys(self._pruned)}
+
+    def is_pruned(self, key: str) -> bool:
+        """Also true of a file that is gone already, as its resources may still be on their way out."""
+        return key in self._pruned if key in self._listed else self._is_left_out(key)
+
+    def spared(self) -> list[str]:
+        """The files under the prefix that the folder lacks, and that `--prune` leaves because they are others'."""
+        return [key for key in self._listed if self._is_left_out(key) and key not in self._pruned]
+
+    def unread(self) -> dict[str, StatusSummary]:
+        sources = self._sources()
+        leaving = {key: StatusSummary("Removing") for key in sources if self.is_pruned(key)}
+        if leaving and (returned := leaving.keys() & self.stack.bucket.versions()):
+            raise Failure(f"someone has uploaded {min(returned)} since this sync began")
+        return self._unread(list(self._versions), sources) | leaving
+
+    def goals(self, snapshot: Snapshot) -> list[Goal]:
+        goals = {d.key: Goal(d.key, d.body, file.key) for file in self.files for d in file.documents}
+        for record in snapshot.all():
+            file = record.declaration.file
+            if record.withdrawn and file and (file in self._versions or self.is_pruned(file)):
+                goals.setdefault(record.key, Goal(record.key))
+        self._removals |= {key: goal for key, goal in goals.items() if goal.body is None}
+        # A removal that is over has no record any more. One that another file has declared since is not ours.
+        return [
+            *goals.values(),
+            *(g for key, g in self._removals.items() if key not in goals and not snapshot.get(key)),
+        ]
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {file.key for file in self.files}
+
+    @cached_property
+    def _listed(self) -> dict[str, str]:
+        return self.stack.bucket.versions()
+
+    @cached_property
+    def _sources_before(self) -> dict[str, Source]:
+        return self._sources()
+
+    @cached_property
+    def _pruned(self) -> list[str]:
+        asked = [key for key in self._listed if self._is_left_out(key) and self._was_synced_here(key)]
+        return [*asked, *self._replaced_by_builds(besides=asked)]
+
+    def _replaced_by_builds(self, besides: Sequence[str]) -> list[str]:
+        """The sources of a build, where they were uploaded unbuilt. They would go on owning their resources."""
+        sources = {key for file in self.files for key in file.built_from if key.startswith(self.prefix)}
+        replaced = sorted(filter(is_manifest_file, (sources & self._listed.keys()) - self._keys - set(besides)))
+        declared = {document.key for file in self.files for document in file.documents}
+        lost = [
+            f"{record.key.label}, in {record.declaration.file}"
+            for record in (Snapshot(self.stack.table).all() if replaced else ())
+            if record.declaration.file in replaced and not record.withdrawn and record.key not in declared
+        ]
+        if lost:
+            raise Failure(
+                "the bucket holds files unbuilt, with resources that kustomize renames or leaves out; have the build "
+                f"declare them, or remove those files from s3://{self.stack.bucket.name}, which deletes them",
+                lost,
+            )
+        return replaced
+
+    def _is_left_out(self, key: str) -> bool:
+        if not self.prune or key in self._keys or not (key.startswith(self.prefix) and is_manifest_file(key)):
+            return False
+        # Hidden files are not looked for on this machine, so their absence from the upload means nothing.
+        return not any(map(inputs.is_hidden, key.removeprefix(self.prefix).split("/")))
+
+    def _was_synced_here(self, key: str) -> bool:
+        stamp = self.stack.bucket.stamp_of(key)
+        return stamp is not None and stamp.prefix == self.prefix
+
+    def _as_stored(self, file: LocalFile) -> bytes:
+        return self.stack.encryption.encrypt(file.content, file.key) if file.is_secret else file.content
+
+    def _stored_version(self, file: LocalFile, version: str | None) -> str | None:
+        """The version in the bucket, if that has this very content, and has it encrypted if it must be."""
+        if version and file.is_secret:
+            stored = self.stack.bucket.read(file.key, encrypted_size(len(file.content)))
+            return (
+                stored.version
+                if stored and self.stack.encryption.holds(stored.content, file.content, file.key)
+                else None
+            )
+        if version is None or version == hashlib.md5(file.content, usedforsecurity=False).hexdigest():
+            return version
+        # An ETag is not the content's MD5 under KMS encryption, or after an upload in parts.
+        stored = self.stack.bucket.read(file.key, MAX_FILE_BYTES + 1)
+        return stored.version if stored and stored.content == file.content else None
+
+    def _let_be_read(self, keys: list[str], deadline: Deadline) -> None:
+        for _ in polls(deadline):
+            unread = self._unread(keys, self._sources())
+            if not unread:
+                return
+            deadline.report("The stack reads configs and Secrets before the rest is uploaded", unread)
+        raise Failure(
+            f"the stack has not read {min(unread)} within {brief(deadline.timeout)}, so the rest was not uploaded"
+        )
+
+    def _sources(self) -> dict[str, Source]:
+        return {source.file: source for source in Source.all(self.stack.table)}
+
+    def _unread(self, keys: list[str], sources: Mapping[str, Source]) -> dict[str, StatusSummary]:
+        unread = {}
+        for key in keys:
+            source = sources.get(key)
+            phase = phase_of(source, self._versions[key])
+            if source and phase == "Rejected" and source != self._superseded.get(key):
+                raise Failure(f"the stack rejected {key}", source.errors)
+            if phase != "Read":
+                unread[key] = StatusSummary("Reading")
+        listed = self.stack.bucket.versions() if unread else {}
+        if replaced := [key for key in unread if listed.get(key) != self._versions[key]]:
+            raise Failure(f"someone has changed or removed {replaced[0]} since this sync began")
+        return unread
+
+
+def _waves(files: Sequence[LocalFile]) -> Iterator[list[LocalFile]]:
+    """Configs come before their users: until `default` is read, its absence means the stack's own account."""
+    providers = [file for file in files if file.has_configs]
+    while providers:
+        # Where files need each other, the next best thing is to start with those that hold a default.
+        defaults = [f for f in providers if any(_is_default_config(document) for document in f.documents)]
+        wave = [file for file in providers if not _needs_any(file, providers)] or defaults or providers
+        yield wave
+        providers = [file for file in providers if file not in wave]
+    yield [file for file in files if not file.has_configs]
+
+
+def _needs_any(file: LocalFile, providers: Sequence[LocalFile]) -> bool:
+    needs = {key for d in file.documents if isinstance(d.manifest, ManagedResource) for key in d.manifest.needs()}
+    return bool(needs) and any(d.key in needs for other in providers if other is not file for d in other.documents)
+
+
+def _is_default_config(document: Document) -> bool:
+    return document.key.name == "default" and document.key.kind.endswith("ProviderConfig")
