@@ -28,7 +28,8 @@ def install_libraries(requirements: list[Path], architecture: str, folder: Path)
 
 def copy_sailplane(folder: Path) -> None:
     def left_out(parent: str, names: list[str]) -> list[str]:
-        return ["__pycache__", *(("cli", "sandbox") if Path(parent) == HANDLERS / "sailplane" else ())]
+        undeployed = ("cli", "operations", "query", "sandbox")
+        return ["__pycache__", *(undeployed if Path(parent) == HANDLERS / "sailplane" else ())]
 
     shutil.copytree(HANDLERS / "sailplane", folder / "sailplane", ignore=left_out)
 
