@@ -11,7 +11,7 @@ from sailplane.engine.api.sync_stamps import SyncStamp
 
 
 def test_a_version_is_the_same_in_a_write_a_read_and_a_listing(estate):
-    bucket = estate.services.bucket
+    bucket = estate.bucket
     stamp = SyncStamp("a b/", 12.5)
     first, second = bucket.write("a b/é+.yaml", b"first", stamp), bucket.write("a b/é+.yaml", b"second", stamp)
     assert first != second
@@ -27,15 +27,15 @@ def test_the_history_of_a_file_outlasts_it_and_holds_no_other_file(estate):
     for key, text in (("a.yaml", "first"), ("a.yaml.bak", "other"), ("a.yaml", "second")):
         estate.upload(key, text)
     estate.remove("a.yaml")
-    assert [stored.content for stored in estate.services.bucket.history("a.yaml", 100)] == [b"second", b"first"]
+    assert [stored.content for stored in estate.bucket.history("a.yaml", 100)] == [b"second", b"first"]
 
 
 @pytest.mark.parametrize("text", ["upload 1.000000 /elsewhere/", "upload nan /", "upload", ""])
 def test_a_stamp_that_no_sync_gave_this_file_counts_as_none(estate, text):
     name = estate.env["SAILPLANE_BUCKET"]
     estate.aws("s3").put_object(Bucket=name, Key="red/a.yaml", Body=b"", Metadata={"sailplane-sync": text})
-    assert estate.services.bucket.stamp_of("red/a.yaml") is None
-    assert estate.services.bucket.stamp_of("absent.yaml") is None
+    assert estate.bucket.stamp_of("red/a.yaml") is None
+    assert estate.bucket.stamp_of("absent.yaml") is None
 
 
 def test_only_a_missing_key_is_taken_for_a_removed_file(estate):
@@ -46,7 +46,7 @@ def test_only_a_missing_key_is_taken_for_a_removed_file(estate):
     ):
         fault = estate.fail("s3:GetObject", code, status, times=3)
         with pytest.raises(problem, match=code):
-            estate.services.bucket.read("a.yaml", 100)
+            estate.bucket.read("a.yaml", 100)
         fault.remaining = 0
 
 

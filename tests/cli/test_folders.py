@@ -56,7 +56,7 @@ def test_a_file_that_is_left_with_comments_withdraws_its_resources(cli, estate, 
     assert "goes" in cli(f"sync estate --dry-run {prune}", code=1).out
     cli(f"sync estate --wait {prune}")
     assert {"stays", "goes"} & set(roles(estate)) == {"stays"}
-    assert b"hunter2" not in estate.services.bucket.read("b.yaml", 1000).content
+    assert b"hunter2" not in estate.bucket.read("b.yaml", 1000).content
     assert cli(f"sync estate {prune}").lines == ["a.yaml unchanged", "b.yaml unchanged"]
 
 

@@ -92,8 +92,8 @@ def test_a_rename_may_span_the_files_of_a_sync_that_is_cut_short(cli, estate, wr
 def test_half_of_a_sync_deletes_nothing(cli, estate, write):
     write("estate/a.yaml", role("moving"), role("staying"))
     cli("sync estate --wait")
-    estate.services.bucket.write(marker_key(""), b"", SyncStamp("", 0))
-    estate.services.bucket.write("a.yaml", write("half.yaml", role("staying")).read_bytes(), SyncStamp("", 1))
+    estate.bucket.write(marker_key(""), b"", SyncStamp("", 0))
+    estate.bucket.write("a.yaml", write("half.yaml", role("staying")).read_bytes(), SyncStamp("", 1))
     estate.run()
     assert "has not finished" in estate.message("Role/moving", "UpToDate")
 

@@ -2,14 +2,16 @@
 
 import json
 import shutil
+import time
 from collections import defaultdict
 
 import yaml
 
 from sailplane.cli.main import main
+from sailplane.engine.api.sync_stamps import SyncStamp
 from tests.support.estate import READS
 
-HARMLESS = (*READS, "Query", "AssumeRole")
+HARMLESS = (*READS, "HeadObject", "Query", "AssumeRole")
 _CODES = {"same": 0, "differs": 1, "incomplete": 2}
 _OUTCOMES = ("Created", "Adopted", "Deleted", "Orphaned")
 _EVENTS = {"create": "Created", "adopt": "Adopted", "take-over": "Adopted", "delete": "Deleted", "orphan": "Orphaned"}
@@ -84,13 +86,16 @@ class Repository:
 
     def sync(self):
         """As the command does, but it lets the stack read all the files at once."""
+        bucket, stamp = self.bucket, SyncStamp("", time.time())
         paths = {path.name: path for path in self.folder.iterdir()}
-        for key in self.services.bucket.versions().keys() - paths.keys():
-            self.remove(key)
         for key, path in paths.items():
-            stored = self.services.bucket.read(key, 2**20)
+            stored = bucket.read(key, 2**20)
             if not stored or stored.content != path.read_bytes():
-                self.upload(key, path.read_bytes())
+                bucket.write(key, path.read_bytes(), stamp)
+        for key, version in bucket.versions().items():
+            if key not in paths:
+                bucket.restamp(key, version, stamp._replace(prunes=True))
+                bucket.remove(key)
         self.finish()
 
     def finish(self):

@@ -127,8 +127,11 @@ def test_a_pause_shows_what_it_keeps_back(repo):
     assert (plan.result, plan["Role/kept"]["reason"]) == ("differs", "paused by its manifest")
 
     brake(repo, "pause")
-    plan = repo.plan(KEPT, role("worker", description="two"), role("new"))
+    plan = repo.plan(KEPT, role("worker", description="one"), role("new"))
     assert plan.actions == {"Role/new": "create", "Role/worker": "paused", "Role/old": "delete"}
+    plan = repo.plan(KEPT, role("worker", description="two"), role("new"))
+    assert plan.actions == {"Role/new": "create", "Role/worker": "paused", "Role/old": "held"}
+    assert "Role/worker, which may replace it" in plan["Role/old"]["reason"]
     assert plan.json["notices"][0].startswith("the stack is paused since")
     repo.services.table.update(pausing(STACK_ITEM, None))
     repo.carry_out(plan)

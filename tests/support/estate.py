@@ -40,6 +40,8 @@ class Estate:
         settings = Settings(stack.env["SAILPLANE_STACK"], ACCOUNT, REGION, grace_seconds=2)
         wiring = Wiring(settings, Clients(boto3.Session()), stack.env["SAILPLANE_BUCKET"], stack.env["SAILPLANE_TABLE"])
         self.services = wiring.services
+        self.bucket = wiring.bucket
+        """As S3 has it. The one in `services` decrypts, and only reads."""
 
     def __getattr__(self, name):
         return getattr(self.stack, name)

@@ -32,7 +32,8 @@ def test_each_set_does_just_what_it_lists_to_an_existing_resource(estate, widget
     for letters in ACCEPTED:
         widgets.add(letters)
     # The list decides, whatever the deletion policy says.
-    estate.apply(*(allowing(s, widget(s, size=2), deletionPolicy="Orphan" if "d" in s else "Delete") for s in ACCEPTED))
+    documents = {s: allowing(s, widget(s, size=2), deletionPolicy="Orphan" if "d" in s else "Delete") for s in ACCEPTED}
+    estate.apply(*(named_externally(document, name) for name, document in documents.items()))
     for letters in ACCEPTED:
         up_to_date = "Matches" if "u" in letters else "Differs"
         assert standing(estate, f"Widget/{letters}") == ("Available", "ReconcileSuccess", up_to_date), letters
@@ -84,7 +85,7 @@ def test_a_pause_stops_reads_and_writes_until_it_ends(estate, widgets):
     def paused(document, value="true"):
         return annotated(document, {"crossplane.io/paused": value})
 
-    estate.apply(widget("a"), paused(widget("b")), allowing("", widget("c")), paused(widget("d"), "True"))
+    estate.apply(widget("a"), paused(widget("b")), allowing("", widget("c")), paused(widget("d"), "false"))
     assert set(widgets.cloud_state) == {"a", "d"}
 
     widgets.reads.clear()
@@ -121,11 +122,13 @@ def test_adoption_tags_a_resource_unless_it_is_another_stack_s_or_cannot_match(e
     existing_role(estate, "taken", Tags=OTHER_STACK)
     existing_role(estate, "stranger", Path="/elsewhere/")
     estate.apply(role("free", maxSessionDuration=7200), role("taken", description="x"), role("stranger", path="/"))
+    assert [estate.hold(f"Role/{name}") for name in ("free", "taken", "stranger")] == ["adoption", None, None]
+    estate.approve("Role/free")
 
     free = cloud_role(estate, "free")
     assert (free["Description"], free["MaxSessionDuration"]) == ("kept", 7200)
     assert tags_of(free).keys() == {"theirs", "sailplane:stack", "sailplane:resource"}
-    assert history(estate, "Role/free") == ["Adopted", "Ready", "Updated"]
+    assert history(estate, "Role/free") == ["AdoptionHeld", "Adopted", "Ready", "Updated"]
     assert "belongs to the stack 999999999999/eu-west-1/other" in estate.message("Role/taken")
     assert "not adopted: spec.forProvider.path cannot change" in estate.message("Role/stranger")
 
@@ -154,5 +157,7 @@ def test_a_vpc_that_another_stack_takes_is_not_created_again(estate):
 
     ec2.delete_tags(Resources=[vpc_id], Tags=OTHER_STACK)
     estate.sweep()
+    assert estate.hold("VPC/main") == "adoption"
+    estate.approve("VPC/main")
     estate.assert_settled(1)
     assert (vpcs(estate), len(estate.events("Adopted"))) == ([vpc_id], 1)
