@@ -150,7 +150,7 @@ def test_forgetting_leaves_the_cloud_alone(cli, estate, write):
     assert cli("forget role queued").lines == ["role.iam.aws.crossplane.io/queued forgotten"]
     assert "Role/queued" not in estate.records()
     cli("forget role late --timeout 0", code=1)
-    assert "without that pause it would be deleted" in cli("resume role late", code=1).error
+    assert "resuming it now would delete it" in cli("resume role late", code=1).error
     assert cli("pause role late").lines == ["role.iam.aws.crossplane.io/late stays forgotten"]
 
     result = cli("forget vpc/main role/filed")

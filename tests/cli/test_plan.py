@@ -7,11 +7,11 @@ import sys
 import pytest
 from markdown_it import MarkdownIt
 
-from sailplane.cli.plans import planning
 from sailplane.cli.plans.markdown import as_markdown
 from sailplane.cli.plans.text import as_lines
 from sailplane.engine.plan.model import Entry, Plan, Step
 from sailplane.manifests.keys import ResourceKey
+from sailplane.operations import planning
 from tests.docs.pages import ROOT, blocks
 from tests.support.builders import role, subnet, vpc
 

@@ -208,7 +208,7 @@ def test_drift_waits_for_a_file_whose_event_was_lost(cli, estate):
 
 def test_names_are_completed_from_the_stack_or_not_at_all(cli, estate, monkeypatch):
     estate.apply(role("alpha"), role("also"), role("beta"), secret("login", a="b"))
-    monkeypatch.setattr(completion, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr(completion, "TIMEOUT_SECONDS", 120)
     monkeypatch.setenv("_SAILPLANE_COMPLETE", "complete_bash")
 
     def completed(words):

@@ -5,12 +5,12 @@ import subprocess
 import sys
 from typing import Any
 
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 _COMMAND = "import sys; from sailplane.cli.main import main; sys.exit(main())"
 
 
 def names_of(kind: str, options: dict[str, Any]) -> list[str]:
-    """In a process without the terminal, so that no slow network, error or prompt for a code reaches the shell."""
+    """Runs `get` in a detached process, so that a slow network, an error or an MFA prompt cannot disturb the shell."""
     words = ["get", "--output=name", *(["--all-namespaces"] if options.get("all_namespaces") else [])]
     words += [f"--{name}={options[name]}" for name in ("stack", "namespace") if options.get(name)]
     try:
@@ -20,7 +20,7 @@ def names_of(kind: str, options: dict[str, Any]) -> list[str]:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             start_new_session=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
             check=True,
         )
     except (OSError, subprocess.SubprocessError):

@@ -5,14 +5,14 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from sailplane.cli import commands, terminal
-from sailplane.cli.options import DEFAULT_STACK, STACK_HELP
-from sailplane.cli.plan_options import ERROR, asks_for_a_plan
+from sailplane.cli.options import DEFAULT_STACK, PLAN_ERROR, STACK_HELP
 from sailplane.query.errors import Failure
 
 _USAGE_ERROR = 2
@@ -29,7 +29,8 @@ class _Commands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name = args[0]
         if name in commands.SUMMARIES:
-            function = import_module(f"{commands.__name__}.{name}").command
+            module = next(module for module, names in commands.MODULES.items() if name in names)
+            function = getattr(import_module(f"{commands.__name__}.{module}"), f"{name}_" if iskeyword(name) else name)
             single = typer.Typer(add_completion=False, rich_markup_mode=None)
             single.command(name, help=f"{commands.SUMMARIES[name]}\n\n{inspect.getdoc(function) or ''}")(function)
             self.add_command(typer.main.get_command(single))
@@ -65,12 +66,12 @@ def _before_any_command(
 def main(args: Sequence[str] | None = None) -> int:
     # kubectl takes -o=json, where Click would read the value as "=json".
     words = [re.sub(r"^(-[flno])=(?=.)", r"\1", word) for word in (sys.argv[1:] if args is None else args)]
-    plans = asks_for_a_plan(words)
+    plans = _asks_for_a_plan(words)
     try:
         typer.main.get_command(app).main(words, prog_name="sailplane")
     except Failure as failure:
         terminal.report(failure)
-        return ERROR if plans else 1
+        return PLAN_ERROR if plans else 1
     except SystemExit as stop:
         return 1 if stop.code == _USAGE_ERROR and not plans else int(stop.code or 0)
     except Exception as error:
@@ -81,7 +82,14 @@ def main(args: Sequence[str] | None = None) -> int:
         # Left to Python, a crash would exit 1, and a pipeline would take it for a plan.
         summary, *frames = described(error).splitlines()
         terminal.report(Failure(f"internal error: {summary}", frames))
-        return ERROR
+        return PLAN_ERROR
     finally:
         terminal.erase_transient()
     return 0
+
+
+def _asks_for_a_plan(words: Sequence[str]) -> bool:
+    """Decided without parsing, as a usage error in such a command must exit with `PLAN_ERROR` too."""
+    after = zip(["", *words], words, strict=False)
+    command = next((word for earlier, word in after if earlier != "--stack" and not word.startswith("-")), None)
+    return command == "diff" or (command == "sync" and any(word.startswith("--dry-run") for word in words))

@@ -1,6 +1,6 @@
 """The arguments and options that several commands share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,6 +11,8 @@ DEFAULT_STACK = "sailplane"
 STACK_HELP = "The CloudFormation stack."
 DEFAULT_TIMEOUT = 15 * 60.0
 """Longer than the default grace period and the deletions that follow it."""
+PLAN_ERROR = 2
+"""The exit code of every failure to plan, since 1 says that something differs."""
 
 
 def duration(value: str | float) -> float:
@@ -48,6 +50,7 @@ def complete_resource(ctx: typer.Context, incomplete: str) -> list[str]:
 _FILES = ("--filename", "-f")
 _FILES_HELP = "A file, a folder, or - for standard input. It may be repeated."
 
+PlanOutput = Annotated[Literal["text", "json", "markdown"], typer.Option("--output", "-o", help="The plan's format.")]
 StackName = Annotated[str, typer.Option("--stack", metavar="NAME", help=STACK_HELP)]
 Files = Annotated[list[str], typer.Option(*_FILES, metavar="PATH", help=_FILES_HELP)]
 OptionalFiles = Annotated[list[str] | None, typer.Option(*_FILES, metavar="PATH", help=_FILES_HELP)]

@@ -1,4 +1,4 @@
-"""Results go to standard output, and all else to standard error. Whatever passes through here stays text."""
+"""Results go to standard output, and all else to standard error. Control characters are always escaped."""
 
 import json
 import os

@@ -4,6 +4,10 @@ Nothing here prints. An operation returns its result or raises `Failure`, gives 
 reports progress through its `Deadline`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+
+from sailplane.manifests.keys import ResourceKey
 
 Notify = Callable[[str], None]
+Effects = Iterator[tuple[ResourceKey, str]]
+"""Each resource, and what was done to it. The operation runs as this is consumed."""

@@ -2,13 +2,14 @@
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from sailplane.engine.api.times import timestamp
 from sailplane.engine.sources.declaring import Declarer
 from sailplane.engine.store.events import Subject, read_events
+from sailplane.engine.store.records import Record
 from sailplane.kinds import CATALOG
 from sailplane.manifests.documents import Document
 from sailplane.manifests.envelope import QUEUE
@@ -28,10 +29,23 @@ from sailplane.query.text import counted
 MAX_MESSAGE_BYTES = 1024 * 1024
 
 
-def declaration(document: Document) -> Values:
-    if not isinstance(document.manifest, Secret):
-        return document.body
-    return document.body | document.manifest.value_fields()
+def apply(stack: Stack, documents: Sequence[Document]) -> tuple["SentMessage", dict[ResourceKey, str]]:
+    """Returns the message, and for each resource whether it is `created`, `configured` or `unchanged`."""
+    before = stack.snapshot()
+    _refuse_file_owned(before, [document.key for document in documents], "edit the file, and sync it")
+    bodies = [d.body | d.manifest.value_fields() if isinstance(d.manifest, Secret) else d.body for d in documents]
+    message = SentMessage.send(stack, bodies)
+    return message, {goal.key: _effect(goal, before.get(goal.key)) for goal in message.asked}
+
+
+def delete(stack: Stack, records: Sequence[Record], documents: Sequence[Document]) -> "SentMessage | None":
+    """A document is sent even if it has no record, so that the deletion wins over an apply that is still queued."""
+    versions = {document.key: document.kind.api_version for document in documents}
+    versions |= {record.key: record.declaration.body["apiVersion"] for record in records}
+    policies = {document.key: _policies(document) for document in documents}
+    _refuse_file_owned(stack.snapshot(), list(versions), "remove it from the file, and sync that")
+    deletions = [deletion(key, version) | policies.get(key, {}) for key, version in versions.items()]
+    return SentMessage.send(stack, deletions) if deletions else None
 
 
 def deletion(key: ResourceKey, api_version: str) -> Values:
@@ -41,11 +55,10 @@ def deletion(key: ResourceKey, api_version: str) -> Values:
     return {"apiVersion": api_version, "kind": key.kind, "metadata": metadata}
 
 
-def refuse_file_owned(stack: Stack, snapshot: Snapshot, keys: Iterable[ResourceKey], advice: str) -> None:
+def _refuse_file_owned(snapshot: Snapshot, keys: Sequence[ResourceKey], advice: str) -> None:
     """The stack would refuse them too, but only after it has stored the rest of the message."""
-    keys = list(keys)
     snapshot.preload(keys)
-    owners = {key: Declarer(stack.services, key, None, snapshot.get(key)).other_owner for key in keys}
+    owners = {key: Declarer(snapshot.services, key, None, snapshot.get(key)).other_owner for key in keys}
     if owned := [f"{key.label} is declared in the file {file}" for key, file in owners.items() if file]:
         raise Failure(f"nothing was sent, as the queue cannot change what a file owns; {advice}", owned)
 
@@ -94,3 +107,17 @@ class SentMessage:
 def _stamped(manifest: Values, sent_at: str) -> Values:
     metadata = manifest["metadata"]
     return manifest | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | {SENT_AT: sent_at}}}
+
+
+def _effect(goal: Goal, earlier: Record | None) -> str:
+    if earlier is None:
+        return "created"
+    # A Secret's body does not tell whether its values changed.
+    same = earlier.declaration.body == goal.body and not earlier.withdrawn and goal.key.kind_key != SECRET
+    return "unchanged" if same else "configured"
+
+
+def _policies(document: Document) -> Values:
+    """Sent along, as the deletion may overtake the apply that asks to orphan the resource."""
+    spec = document.body.get("spec", {})
+    return {"spec": {name: spec[name] for name in ("deletionPolicy", "managementPolicies") if name in spec}}

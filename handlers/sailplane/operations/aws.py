@@ -1,4 +1,4 @@
-"""Finds a stack with the user's AWS settings, and words what can go wrong in one sentence."""
+"""Finds a stack with the user's AWS settings, and turns the SDK's errors into a `Failure` of one sentence."""
 
 import os
 from collections.abc import Iterator
@@ -103,11 +103,11 @@ def _explanation(error: BaseException | None) -> str | None:
                 advice = "AWS_ENDPOINT_URL is set, perhaps for a sandbox that has stopped"
             return f"cannot reach {place.scheme}://{place.netloc.rpartition('@')[2]}; {advice}"
         case sdk.ClientError():
-            return _refusal(error)
+            return _client_error_text(error)
     return None
 
 
-def _refusal(error: sdk.ClientError) -> str:
+def _client_error_text(error: sdk.ClientError) -> str:
     code, text = error_code(error), _one_line(error.response.get("Error", {}).get("Message") or "")
     if code in _EXPIRED_CODES:
         return _EXPIRED

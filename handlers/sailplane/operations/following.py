@@ -1,8 +1,9 @@
-"""`--wait`: follows one change through intake and the reconciles, until it is done or cannot be."""
+"""Follows one change through intake and the reconciles, until it is done or cannot be."""
 
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Protocol
 
 from sailplane.engine.store.files import Backlog
@@ -11,7 +12,7 @@ from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.values import Values
 from sailplane.operations.stack import Stack
 from sailplane.query.errors import Failure
-from sailplane.query.holds import HOLD, Holds
+from sailplane.query.holds import MASS_REMOVAL, in_mass_removal
 from sailplane.query.naming import labels_of
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.snapshot import Snapshot, causes_of
@@ -19,8 +20,9 @@ from sailplane.query.stalls import Fingerprint, StallDetector, fingerprint_of, i
 from sailplane.query.status import StatusSummary, status_lines
 from sailplane.query.text import counted
 
-_PATIENCE_SECONDS = 3
-"""What a record waits for may be in a message that was sent just before ours, and is delivered after it."""
+_HELD = StatusSummary("Held", MASS_REMOVAL)
+_SETTLE_SECONDS = 3
+"""How long a wait must last to count as a stall: its target may be in an earlier message that is delivered late."""
 
 
 @dataclass(frozen=True)
@@ -41,27 +43,24 @@ class Change(Protocol):
         """Asked only while nothing is unread."""
 
 
-def follow(
-    stack: Stack, change: Change, deadline: Deadline, *, retries: float = float("inf")
-) -> dict[str, StatusSummary]:
+def follow(stack: Stack, change: Change, deadline: Deadline, *, retries: float = inf) -> dict[str, StatusSummary]:
     """Raises `Failure` unless every resource becomes Ready as this change declares it, or is gone.
 
     Returns the final status of each, by its label.
     """
-    first_seen: dict[Fingerprint, float] = {}  # Since when each verdict of the last poll has stood.
+    first_seen: dict[Fingerprint, float] = {}  # A verdict counts once a later poll has its fingerprint too.
     for _ in polls(deadline):
         if unread := dict(change.unread()):
             poll = _Poll(summaries=unread, pending=unread)
         else:
-            snapshot = Snapshot(stack.table)
-            poll = _judge(change, StallDetector(snapshot, retries), Holds(snapshot, stack.settings))
+            poll = _evaluate(change, StallDetector(stack.snapshot(), retries))
         deadline.report(poll.headline, poll.summaries)
         if poll.is_done and poll.fingerprint in first_seen:
             break
         if _is_stalled(stack, poll, first_seen):
             raise poll.failure()
-        grounds = [poll.fingerprint] if poll.is_done else [stall.fingerprint for stall in poll.stalls]
-        first_seen = {fingerprint: first_seen.get(fingerprint, time.time()) for fingerprint in grounds}
+        verdicts = [poll.fingerprint] if poll.is_done else [stall.fingerprint for stall in poll.stalls]
+        first_seen = {fingerprint: first_seen.get(fingerprint, time.time()) for fingerprint in verdicts}
     if not poll.is_done:
         raise deadline.exceeded({stall.label: stall.summary for stall in poll.stalls} | poll.pending)
     return poll.done
@@ -72,14 +71,14 @@ class _Stall:
     label: str
     summary: StatusSummary
     fingerprint: Fingerprint
-    patience: float = 0
+    settle_seconds: float = 0
     causes: Mapping[str, StatusSummary] = field(default_factory=dict)
     """What it waits for, directly or through others."""
 
 
 @dataclass
 class _Poll:
-    """What one poll found."""
+    """What one poll found. Resources are keyed by their labels."""
 
     summaries: dict[str, StatusSummary] = field(default_factory=dict)
     pending: dict[str, StatusSummary] = field(default_factory=dict)
@@ -100,12 +99,11 @@ class _Poll:
         stuck = causes | {stall.label: stall.summary for stall in self.stalls}
         roots_first = dict(sorted(stuck.items(), key=lambda entry: entry[1].status == "Waiting"))
         rest = f"; the stack goes on with the other {len(self.pending):,}" if self.pending else ""
-        return Failure(
-            f"{counted(len(self.stalls), 'resource')} cannot get any further{rest}", status_lines(roots_first)
-        )
+        count = counted(len(self.stalls), "resource")
+        return Failure(f"{count} cannot get any further{rest}", status_lines(roots_first))
 
 
-def _judge(change: Change, detector: StallDetector, holds: Holds) -> _Poll:
+def _evaluate(change: Change, detector: StallDetector) -> _Poll:
     snapshot, poll = detector.snapshot, _Poll()
     goals = change.goals(snapshot)
     labels = labels_of(goal.key for goal in goals)
@@ -117,26 +115,28 @@ def _judge(change: Change, detector: StallDetector, holds: Holds) -> _Poll:
         if record is None and goal.body is None:
             summary = poll.done[label] = StatusSummary("Renamed" if str(goal.key) in renamed else "Deleted")
         elif record is None or not _is_as_asked(goal, record):
-            summary = _displacement(goal, record)
+            summary = _overridden(goal, record)
             fingerprint = fingerprint_of(filter(None, [record])) | {(goal.key,)}
             poll.stalls.append(_Stall(label, summary, fingerprint))
         else:
             summary = snapshot.summary(record)
             if _has_arrived(record) and not (needs_reconcile(record) or snapshot.pause_on(record)):
                 poll.done[label] = summary
-            elif still := detector.stalled_with(record):
-                patience = _PATIENCE_SECONDS if record.state.progress == "waiting" else 0
+            elif stalled := detector.stalled_with(record):
+                settle_seconds = _SETTLE_SECONDS if record.state.progress == "waiting" else 0
                 causes = {cause.key.label: snapshot.summary(cause) for cause in causes_of(snapshot, record)}
-                poll.stalls.append(_Stall(label, summary, fingerprint_of(still), patience, causes))
+                poll.stalls.append(_Stall(label, summary, fingerprint_of(stalled), settle_seconds, causes))
             else:
                 poll.pending[label] = summary
-                if not needs_reconcile(record) and holds.awaits_approval(record):
-                    held.append(_Stall(label, StatusSummary("Held", HOLD), fingerprint_of([record]), _PATIENCE_SECONDS))
+                if not needs_reconcile(record) and in_mass_removal(snapshot, record):
+                    held.append(_Stall(label, _HELD, fingerprint_of([record]), _SETTLE_SECONDS))
         poll.summaries[label] = summary
-    # There is no point in sitting out their grace period. Until the rest is done, a new name may yet take them over.
+    # A mass removal fails the wait without sitting out its grace period, but only once all else is done: until then,
+    # a resource that is still pending may turn out to be a rename of a removed one.
     if len(held) == len(poll.pending):
         poll.stalls, poll.pending = poll.stalls + held, {}
     if poll.is_done:
+        # A resource outside the change may still be passing a new value from one of ours to another.
         ours = list(filter(None, map(snapshot.get_even_if_gone, labels)))
         others = detector.intermediaries(ours)
         poll.pending = {record.key.label: snapshot.summary(record) for record in others if is_progressing(record)}
@@ -155,7 +155,7 @@ def _is_as_asked(goal: Goal, record: Record) -> bool:
     return not record.withdrawn and (record.declaration.file, record.declaration.body) == (goal.file, goal.body)
 
 
-def _displacement(goal: Goal, record: Record | None) -> StatusSummary:
+def _overridden(goal: Goal, record: Record | None) -> StatusSummary:
     owner = record.declaration.file if record and not record.withdrawn else None
     if owner and owner != goal.file:
         loser = f"{goal.file} waits until that file lets go" if goal.file else "the queue cannot change it"
@@ -165,11 +165,8 @@ def _displacement(goal: Goal, record: Record | None) -> StatusSummary:
 
 def _is_stalled(stack: Stack, poll: _Poll, first_seen: Mapping[Fingerprint, float]) -> bool:
     now = time.time()
-    lasting = [o for o in poll.stalls if o.fingerprint in first_seen and now >= first_seen[o.fingerprint] + o.patience]
-    if any(not stall.patience for stall in lasting):
+    lasting = [stall for stall in poll.stalls if now >= first_seen.get(stall.fingerprint, inf) + stall.settle_seconds]
+    if any(not stall.settle_seconds for stall in lasting):
         return True
-    if not lasting:
-        return False
     # A file that someone else has uploaded may yet declare what is missing.
-    backlog = Backlog.of(stack.services)
-    return set(backlog.unread) <= set(backlog.rejected)
+    return bool(lasting) and not Backlog.of(stack.services).being_read

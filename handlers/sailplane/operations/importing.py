@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self, cast
 
 from pydantic import ValidationError
 
@@ -17,14 +17,19 @@ from sailplane.engine.ownership.tags import owner_tags
 from sailplane.engine.references.provider_configs import connect
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.services import Connection, Services
+from sailplane.kinds.aws.regions import REGION_PATTERN
 from sailplane.manifests.blocks import Block, BlockField, FieldError, Shape, fields_of
 from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.managed import ManagedSpec
 from sailplane.manifests.markers import Immutable, Implied, KeepsEmpty, Locates, Required, Reset
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import FieldPath, Values, format_path
+from sailplane.query.errors import Failure
+from sailplane.query.naming import KindName
 
 _PARAMETERS = ("spec", "forProvider")
 _EMPTY: dict[Shape, Any] = {Shape.SCALAR: None, Shape.BLOCK: {}, Shape.LIST: [], Shape.MAP: {}}
+_PLACE_OPTIONS = {"region": "--region", "resourceGroupName": "--resource-group"}
 _RESERVED = "reserved"
 
 
@@ -36,6 +41,18 @@ class Request:
     """As in a `Place`. Empty for the default one, or if the name says where the resource is."""
     config: ResourceKey
     namespace: str = ""
+
+    @classmethod
+    def parse(cls, name: KindName, external_name: str, region: str, group: str, namespace: str, config: str) -> Self:
+        kind = _managed_kind(name, wants_namespace=bool(namespace))
+        places = {"region": region, "resourceGroupName": group.lower()}
+        place = places.pop(kind.driver.region_field)
+        if misplaced := next((field for field, value in places.items() if value), None):
+            raise Failure(f"{_PLACE_OPTIONS[misplaced]} does not apply to {kind.name}")
+        if region and not re.fullmatch(REGION_PATTERN, region):
+            raise Failure(f"--region must look like us-east-1, not {region!r}")
+        namespace = (namespace or "default") if kind.model.namespaced else ""
+        return cls(kind, external_name, place, _config(kind, config), namespace)
 
 
 @dataclass
@@ -55,7 +72,9 @@ def import_resource(services: Services, request: Request) -> Imported:
     parameters = _without_defaults(kind.parameters, values, driver.volatile)
     if observed.owner or observed.goes_with:
         # Any other field would be reported as drift once the owner changes it.
-        parameters = {name: value for name, value in parameters.items() if name in _indispensable(kind.parameters)}
+        parameters = {
+            name: value for name, value in parameters.items() if name in _required_to_observe(kind.parameters)
+        }
     if any(item.name == "region" for item in fields_of(kind.parameters)):
         parameters = {"region": reader.place.region} | parameters
     header = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": _metadata(request, reader.name, observed)}
@@ -71,7 +90,30 @@ def import_resource(services: Services, request: Request) -> Imported:
         if parameters.pop(change.top_level_field, None) is not None:
             imported.notes.append(f"left out {change.path}: it does not read back as it is written")
     _make_valid(kind, imported)
+    if request.config.name != "default":
+        reference = {"kind": request.config.kind} if request.namespace else {}
+        imported.manifest["spec"]["providerConfigRef"] = reference | {"name": request.config.name}
     return imported
+
+
+def _managed_kind(name: KindName, *, wants_namespace: bool) -> ManagedKind:
+    """The newest version of the one group that the name means."""
+    kinds = [kind for kind in name.lookup() if isinstance(kind, ManagedKind)]
+    if not kinds:
+        raise Failure(f"{name.text} is not a cloud resource")
+    kinds = [kind for kind in kinds if kind.model.namespaced or not wants_namespace]
+    if not kinds:
+        raise Failure(f"{name.text} has no namespace")
+    if len({kind.key for kind in kinds}) > 1:
+        raise name.ambiguity(kind.key for kind in kinds)
+    return kinds[0]
+
+
+def _config(kind: ManagedKind, name: str) -> ResourceKey:
+    """The key of the ProviderConfig, or of the ClusterProviderConfig for a namespaced kind."""
+    spec = cast(type[ManagedSpec], kind.model.model_fields["spec"].annotation)
+    default = spec.model_construct().provider_config("")  # type: ignore[call-arg]
+    return default._replace(name=name)
 
 
 def _make_valid(kind: ManagedKind, imported: Imported) -> None:
@@ -79,8 +121,7 @@ def _make_valid(kind: ManagedKind, imported: Imported) -> None:
         _leave_out(imported, field_error)
 
 
-def _indispensable(block: type[Block]) -> set[str]:
-    """The fields that even an observer's manifest must have."""
+def _required_to_observe(block: type[Block]) -> set[str]:
     return {f.name for f in fields_of(block) if f.marker(Locates) or block.model_fields[f.attribute].is_required()}
 
 
@@ -90,14 +131,14 @@ def _find(request: Request, connection: Connection, tags: dict[str, str]) -> tup
     seen_from = Place(connection.account, request.region or connection.default_region)
     home, name = driver.locate(given, seen_from)[0], driver.short_form(given, seen_from) or given
     if driver.regional and not home.region:
-        if field_error := driver.name_error(name):
-            raise Terminal(f"cannot import {given!r}: {field_error}")
+        if name_error := driver.name_error(name):
+            raise Terminal(f"cannot import {given!r}: {name_error}")
         raise Terminal("say where the resource is: give its full id, or --region or --resource-group")
     reader = _Reader(kind, connection.api(home.region), name, home._replace(account=seen_from.account), tags)
 
-    field_error = driver.name_error(name)
-    observed = None if field_error else reader.observe({})
-    # Another account may share the resource. A namesake in this one is not it.
+    name_error = driver.name_error(name)
+    observed = None if name_error else reader.observe({})
+    # Another account may share the resource. One of the same name in this account is a different resource.
     if home.account not in (seen_from.account, "aws") and not (observed and observed.exports.get("arn") == given):
         raise Terminal(f"the resource is in {home.account}, and {request.config.label} leads to {seen_from.account}")
     if observed is None:
@@ -106,8 +147,8 @@ def _find(request: Request, connection: Connection, tags: dict[str, str]) -> tup
             raise Terminal(f"{given} could mean {listed(others)}; import one of those")
         if others:
             reader = replace(reader, name=others[0])
-        elif field_error:
-            raise Terminal(f"cannot import {given!r}: {field_error}")
+        elif name_error:
+            raise Terminal(f"cannot import {given!r}: {name_error}")
     return reader, observed or reader.require({})
 
 
@@ -152,12 +193,12 @@ def _without_defaults(block: type[Block], values: Values, volatile: frozenset[st
             ]
             value = entries if item.shape is Shape.LIST else entries[0]
         is_required = item.marker(Required) or block.model_fields[item.attribute].is_required()
-        if value is not None and (is_required or not (item.name in volatile or _says_nothing(item, values))):
+        if value is not None and (is_required or not (item.name in volatile or _is_default(item, values))):
             kept |= {item.name: value} if value != {} or item.marker(KeepsEmpty) else {}
     return kept
 
 
-def _says_nothing(item: BlockField, siblings: Values) -> bool:
+def _is_default(item: BlockField, siblings: Values) -> bool:
     value, reset, implied = siblings[item.name], item.marker(Reset), item.marker(Implied)
     if implied and (siblings.get(implied.by) or value == implied.value):
         return True

@@ -22,7 +22,7 @@ from sailplane.query.text import abridged, counted
 
 @dataclass(frozen=True)
 class Input:
-    """A file, or what kustomize built. That goes by its kustomization's path, which no edit to the sources moves."""
+    """A file, or kustomize's output. The output has the kustomization's path, so edits never rename it."""
 
     path: Path
     content: bytes

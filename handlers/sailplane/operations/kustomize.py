@@ -30,7 +30,7 @@ class Build:
 
     @property
     def label(self) -> str:
-        """Stands for a file's name in errors, whose lines are those that this command prints."""
+        """The file name in errors. Their line numbers refer to this command's output."""
         return f"kustomize build {self.kustomization.parent}"
 
     @property
@@ -48,25 +48,25 @@ class Build:
 
     @property
     def warnings(self) -> list[str]:
-        return [f"{self.label}: {line.removeprefix('# ')}" for line in self._complaints(self._result.stderr)]
+        return [f"{self.label}: {line.removeprefix('# ')}" for line in self._safe_messages(self._result.stderr)]
 
     @cached_property
     def _result(self) -> subprocess.CompletedProcess[bytes]:
         folder = self.kustomization.parent
-        # Kustomize passes over an empty file, as after a failed render, and its resources would be deleted.
+        # Kustomize ignores an empty file, such as a failed render leaves, and its resources would be deleted.
         for path, content in self.sources.items():
             if is_manifest_file(path.name) and not content.strip():
                 raise Failure(f"{path} is empty, so {folder} was not built with kustomize")
         program, verb = _program(self.kustomization)
         try:
-            # An absolute path can pass for neither an option nor a URL.
+            # An absolute path cannot be mistaken for an option or a URL.
             done = subprocess.run([program, verb, folder.resolve()], stdin=subprocess.DEVNULL, capture_output=True)
         except OSError as error:
             raise Failure(f"cannot build {folder} with kustomize: {program}: {error.strerror}") from None
         if done.returncode:
             command = f"{Path(program).name} {verb} {folder}"
             withheld = [*self._syntax_errors(), "its own message may quote a Secret; run it to see that"]
-            raise Failure(f"`{command}` failed", self._complaints(done.stderr) or withheld)
+            raise Failure(f"`{command}` failed", self._safe_messages(done.stderr) or withheld)
         return done
 
     def traced(self, remark: Remark) -> Remark:
@@ -76,16 +76,16 @@ class Build:
             return remark
         kind, name = built.at("kind").text, built.at("metadata", "name").text
         # A prefix or a suffix may have been added to the name.
-        akin = [(path, root) for path, root in self._written[kind] if root.at("metadata", "name").text in name]
-        longest = max((len(root.at("metadata", "name").text) for _, root in akin), default=0)
-        origins = [(path, root) for path, root in akin if len(root.at("metadata", "name").text) == longest]
+        candidates = [(path, root) for path, root in self._written[kind] if root.at("metadata", "name").text in name]
+        longest = max((len(root.at("metadata", "name").text) for _, root in candidates), default=0)
+        origins = [(path, root) for path, root in candidates if len(root.at("metadata", "name").text) == longest]
         places = [f"{path}:{line}" for path, root in origins for line in _lines_of(remark.path, root)]
         if not places:  # The field is missing, or comes from the kustomization.
             places = [*(f"{path}:{root.line}" for path, root in origins), str(self.kustomization)]
         return replace(remark, message=f"{remark.message} (in {kind}/{name}, from {' and '.join(places)})")
 
-    def _complaints(self, stderr: bytes) -> list[str]:
-        """Kustomize quotes the patches and values that it cannot read."""
+    def _safe_messages(self, stderr: bytes) -> list[str]:
+        """Kustomize quotes the values that it cannot read, so its messages are withheld if a Secret is involved."""
         if any(map(_SECRETS.search, (stderr, *self.sources.values()))):
             return []
         return stderr.decode(errors="replace").splitlines()

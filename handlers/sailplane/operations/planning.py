@@ -1,20 +1,38 @@
-"""Launch templates as a plan will leave them, for the groups and environments that follow their versions."""
+"""Plans against the live cloud, with the caller's credentials."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sailplane.engine.api.driver import Driver, Observation, Place, Target
+from sailplane.engine.plan.model import Plan
+from sailplane.engine.plan.planner import plan_files, plan_manifests
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.ec2.launch_template import TEMPLATES, LaunchTemplateDriver, default_after, makes_version
+from sailplane.manifests.documents import Document
 from sailplane.manifests.values import Values
+from sailplane.operations.stack import Stack
+from sailplane.operations.syncing import Sync
 
 _ID, _NAME = "LaunchTemplateId", "LaunchTemplateName"
 _LATEST, _DEFAULT = "LatestVersionNumber", "DefaultVersionNumber"
 
 
+def plan_documents(stack: Stack, documents: Sequence[Document]) -> Plan:
+    return plan_manifests(stack.services, PlannedLaunchTemplates(), documents)
+
+
+def plan_sync(sync: Sync) -> tuple[Plan, dict[str, str]]:
+    """The plan, and whether each changed file would be uploaded or pruned."""
+    changes, declared = sync.changes(), {file.key: file.documents for file in sync.files}
+    plan = plan_files(sync.stack.services, PlannedLaunchTemplates(), declared, changes, sync.is_pruned, sync.prefix)
+    return plan, {key: "prune" if content is None else "upload" for key, content in changes.items()}
+
+
 class PlannedLaunchTemplates:
+    """Shows launch templates as the plan will leave them, to the resources that follow their versions."""
+
     def __init__(self) -> None:
         self._planned: defaultdict[Place, dict[str, Values]] = defaultdict(dict)
 
@@ -39,7 +57,7 @@ class PlannedLaunchTemplates:
 
 @dataclass(frozen=True)
 class _Listing:
-    """Its readers pick templates out of a listing by id or by name, so those that a filter would drop do no harm."""
+    """Adds the planned templates to every listing. It ignores filters, as callers pick by id or name anyway."""
 
     api: AwsApi
     planned: dict[str, Values]

@@ -1,4 +1,4 @@
-"""A deployed stack, as commands use it."""
+"""A deployed stack, reached with the caller's credentials."""
 
 import json
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from sailplane.engine.store.services import Services, Settings
 from sailplane.engine.store.table import Table
 from sailplane.manifests.values import Values
 from sailplane.query.errors import Failure
+from sailplane.query.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from sailplane.adapters.encryption import Encryption
@@ -42,6 +43,9 @@ class Stack:
     @property
     def encryption(self) -> "Encryption":
         return self.wiring.encryption
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.services)
 
     def send(self, body: str) -> str:
         """Returns the message's id."""

@@ -1,4 +1,4 @@
-"""Puts files into the bucket, in an order that is safe, and tells when the stack has read them."""
+"""Uploads files to the bucket in a safe order, and tells when the stack has read them."""
 
 import hashlib
 import re
@@ -18,9 +18,10 @@ from sailplane.operations import Notify, inputs
 from sailplane.operations.following import Goal
 from sailplane.operations.stack import Stack
 from sailplane.query.errors import Failure
+from sailplane.query.files import phase_of
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.snapshot import Snapshot
-from sailplane.query.status import StatusSummary, phase_of
+from sailplane.query.status import StatusSummary
 from sailplane.query.text import brief
 
 _MAX_KEY_BYTES = 1000  # S3 takes 1,024, and the table puts a prefix before it.
@@ -46,6 +47,28 @@ class LocalFile:
     @property
     def has_configs(self) -> bool:
         return not all(isinstance(document.manifest, ManagedResource) for document in self.documents)
+
+
+def read_folder(directory: str, prefix: str, prune: bool, notify: Notify) -> list[LocalFile]:
+    folder = inputs.path_of(directory)
+    found = inputs.read_path(folder, notify)
+    if not folder.is_dir():
+        raise Failure(f"{folder} is not a folder; `sailplane apply -f` takes a single file")
+    files = local_files({prefix + file.path.relative_to(folder).as_posix(): file for file in found}, notify)
+    if prune and not any(file.documents for file in files):
+        raise Failure(f"{folder} declares no resources, so --prune would remove them all")
+    return files
+
+
+def normalized_prefix(prefix: str) -> str:
+    """Empty or ending in a slash, so that `prod` never matches `production/`."""
+    if not prefix.strip():
+        # Most likely an unset variable, and --prune would then reach every other folder.
+        raise Failure("--prefix is empty; leave it out, or write / for the whole bucket")
+    steps = [step for step in prefix.split("/") if step not in ("", ".")]
+    if ".." in steps or "://" in prefix:
+        raise Failure(f"--prefix takes a folder within the bucket, such as teams/web, and not {prefix}")
+    return "".join(f"{step}/" for step in steps)
 
 
 def local_files(keyed: Mapping[str, inputs.Input], notify: Notify) -> list[LocalFile]:
@@ -75,12 +98,12 @@ class Sync:
     prune: bool
     """Whether to remove the files that earlier syncs to this prefix brought, and this one does not."""
     _versions: dict[str, str] = field(default_factory=dict)
-    _superseded: dict[str, Source] = field(default_factory=dict)
-    """What the table held about each changed file. A file that could not be read has no version to tell it by."""
+    _stale_sources: dict[str, Source] = field(default_factory=dict)
+    """Each changed file's entry before the upload, so that an old rejection is not taken for a new one."""
     _removals: dict[ResourceKey, Goal] = field(default_factory=dict)
 
-    def run(self, deadline: Deadline, tell: Callable[[str, str], None]) -> None:
-        """Calls `tell` with each key and what became of it."""
+    def run(self, deadline: Deadline, on_file: Callable[[str, str], None]) -> None:
+        """Calls `on_file` with each key and what became of it."""
         bucket, marker = self.stack.bucket, marker_key(self.prefix)
         # A sync that was cut short and the one that finishes it are one change.
         stamp = (marker in self._listed and bucket.stamp_of(marker)) or SyncStamp(self.prefix, time.time())
@@ -90,40 +113,40 @@ class Sync:
         unchanged = set(self._versions)
         # First, so that nothing is uploaded if KMS refuses.
         uploads = {file.key: self._as_stored(file) for file in self.files if file.key not in unchanged}
-        self._superseded = {key: source for key, source in self._sources_before.items() if key not in unchanged}
-        # Until the marker is gone, the stack does not take half of a move or a rename for the whole change.
+        self._stale_sources = {key: source for key, source in self._sources_before.items() if key not in unchanged}
+        # While the marker exists, the stack deletes nothing for this sync: half of a move would look like a removal.
         if is_marked := len(self.files) - len(unchanged) + len(self._pruned) > 1:
             bucket.write(marker, b"", stamp)
 
-        for wave in _waves(self.files):
-            for file in wave:
+        for batch in _upload_batches(self.files):
+            for file in batch:
                 if file.key not in unchanged:
                     self._versions[file.key] = bucket.write(file.key, uploads[file.key], stamp)
                 elif not self._was_synced_here(file.key):
                     self._versions[file.key] = bucket.restamp(file.key, self._versions[file.key], stamp)
-                tell(file.key, "unchanged" if file.key in unchanged else "uploaded")
+                on_file(file.key, "unchanged" if file.key in unchanged else "uploaded")
             if len(self._versions) < len(self.files):
-                self._let_be_read([file.key for file in wave], deadline)
+                self._await_read([file.key for file in batch], deadline)
         for key in self._pruned:
             bucket.restamp(key, self._listed[key], stamp._replace(prunes=True))
             bucket.remove(key)
-            tell(key, "pruned" if self._is_left_out(key) else "replaced by what kustomize built")
+            on_file(key, "pruned" if self._is_missing_locally(key) else "replaced by what kustomize built")
         if is_marked or marker in self._listed:
             bucket.remove(marker)
 
     def changes(self) -> dict[str, bytes | None]:
         """What `run` would write to the bucket, in its order, with None for a removal."""
-        files = (file for wave in _waves(self.files) for file in wave)
+        files = (file for batch in _upload_batches(self.files) for file in batch)
         uploads = {f.key: f.content for f in files if not self._stored_version(f, self._listed.get(f.key))}
         return {**uploads, **dict.fromkeys(self._pruned)}
 
     def is_pruned(self, key: str) -> bool:
         """Also true of a file that is gone already, as its resources may still be on their way out."""
-        return key in self._pruned if key in self._listed else self._is_left_out(key)
+        return key in self._pruned if key in self._listed else self._is_missing_locally(key)
 
-    def spared(self) -> list[str]:
+    def not_pruned(self) -> list[str]:
         """The files under the prefix that the folder lacks, and that `--prune` leaves because they are others'."""
-        return [key for key in self._listed if self._is_left_out(key) and key not in self._pruned]
+        return [key for key in self._listed if self._is_missing_locally(key) and key not in self._pruned]
 
     def unread(self) -> dict[str, StatusSummary]:
         sources = self._sources()
@@ -139,11 +162,10 @@ class Sync:
             if record.withdrawn and file and (file in self._versions or self.is_pruned(file)):
                 goals.setdefault(record.key, Goal(record.key))
         self._removals |= {key: goal for key, goal in goals.items() if goal.body is None}
-        # A removal that is over has no record any more. One that another file has declared since is not ours.
-        return [
-            *goals.values(),
-            *(g for key, g in self._removals.items() if key not in goals and not snapshot.get(key)),
-        ]
+        # A finished removal has no record, so it is remembered from earlier polls, unless another file has
+        # declared the resource since.
+        finished = [goal for key, goal in self._removals.items() if key not in goals and not snapshot.get(key)]
+        return [*goals.values(), *finished]
 
     @cached_property
     def _keys(self) -> set[str]:
@@ -159,17 +181,17 @@ class Sync:
 
     @cached_property
     def _pruned(self) -> list[str]:
-        asked = [key for key in self._listed if self._is_left_out(key) and self._was_synced_here(key)]
+        asked = [key for key in self._listed if self._is_missing_locally(key) and self._was_synced_here(key)]
         return [*asked, *self._replaced_by_builds(besides=asked)]
 
     def _replaced_by_builds(self, besides: Sequence[str]) -> list[str]:
-        """The sources of a build, where they were uploaded unbuilt. They would go on owning their resources."""
+        """A kustomization's sources that an earlier sync uploaded as plain files. They would keep its resources."""
         sources = {key for file in self.files for key in file.built_from if key.startswith(self.prefix)}
         replaced = sorted(filter(is_manifest_file, (sources & self._listed.keys()) - self._keys - set(besides)))
         declared = {document.key for file in self.files for document in file.documents}
         lost = [
             f"{record.key.label}, in {record.declaration.file}"
-            for record in (Snapshot(self.stack.table).all() if replaced else ())
+            for record in (self.stack.snapshot().all() if replaced else ())
             if record.declaration.file in replaced and not record.withdrawn and record.key not in declared
         ]
         if lost:
@@ -180,7 +202,7 @@ class Sync:
             )
         return replaced
 
-    def _is_left_out(self, key: str) -> bool:
+    def _is_missing_locally(self, key: str) -> bool:
         if not self.prune or key in self._keys or not (key.startswith(self.prefix) and is_manifest_file(key)):
             return False
         # Hidden files are not looked for on this machine, so their absence from the upload means nothing.
@@ -197,18 +219,15 @@ class Sync:
         """The version in the bucket, if that has this very content, and has it encrypted if it must be."""
         if version and file.is_secret:
             stored = self.stack.bucket.read(file.key, encrypted_size(len(file.content)))
-            return (
-                stored.version
-                if stored and self.stack.encryption.holds(stored.content, file.content, file.key)
-                else None
-            )
+            is_same = stored and self.stack.encryption.holds(stored.content, file.content, file.key)
+            return stored.version if stored and is_same else None
         if version is None or version == hashlib.md5(file.content, usedforsecurity=False).hexdigest():
             return version
         # An ETag is not the content's MD5 under KMS encryption, or after an upload in parts.
         stored = self.stack.bucket.read(file.key, MAX_FILE_BYTES + 1)
         return stored.version if stored and stored.content == file.content else None
 
-    def _let_be_read(self, keys: list[str], deadline: Deadline) -> None:
+    def _await_read(self, keys: list[str], deadline: Deadline) -> None:
         for _ in polls(deadline):
             unread = self._unread(keys, self._sources())
             if not unread:
@@ -226,7 +245,7 @@ class Sync:
         for key in keys:
             source = sources.get(key)
             phase = phase_of(source, self._versions[key])
-            if source and phase == "Rejected" and source != self._superseded.get(key):
+            if source and phase == "Rejected" and source != self._stale_sources.get(key):
                 raise Failure(f"the stack rejected {key}", source.errors)
             if phase != "Read":
                 unread[key] = StatusSummary("Reading")
@@ -236,15 +255,15 @@ class Sync:
         return unread
 
 
-def _waves(files: Sequence[LocalFile]) -> Iterator[list[LocalFile]]:
+def _upload_batches(files: Sequence[LocalFile]) -> Iterator[list[LocalFile]]:
     """Configs come before their users: until `default` is read, its absence means the stack's own account."""
     providers = [file for file in files if file.has_configs]
     while providers:
         # Where files need each other, the next best thing is to start with those that hold a default.
         defaults = [f for f in providers if any(_is_default_config(document) for document in f.documents)]
-        wave = [file for file in providers if not _needs_any(file, providers)] or defaults or providers
-        yield wave
-        providers = [file for file in providers if file not in wave]
+        batch = [file for file in providers if not _needs_any(file, providers)] or defaults or providers
+        yield batch
+        providers = [file for file in providers if file not in batch]
     yield [file for file in files if not file.has_configs]
 
 

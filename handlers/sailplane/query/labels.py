@@ -25,7 +25,7 @@ class _Requirement(NamedTuple):
     operator: str
     values: tuple[str, ...] = ()
 
-    def holds(self, labels: Mapping[str, str]) -> bool:
+    def matches(self, labels: Mapping[str, str]) -> bool:
         value = labels.get(self.key)
         match self.operator:
             case "exists" | "absent":
@@ -53,7 +53,7 @@ class LabelSelector:
         return bool(self._requirements)
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(requirement.holds(labels) for requirement in self._requirements)
+        return all(requirement.matches(labels) for requirement in self._requirements)
 
 
 def _requirement(found: re.Match[str]) -> _Requirement:

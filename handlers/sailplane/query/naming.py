@@ -23,7 +23,7 @@ class KindName:
         return kind.kind.lower() in self._singulars and (not group or f"{kind.group}.".startswith(f"{group}."))
 
     def lookup(self) -> list[Kind]:
-        """What the catalog has of this name. It loads the kind's models."""
+        """Every API version of the kinds with this name. It imports their models, which is slow."""
         named = [kind for name in self._singulars for kind in CATALOG.named(name)]
         if matching := [kind for kind in named if self.matches(kind.key)]:
             return matching

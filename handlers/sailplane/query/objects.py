@@ -6,8 +6,20 @@ from sailplane.engine.store.services import Settings
 from sailplane.engine.store.withdrawals import deletion_time
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
+from sailplane.query.holds import holds_on, next_step
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import is_managed
 
-_CONDITION_ORDER = ("Ready", "Synced", "UpToDate")
+
+def as_object_with_holds(snapshot: Snapshot, record: Record) -> Values:
+    """Adds Sailplane's own status fields, `brakes` and `deadline`."""
+    shown = as_object(record, snapshot.settings)
+    for name, message, since in holds_on(snapshot, record):
+        entry = {"type": name, "message": message} | ({"since": timestamp(since)} if since else {})
+        shown["status"].setdefault("brakes", []).append(entry)
+    if step := next_step(snapshot, record):
+        shown["status"]["deadline"] = {"type": step.name, "time": timestamp(step.at)}
+    return shown
 
 
 def as_object(record: Record, settings: Settings) -> Values:
@@ -27,9 +39,10 @@ def as_object(record: Record, settings: Settings) -> Values:
     if (due_at := deletion_time(declaration, settings)) is not None:
         metadata["deletionTimestamp"] = timestamp(due_at)
 
-    conditions = sorted(state.conditions.items(), key=lambda entry: _CONDITION_ORDER.index(entry[0]))
-    status: Values = {"conditions": [_condition(name, condition) for name, condition in conditions]}
-    if "forProvider" in declaration.body.get("spec", {}):
+    status: Values = {
+        "conditions": [_condition(name, condition) for name, condition in sorted(state.conditions.items())]
+    }
+    if is_managed(record):
         status["atProvider"] = state.at_provider
     return declaration.body | {"metadata": metadata, "status": status}
 

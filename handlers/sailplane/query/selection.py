@@ -1,7 +1,7 @@
-"""The records that a command's arguments mean."""
+"""Selects resources by kind, name, namespace and label, as kubectl does."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from sailplane.engine.store.records import Record
@@ -22,16 +22,16 @@ _MANAGED = KindName("managed")
 @dataclass(frozen=True)
 class Scope:
     namespace: str | None
-    """None for all of them."""
-    also_cluster_scoped: bool = True
-    """Whether a listing has them. They are always found by name."""
+    """None for all namespaces."""
+    lists_cluster_scoped: bool = True
+    """Cluster-scoped resources are always found by name, but a listing may leave them out."""
 
     @classmethod
     def of(cls, namespace: str | None, all_namespaces: bool = False) -> Self:
         return cls(None if all_namespaces else namespace or "default")
 
-    def holds(self, namespace: str) -> bool:
-        return self.namespace in (None, namespace) or (self.also_cluster_scoped and not namespace)
+    def includes(self, namespace: str) -> bool:
+        return self.namespace in (None, namespace) or (self.lists_cluster_scoped and not namespace)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Selection:
     scope: Scope
     labels: LabelSelector
     keys: Sequence[ResourceKey] = ()
-    """From manifests, which leave nothing to look up."""
+    """Exact keys, from the manifests of `-f`."""
 
     @classmethod
     def parse(cls, words: Sequence[str] | None, scope: Scope, labels: str = "") -> Self:
@@ -104,9 +104,19 @@ class Selection:
         return selection
 
     @classmethod
+    def for_change(
+        cls, words: Sequence[str] | None, namespace: str | None, all_namespaces: bool, labels: str | None
+    ) -> Self:
+        """Stricter than for reading: a namespace excludes cluster-scoped resources, and an empty value is an error."""
+        if "" in (namespace, labels and labels.strip()):
+            raise Failure("an argument is empty")
+        scope = replace(Scope.of(namespace, all_namespaces), lists_cluster_scoped=namespace is None)
+        return cls.parse(words, scope, labels or "")
+
+    @classmethod
     def of_documents(cls, documents: Iterable[Document], namespace: str | None) -> Self:
         keys = [document.key for document in documents]
-        if stray := next((key for key in keys if namespace and not Scope(namespace).holds(key.namespace)), None):
+        if stray := next((key for key in keys if namespace and not Scope(namespace).includes(key.namespace)), None):
             raise Failure(f"the manifest of {stray.label} does not put it in the namespace {namespace}")
         return cls([], Scope(None), LabelSelector(""), keys)
 
@@ -125,7 +135,7 @@ class Selection:
         for target in self.targets:
             if target.name is None:
                 listed = [record for record in _listed(snapshot, target) if self._is_labelled(record)]
-                here = [record for record in listed if self.scope.holds(record.key.namespace)]
+                here = [record for record in listed if self.scope.includes(record.key.namespace)]
                 records += here
                 found.elsewhere += len(listed) - len(here)
             elif record := self._named(snapshot, target, target.name):
@@ -141,6 +151,13 @@ class Selection:
         if found.missing:
             raise not_found(snapshot, found.missing)
         return found
+
+    def require(self, snapshot: Snapshot) -> list[Record]:
+        """Like `find_all`, but no match is an error too."""
+        found = self.find_all(snapshot)
+        if not found.records:
+            raise Failure("no resource matches", [found.hint] if found.elsewhere else [])
+        return found.records
 
     def _is_labelled(self, record: Record) -> bool:
         return self.labels.matches(record.declaration.body["metadata"].get("labels", {}))
@@ -161,7 +178,7 @@ class Selection:
 
 
 def not_found(snapshot: Snapshot, missing: Sequence[Target | ResourceKey]) -> Failure:
-    return Failure("; ".join(_absence(snapshot, target) for target in missing))
+    return Failure("; ".join(_not_found_text(snapshot, target) for target in missing))
 
 
 def wrong_namespace_hint(snapshot: Snapshot, missing: Target | ResourceKey) -> str | None:
@@ -172,7 +189,7 @@ def wrong_namespace_hint(snapshot: Snapshot, missing: Target | ResourceKey) -> s
     return f"{missing} not found in this namespace; try {_either_namespace(namesakes)}" if namesakes else None
 
 
-def _absence(snapshot: Snapshot, target: Target | ResourceKey) -> str:
+def _not_found_text(snapshot: Snapshot, target: Target | ResourceKey) -> str:
     if isinstance(target, ResourceKey):
         return f"{full_name(target)} not found"
     names = (record.key.name for record in _listed(snapshot, target))

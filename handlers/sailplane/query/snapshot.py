@@ -1,38 +1,42 @@
-"""The records, each read at most once, and what they wait for."""
+"""A cached view of the records, and of what they wait for."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 from sailplane.engine.store.edges import Relation, claim_key, is_address, key_in, targets_of, users_of
 from sailplane.engine.store.pauses import Pause, strongest
 from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services
 from sailplane.engine.store.sweeps import kinds_in_use
-from sailplane.engine.store.table import Table
+from sailplane.engine.store.withdrawals import Approvals
 from sailplane.manifests.keys import KindKey, ResourceKey
+from sailplane.query.naming import labels_of
 from sailplane.query.status import StatusSummary, pauses_on
 
-_FEW = 4
+_MAX_SINGLE_READS = 4
 """More records of one kind than this are read with a query."""
+_Vertex = TypeVar("_Vertex", bound=Any)
 
 
 class Snapshot:
-    """It is not atomic: each record is as it was when it was first asked for."""
+    """Reads each record at most once. It is not atomic: a record is as it was when it was first asked for."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, services: Services) -> None:
+        self.services, self.table, self.settings = services, services.table, services.settings
+        self.approvals = Approvals(self.table, self.settings.removal_limit)
         self._records: dict[ResourceKey, Record | None] = {}
         self._listed: dict[KindKey, list[Record]] = {}
         self._addressed: dict[str, list[Record]] = {}
 
     @cached_property
     def kinds(self) -> list[KindKey]:
-        """Those that the stack has ever held."""
+        """Every kind that the stack has ever stored."""
         return kinds_in_use(self.table)
 
     @cached_property
     def stack_pause(self) -> Pause | None:
-        """The stack's."""
         return Pause.of_stack(self.table)
 
     def pause_on(self, record: Record) -> Pause | None:
@@ -41,8 +45,13 @@ class Snapshot:
     def summary(self, record: Record) -> StatusSummary:
         return StatusSummary.of(record, self.stack_pause)
 
+    def summaries(self, records: Sequence[Record]) -> dict[str, StatusSummary]:
+        """By label."""
+        labels = labels_of(record.key for record in records)
+        return {labels[record.key]: self.summary(record) for record in records}
+
     def get(self, key: ResourceKey) -> Record | None:
-        """None too for a record that outlives its deleted resource."""
+        """A deleted resource keeps its record until its dependents are woken. That counts as no record here."""
         record = self.get_even_if_gone(key)
         return None if record is None or record.gone else record
 
@@ -62,7 +71,7 @@ class Snapshot:
 
     def preload(self, keys: Iterable[ResourceKey]) -> None:
         for kind, count in Counter(key.kind_key for key in keys).items():
-            if count > _FEW:
+            if count > _MAX_SINGLE_READS:
                 self.of_kind(kind)
 
     def upstream(self, record: Record, *relations: Relation) -> Iterator[Record]:
@@ -81,16 +90,14 @@ class Snapshot:
             # Both a type and a name may hold slashes.
             resource_type, _, rest = address.removeprefix("cloud:").partition(f"/{account}/")
             region, _, name = rest.partition("/")
-            claim = self.table.get(claim_key(address))
-            # Neither a nickname nor a resource that is only observed has a claim.
+            lock = self.table.get(claim_key(address))
+            # There is no ownership lock for an alias, or for a resource that is only observed.
             wanting = (key for _, key in users_of(self.table, f"name:{resource_type}/{name}", "wants"))
-            records = filter(
-                None, map(self.get_even_if_gone, [ResourceKey.parse(claim["holder"])] if claim else wanting)
-            )
+            keys = [ResourceKey.parse(lock["holder"])] if lock else wanting
             self._addressed[address] = [
                 other
-                for other in records
-                if claim or not other.state.external or other.state.external.place == (account, region)
+                for other in filter(None, map(self.get_even_if_gone, keys))
+                if lock or not other.state.external or other.state.external.place == (account, region)
             ]
         return self._addressed[address]
 
@@ -101,18 +108,23 @@ def linked_keys(record: Record, *relations: Relation) -> list[ResourceKey]:
 
 
 def blocked_by(record: Record) -> list[ResourceKey]:
-    """What stands between a waiting record and its creation or its deletion."""
+    """The resources that a waiting record is waiting for."""
     if record.state.progress != "waiting":
         return []
     return [ResourceKey.parse(key) for key in record.state.waiting_for] or linked_keys(record, "watches")
 
 
-def causes_of(snapshot: Snapshot, record: Record) -> Iterator[Record]:
+def causes_of(snapshot: Snapshot, record: Record) -> list[Record]:
     """What a record waits for, directly or through others, nearest first."""
-    seen, queue = {record.key}, blocked_by(record)
-    for key in queue:
-        if key not in seen and (cause := snapshot.get(key)):
-            seen.add(key)
-            queue += blocked_by(cause)
-            if snapshot.summary(cause).status != "Ready":
-                yield cause
+    _, *causes = reachable([record], lambda waiter: filter(None, map(snapshot.get, blocked_by(waiter))))
+    return [cause for cause in causes if snapshot.summary(cause).status != "Ready"]
+
+
+def reachable(starts: Iterable[_Vertex], neighbours: Callable[[_Vertex], Iterable[_Vertex]]) -> Iterator[_Vertex]:
+    """A lazy breadth-first search, which yields the starts too. Vertices are told apart by their `key`."""
+    queue, seen = list(starts), set()
+    for vertex in queue:
+        if vertex.key not in seen:
+            seen.add(vertex.key)
+            yield vertex
+            queue += neighbours(vertex)

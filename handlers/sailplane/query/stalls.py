@@ -1,4 +1,4 @@
-"""Whether a record can still get any further by itself."""
+"""Tells a resource that is still making progress from one that is stalled until a person acts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from sailplane.engine.store.approvals import pending_hold
 from sailplane.engine.store.edges import DEPENDENCIES, Relation
 from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import ResourceKey
-from sailplane.query.snapshot import Snapshot
+from sailplane.query.snapshot import Snapshot, reachable
 from sailplane.query.status import was_resumed
 
 Fingerprint = frozenset[tuple[object, ...]]
 
-PROMPT_RETRIES = 2
+QUICK_RETRIES = 2
+"""The first retries come within seconds, so they are worth waiting for."""
 _WAKING: tuple[Relation, ...] = ("watches", *DEPENDENCIES)
 
 
@@ -34,7 +35,7 @@ def needs_reconcile(record: Record) -> bool:
 def is_progressing(record: Record) -> bool:
     """It waits only for a reconcile, the cloud, or one of its first retries."""
     state = record.state
-    retrying = state.progress == "failing" and state.tries <= PROMPT_RETRIES
+    retrying = state.progress == "failing" and state.tries <= QUICK_RETRIES
     return needs_reconcile(record) or state.progress == "working" or retrying
 
 
@@ -44,10 +45,7 @@ def with_dependents(snapshot: Snapshot, records: Iterable[Record], among: Iterab
     for user in among:
         for used in snapshot.upstream(user, *_WAKING):
             users.setdefault(used.key, []).append(user)
-    reached = list(records)
-    for record in reached:
-        reached += users.pop(record.key, [])
-    return list({record.key: record for record in reached}.values())
+    return list(reachable(records, lambda record: users.get(record.key, [])))
 
 
 @dataclass(frozen=True)
@@ -65,36 +63,25 @@ class StallDetector:
         given_up = record.state.progress == "failing" and record.state.tries > self.retries
         return record.schedule.due_at is not None and not given_up
 
-    def stalled_with(self, record: Record) -> list[Record] | None:
-        """The record and all that could wake it, if none of them is moving."""
-        if self.can_progress(record):
-            return None
-        still: dict[ResourceKey, Record] = {record.key: record}
-        unexplored = [record]
-        while unexplored:
-            for other in self._able_to_help(unexplored.pop()):
-                if other.key not in still:
-                    if self.can_progress(other):
-                        return None
-                    still[other.key] = other
-                    unexplored.append(other)
-        return list(still.values())
+    def stalled_with(self, record: Record) -> list[Record]:
+        """The record and all that could wake it, if none of them can progress. Otherwise empty."""
+        stalled = []
+        for other in reachable([record], self._wakers):
+            if self.can_progress(other):
+                return []
+            stalled.append(other)
+        return stalled
 
     def intermediaries(self, records: list[Record]) -> list[Record]:
-        """The other records through which a change to one of these may come round to another."""
+        """The other records that lie on a chain of dependencies from one of these to another."""
         own = {record.key for record in records}
-        upstream, known = list(records), set(own)
-        for record in upstream:
-            for other in self.snapshot.upstream(record, *_WAKING):
-                if other.key not in known:
-                    known.add(other.key)
-                    upstream.append(other)
+        upstream = reachable(records, lambda record: self.snapshot.upstream(record, *_WAKING))
         return [record for record in with_dependents(self.snapshot, records, upstream) if record.key not in own]
 
-    def _able_to_help(self, record: Record) -> Iterable[Record]:
+    def _wakers(self, record: Record) -> Iterable[Record]:
         if record.state.progress == "paused" or self.snapshot.pause_on(record):
             return ()
         if record.withdrawn and record.state.progress == "waiting":
-            # What it uses is waiting for it in turn, or for the end of a grace period that changes nothing here.
+            # Only its blockers can free a deletion. Its dependencies are deleted after it, so they cannot.
             return self.snapshot.upstream(record, "watches")
         return self.snapshot.upstream(record, *_WAKING)

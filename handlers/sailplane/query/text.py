@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from datetime import datetime
 
 _UNITS = {"d": 86400.0, "h": 3600.0, "ms": 0.001, "m": 60.0, "s": 1.0}
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
@@ -38,5 +39,6 @@ def brief(seconds: float) -> str:
     return "".join(parts[:2]) or "0s"
 
 
-def age(since: float) -> str:
-    return brief(time.time() - since)
+def age(since: float | str) -> str:
+    """Given seconds since the epoch, or an RFC 3339 time."""
+    return brief(time.time() - (datetime.fromisoformat(since).timestamp() if isinstance(since, str) else since))

@@ -1,4 +1,4 @@
-"""The graph that `trace` draws: what each record depends on or, once it is withdrawn, who stands in its way."""
+"""The graph of `trace`: what each resource depends on or, once it is withdrawn, what blocks its deletion."""
 
 import re
 from collections import defaultdict
@@ -13,14 +13,13 @@ from sailplane.engine.api.errors import Terminal
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.edges import DEPENDENCIES, Edge, address, declared_edges, driver_of, name_anywhere
 from sailplane.engine.store.records import Record
-from sailplane.engine.store.services import Services
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.references import ReferenceSite, Selector, reference_sites
 from sailplane.manifests.values import format_path
 from sailplane.query.naming import labels_of
-from sailplane.query.snapshot import Snapshot, blocked_by, linked_keys
+from sailplane.query.snapshot import Snapshot, blocked_by, linked_keys, reachable
 from sailplane.query.status import StatusSummary
 
 _LABEL = re.compile(r"[A-Za-z]+(?:/[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?)+")
@@ -29,10 +28,10 @@ _STUCK = ("waiting", "failing", "failed")
 
 @dataclass(eq=False)
 class Node:
-    id: str
+    key: str
     label: str
     summary: StatusSummary
-    key: ResourceKey | None = None
+    resource: ResourceKey | None = None
     """None for a selector that matches nothing."""
     record: Record | None = None
     links: "list[Link]" = field(default_factory=list)
@@ -41,6 +40,12 @@ class Node:
     @property
     def withdrawn(self) -> bool:
         return self.record is not None and self.record.withdrawn
+
+    def children(self) -> "list[Node]":
+        return [link.target for link in self.links if link.is_followed]
+
+    def blockers(self) -> "list[Node]":
+        return [link.target for link in self.links if link.is_followed and link.blocks]
 
 
 class Link(NamedTuple):
@@ -51,7 +56,7 @@ class Link(NamedTuple):
 
     @property
     def is_followed(self) -> bool:
-        """A user blocks a deletion just by being declared, and a target a creation just by being withdrawn."""
+        """Between a declared and a withdrawn resource, the link itself is the cause, so the trace ends there."""
         return self.source.withdrawn == self.target.withdrawn
 
 
@@ -64,70 +69,54 @@ class Trace(NamedTuple):
         return [link for node in self.nodes for link in node.links]
 
 
-def trace(services: Services, snapshot: Snapshot, records: Sequence[Record], *, each_a_root: bool) -> Trace:
-    """Otherwise a record that shows below another gets no tree of its own."""
-    graph = _Graph(services, snapshot)
+def trace(snapshot: Snapshot, records: Sequence[Record], *, each_a_root: bool) -> Trace:
+    """Without `each_a_root`, a record that appears below another gets no tree of its own."""
+    graph = _Graph(snapshot)
     asked = [graph.node(record.key) for record in records]
-    explored, seen = list(asked), set(asked)
-    for node in explored:
-        node.links = graph.links_of(node)
-        fresh = [link.target for link in node.links if link.is_followed and link.target not in seen]
-        explored += fresh
-        seen.update(fresh)
+    explored = list(reachable(asked, graph.explore))
     nodes = list(graph.nodes.values())
-    labels = labels_of(node.key for node in nodes if node.key)
+    labels = labels_of(node.resource for node in nodes if node.resource)
     for node in nodes:
-        node.label = labels[node.key] if node.key else node.label
+        node.label = labels[node.resource] if node.resource else node.label
     _mark_root_blockers(explored)
-    return Trace(asked if each_a_root else _tops(asked), nodes)
+    return Trace(asked if each_a_root else _roots(asked), nodes)
 
 
-def _tops(nodes: list[Node]) -> list[Node]:
-    """Those that nothing leads to, and then one of each cycle that is still out of reach."""
-    below = {link.target for node in nodes for link in node.links if link.is_followed}
-    tops: list[Node] = []
+def _roots(nodes: list[Node]) -> list[Node]:
+    """The nodes without a parent, and one node of each cycle that those do not reach."""
+    below = {child for node in nodes for child in node.children()}
+    roots: list[Node] = []
     shown: set[Node] = set()
     for node in sorted(nodes, key=below.__contains__):
         if node not in shown:
-            tops.append(node)
-            shown |= {node} | _reach(node, blocking=False)
-    return tops
-
-
-def _reach(start: Node, *, blocking: bool) -> set[Node]:
-    reached: set[Node] = set()
-    unexplored = [start]
-    while unexplored:
-        for link in unexplored.pop().links:
-            if link.is_followed and (link.blocks or not blocking) and link.target not in reached:
-                reached.add(link.target)
-                unexplored.append(link.target)
-    return reached
+            roots.append(node)
+            shown.update(reachable([node], Node.children))
+    return roots
 
 
 def _mark_root_blockers(nodes: list[Node]) -> None:
-    """They are where the chains of waiting end, or go round."""
+    """A root blocker is at the end of a chain of waits, or in a cycle of them."""
     for node in nodes:
         record, blocking = node.record, [link for link in node.links if link.blocks]
         for link in blocking:
             link.target.is_root_blocker |= not (link.is_followed and any(way.blocks for way in link.target.links))
         if blocking:
-            node.is_root_blocker |= node in _reach(node, blocking=True)
+            node.is_root_blocker |= node in reachable(node.blockers(), Node.blockers)
         elif record:
             node.is_root_blocker |= record.withdrawn or not record.state.ready or record.state.progress in _STUCK
 
 
 class _Graph:
-    def __init__(self, services: Services, snapshot: Snapshot) -> None:
-        self._services, self._snapshot = services, snapshot
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._services, self._snapshot = snapshot.services, snapshot
         self.nodes: dict[str, Node] = {}
         self._manifests = {record.key: self._manifest(record) for record in snapshot.all()}
-        self._meant: dict[str, list[Record]] = defaultdict(list)
-        """By each alias, and by each secret that a record writes."""
+        self._by_alias: dict[str, list[Record]] = defaultdict(list)
+        """Records by each name that can refer to them, including the connection secrets that they write."""
         self._users: dict[str, list[tuple[Edge, Record]]] = defaultdict(list)
         for record in snapshot.all():
             for alias in self._aliases(record):
-                self._meant[alias].append(record)
+                self._by_alias[alias].append(record)
             for edge in map(Edge.parse, record.state.edges):
                 if edge.relation in DEPENDENCIES:
                     self._users[edge.target].append((edge, record))
@@ -141,29 +130,31 @@ class _Graph:
             self.nodes[str(key)] = Node(str(key), key.label, summary, key, record)
         return self.nodes[str(key)]
 
-    def links_of(self, node: Node) -> list[Link]:
+    def explore(self, node: Node) -> list[Node]:
+        """Fills in the node's links, and returns its children."""
         if node.record is None:
             return []
         links: dict[Node, Link] = {}
         for link in self._blockers(node, node.record) if node.withdrawn else self._dependencies(node, node.record):
             links.setdefault(link.target, link)
-        return [link for target, link in links.items() if target is not node]
+        node.links = [link for target, link in links.items() if target is not node]
+        return node.children()
 
     def _blockers(self, node: Node, record: Record) -> Iterator[Link]:
         manifest, awaited = self._manifests[record.key], blocked_by(record)
-        leaves_it = isinstance(manifest, ManagedResource) and not manifest.spec.allows("Delete")
-        for alias in [str(record.key)] if leaves_it else self._held_aliases(record):
+        orphans = isinstance(manifest, ManagedResource) and not manifest.spec.allows("Delete")
+        for alias in [str(record.key)] if orphans else self._current_aliases(record):
             for edge, user in self._users[alias]:
-                side_by_side = edge.relation == "mentions" and user.deleting
-                yield Link(node, self.node(user.key), "used by", bool(awaited) and not side_by_side)
+                deleted_together = edge.relation == "mentions" and user.deleting
+                yield Link(node, self.node(user.key), "used by", bool(awaited) and not deleted_together)
         yield from (Link(node, self.node(key), "waits for", True) for key in awaited if self._snapshot.get(key))
 
     def _dependencies(self, node: Node, record: Record) -> Iterator[Link]:
         manifest, awaited = self._manifests[record.key], blocked_by(record)
-        complaints = _named_in_status(record)
+        mentioned = _named_in_status(record)
 
         def link(key: ResourceKey, via: str) -> Link:
-            return Link(node, self.node(key), via, key in awaited or key.label in complaints)
+            return Link(node, self.node(key), via, key in awaited or key.label in mentioned)
 
         if isinstance(manifest, ManagedResource):
             for half in filter(None, (manifest.spec.parameters, manifest.spec.initial_parameters)):
@@ -177,7 +168,7 @@ class _Graph:
                 yield self._secret(node, record, key)
             elif self._snapshot.get(key) or not self._may_be_absent(key, manifest):
                 yield link(key, "config")
-        yield from (link(key, "waits for") for key in awaited if self._snapshot.get(key) or key.label in complaints)
+        yield from (link(key, "waits for") for key in awaited if self._snapshot.get(key) or key.label in mentioned)
 
     def _targets(
         self, record: Record, manifest: ManagedResource, site: ReferenceSite
@@ -188,15 +179,15 @@ class _Graph:
         elif not site.references_decide and (driver := driver_of(self._services.catalog, site.target_kind)):
             external = record.state.external
             for literal in site.literals:
-                named = self._meant[name_anywhere(driver, literal)]
+                named = self._by_alias[name_anywhere(driver, literal)]
                 if external:
                     region = manifest.spec.parameters.home_region or external.region or self._services.settings.region
-                    here = self._meant[address(driver, literal, Place(external.account, region))]
+                    here = self._by_alias[address(driver, literal, Place(external.account, region))]
                     named = here or [other for other in named if other.state.external is None]
                 yield from ((other.key, "value") for other in named)
 
     def _selected(self, record: Record, site: ReferenceSite, selector: Selector) -> list[Record]:
-        """Its choice, or before it has made one, all that match."""
+        """The selector's choice or, before it has made one, all its matches."""
         namespace, linked = selector.target_namespace(record.key.namespace), linked_keys(record, *DEPENDENCIES)
         candidates = (other for other in self._snapshot.of_kind(site.target_kind) if other.key.namespace == namespace)
         matches = [other for other in candidates if selector.matches(other.metadata, record.metadata)]
@@ -212,12 +203,12 @@ class _Graph:
         return Link(node, self.nodes.setdefault(name, absent), f"{format_path(site.path)} (selector)", blocks)
 
     def _secret(self, node: Node, record: Record, key: ResourceKey) -> Link:
-        """Only those who read a secret know whether it is usable. A config's is read by the config's users."""
+        """An unusable secret shows in its readers' status. For a config's secret, those are the config's users."""
         readers = [record, *(user for _, user in self._users[str(record.key)])]
         # A namespaced manifest names a secret without its namespace, and so do the messages about it.
         names = {key.label, key._replace(namespace="").label}
         blocks = any(names & _named_in_status(reader) for reader in readers)
-        if writer := next((other for other in self._meant[str(key)] if other.key != key), None):
+        if writer := next((other for other in self._by_alias[str(key)] if other.key != key), None):
             return Link(node, self.node(writer.key), f"writes {key.label}", blocks)
         target = self.node(key)
         if blocks and target.record is None:
@@ -230,21 +221,21 @@ class _Graph:
         return config.name == "default" and not config.namespace and not (is_access and is_required)
 
     def _aliases(self, record: Record) -> set[str]:
-        aliases, manifest = set(self._held_aliases(record)), self._manifests[record.key]
+        aliases, manifest = set(self._current_aliases(record)), self._manifests[record.key]
         if isinstance(manifest, ManagedResource):
             edges = declared_edges(self._services.catalog, record.kind_in(self._services.catalog), manifest)
             aliases |= {edge.target for edge in edges if edge.relation == "wants"}
             aliases |= set(map(str, filter(None, [manifest.spec.written_secret(record.key.namespace)])))
         return aliases
 
-    def _held_aliases(self, record: Record) -> list[str]:
+    def _current_aliases(self, record: Record) -> list[str]:
         return [*DependencyTracker(self._services, record.key).aliases(record), *record.state.holding.published]
 
     def _manifest(self, record: Record) -> Manifest | None:
         try:
             return record.manifest_in(self._services.catalog)
         except (Terminal, ValidationError):
-            return None  # Another version of Sailplane accepted it. What it waits for still shows.
+            return None  # Another version of Sailplane accepted it. Its stored edges are still drawn.
 
 
 def _named_in_status(record: Record) -> set[str]:

@@ -1,25 +1,33 @@
-"""A module per command, named after it, whose `command` function Typer calls. It is imported only when it runs."""
+"""Each command is a function of its name, in a module that is imported only when one of its commands runs."""
 
-SUMMARIES = {
-    "validate": "Check manifests, offline.",
-    "schema": "Print a kind's JSON Schema.",
-    "diff": "Show what manifests would change in the cloud.",
-    "sync": "Sync a folder of manifests to the bucket.",
-    "apply": "Declare resources through the queue.",
-    "delete": "Delete resources through the queue.",
-    "get": "List resources, or the files that declare them.",
-    "describe": "Show how a resource stands, and why.",
-    "trace": "Draw what a resource depends on, and what holds it up.",
-    "events": "List what has happened.",
-    "wait": "Wait for a condition, a creation or a deletion.",
-    "drift": "Check for drift now.",
-    "pause": "Stop changing one resource, or all.",
-    "resume": "Release a pause.",
-    "approve": "Show or release held removals.",
-    "doctor": "Check the stack's health.",
-    "import": "Print a manifest for a resource that exists in the cloud.",
-    "migrate": "Turn a cluster's export into tidy files.",
-    "export": "Print manifests for a cluster.",
-    "forget": "Stop managing a resource, and leave it as it is.",
-    "sandbox": "Run the whole system on this machine, with no account.",
+MODULES = {
+    "offline": {"validate": "Check manifests, offline.", "schema": "Print a kind's JSON Schema."},
+    "changing": {
+        "diff": "Show what manifests would change in the cloud.",
+        "sync": "Sync a folder of manifests to the bucket.",
+        "apply": "Declare resources through the queue.",
+        "delete": "Delete resources through the queue.",
+    },
+    "reading": {
+        "get": "List resources, or the files that declare them.",
+        "describe": "Show a resource's status, and its cause.",
+        "trace": "Draw what a resource depends on, and what holds it up.",
+        "events": "List what has happened.",
+        "wait": "Wait for a condition, a creation or a deletion.",
+    },
+    "operating": {
+        "drift": "Check for drift now.",
+        "pause": "Stop changing one resource, or all.",
+        "resume": "Release a pause.",
+        "approve": "Show or release held removals and adoptions.",
+        "forget": "Stop managing a resource, and leave it as it is.",
+        "doctor": "Check the stack's health.",
+    },
+    "migrating": {
+        "import": "Print a manifest for a resource that exists in the cloud.",
+        "migrate": "Turn a cluster's export into tidy files.",
+        "export": "Print manifests for a cluster.",
+    },
+    "sandbox": {"sandbox": "Run the whole system on this machine, with no account."},
 }
+SUMMARIES = {name: summary for summaries in MODULES.values() for name, summary in summaries.items()}

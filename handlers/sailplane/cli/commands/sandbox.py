@@ -13,25 +13,22 @@ from typing import Annotated
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.views.progress import show_done, with_progress
-from sailplane.cli.views.tables import ResourceTable
+from sailplane.cli.views.progress import show_following, with_progress
+from sailplane.cli.views.tables import show_resources
 from sailplane.manifests.documents import is_manifest_file
 from sailplane.operations import inputs
-from sailplane.operations.following import follow
 from sailplane.operations.stack import connected
 from sailplane.operations.syncing import LocalFile, Sync, local_files
 from sailplane.query import polling
 from sailplane.query.errors import Failure
-from sailplane.query.holds import Holds
 from sailplane.query.polling import Deadline
-from sailplane.query.snapshot import Snapshot
 
 _RETRIES = 4
-"""The sandbox neither throttles nor lags, so a fault that outlasts these will not pass."""
+"""The sandbox neither throttles nor lags, so an error that outlasts this many retries is permanent."""
 _STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def command(
+def sandbox(
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="PATH", help="Files or folders.", show_default=False)
     ] = None,
@@ -49,14 +46,14 @@ def command(
     """It uploads each PATH, shows the resources as they converge, and serves until Ctrl-C."""
     files, values = local_files(_keyed(paths or ()), terminal.remark), dict(map(_parameter, parameters or ()))
     with ExitStack() as cleanup:
-        cleanup.enter_context(_stoppable(is_failure=once))
+        cleanup.enter_context(_stop_on_signal(is_failure=once))
         environment = _start(cleanup, port, log_file, values)
         if env_file:
             _write_privately(env_file, _exports(environment))
         terminal.note(f"The sandbox serves at {environment['AWS_ENDPOINT_URL']}.")
         try:
             if files:
-                _converge(environment["SAILPLANE_STACK"], files, with_progress(timeout))
+                _sync_and_wait(environment["SAILPLANE_STACK"], files, with_progress(timeout))
         except Failure as failure:
             if once:
                 raise
@@ -106,18 +103,17 @@ def _start(cleanup: ExitStack, port: int, log_file: Path | None, parameters: dic
         raise Failure(f"the sandbox cannot use {error.filename or f'port {port}'}: {error.strerror}") from None
 
 
-def _converge(stack_name: str, files: list[LocalFile], deadline: Deadline) -> None:
+def _sync_and_wait(stack_name: str, files: list[LocalFile], deadline: Deadline) -> None:
     with connected(stack_name) as stack:
-        upload = Sync(stack, files, prefix="", prune=False)
-        upload.run(deadline, lambda key, outcome: None)
-        show_done(follow(stack, upload, deadline, retries=_RETRIES), deadline)
-        snapshot = Snapshot(stack.table)
-        table = ResourceTable(namespaces=any(record.key.namespace for record in snapshot.all()))
-        table.show(snapshot.all(), Holds(snapshot, stack.settings))
+        sync = Sync(stack, files, prefix="", prune=False)
+        sync.run(deadline, lambda key, outcome: None)
+        show_following(stack, sync, deadline, retries=_RETRIES)
+        snapshot = stack.snapshot()
+        show_resources(snapshot, snapshot.all(), wide=False)
 
 
 @contextmanager
-def _stoppable(*, is_failure: bool) -> Iterator[None]:
+def _stop_on_signal(*, is_failure: bool) -> Iterator[None]:
     def stop(*_: object) -> None:
         # A second signal must not cut the cleanup short.
         for number in _STOPPING_SIGNALS:
@@ -141,7 +137,7 @@ def _exports(environment: Mapping[str, str]) -> str:
 
 
 def _write_privately(path: Path, text: str) -> None:
-    """Whoever waits for the file finds it whole, and only its owner can read it."""
+    """Atomic, as scripts wait for the file to appear. Only its owner can read it."""
     try:
         if path.exists() and not path.is_file():
             raise Failure(f"cannot write {path}: it is not a plain file")

@@ -1,4 +1,4 @@
-"""A plan for a pull request. Whatever comes from a manifest or the cloud stands in code, where it has no effect."""
+"""A plan for a pull request. Text from manifests or the cloud goes in code blocks, so it cannot add markup."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -22,12 +22,12 @@ def as_markdown(plan: Plan, files: Mapping[str, str]) -> str:
     opening = [f"### {summary(plan)}", *filter(None, [_code(preamble(plan, files), most=20)])]
     entries = listed(plan)
     room = MAX_BYTES - _CLOSING_BYTES - sum(map(_size, opening))
-    by_weight = sorted(range(len(entries)), key=lambda index: entries[index][0].action not in _IMPORTANT)
+    by_importance = sorted(range(len(entries)), key=lambda index: entries[index][0].action not in _IMPORTANT)
     # Every resource gets its heading before any gets its details.
     sections: dict[int, str] = {}
     abridged = False
     for render in (_heading, _section):
-        for index in list(sections) or by_weight:
+        for index in list(sections) or by_importance:
             text = render(*entries[index])
             if (growth := _size(text) - _size(sections.get(index, ""))) <= room:
                 sections[index], room = text, room - growth

@@ -7,6 +7,7 @@ from difflib import unified_diff
 from typing import Any, NamedTuple
 
 from sailplane.cli.terminal import Line, Span
+from sailplane.engine.managed.absence import shown
 from sailplane.engine.plan.model import Action, Cause, Entry, Plan, Step
 from sailplane.engine.plan.unknowns import KNOWN_LATER
 from sailplane.manifests.secret import HIDDEN
@@ -61,8 +62,8 @@ def as_lines(plan: Plan, files: Mapping[str, str]) -> Iterator[Line]:
     if rows := list(preamble(plan, files)):
         yield from (*map(_line, rows), [])
     for entry, label in listed(plan):
-        look = ACTIONS[entry.action]
-        yield [Span(f"{look.sign} {look.verb} {label}", f"bold {_STYLES.get(look.sign, '')}"), location(entry)]
+        action = ACTIONS[entry.action]
+        yield [Span(f"{action.sign} {action.verb} {label}", f"bold {_STYLES.get(action.sign, '')}"), location(entry)]
         yield from (*map(_line, details(entry)), [])
     yield [Span(summary(plan), "bold")]
 
@@ -86,11 +87,7 @@ def summary(plan: Plan) -> str:
 
 def location(entry: Entry) -> str:
     external = entry.external
-    parts = (
-        [external.name if external.name != entry.key.name else "", "/".join(filter(None, external.place))]
-        if external
-        else []
-    )
+    parts = [external.name if external.name != entry.key.name else "", shown(external.place)] if external else []
     parts += [entry.file or "", "outside the input" if entry.indirect else ""]
     return f" ({', '.join(filter(None, parts))})" if any(parts) else ""
 
@@ -119,18 +116,18 @@ def _step(step: Step) -> Iterator[Row]:
         yield Row(sign, f"{path}: {values}{remark}", 1)
         return
     yield Row(sign, f"{path}:{remark}", 1)
-    before, after = _spread(step.before), _spread(step.after)
+    before, after = _multiline(step.before), _multiline(step.after)
     # Values that differ only in their layout have no lines that do.
     lines = list(unified_diff(before, after, n=2, lineterm=""))[3:] or [f" {line}" for line in after]
     yield from (Row(" ", "...", 2) if line[0] == "@" else Row(line[0], line[1:], 2) for line in lines)
 
 
 def _inline(value: Any) -> str:
-    is_stand_in = isinstance(value, str) and (value == HIDDEN or value.startswith(f"({KNOWN_LATER}"))
-    return value if is_stand_in else json.dumps(value, ensure_ascii=False)
+    is_placeholder = isinstance(value, str) and (value == HIDDEN or value.startswith(f"({KNOWN_LATER}"))
+    return value if is_placeholder else json.dumps(value, ensure_ascii=False)
 
 
-def _spread(value: Any) -> list[str]:
+def _multiline(value: Any) -> list[str]:
     if not isinstance(value, str):
         return [] if value is None else as_yaml(value).removesuffix("...\n").splitlines()
     if value.lstrip().startswith("{"):

@@ -19,7 +19,7 @@ _RED = "#cc0000"
 
 
 def as_tree(trace: Trace, *, wide: bool) -> tuple[Line, list[Line]]:
-    """The heading and the rows. What a node leads to is drawn only once."""
+    """The heading and the rows. A node's children are drawn only once."""
     middle, last, through = _BRANCHES if "utf" in (sys.stdout.encoding or "utf").lower() else _PLAIN_BRANCHES
     rows: list[Line] = []
     drawn: set[Node] = set()
@@ -57,20 +57,19 @@ def _external_name(node: Node) -> str | None:
 
 def as_data(trace: Trace) -> Values:
     return {
-        "roots": [root.id for root in trace.roots],
+        "roots": [root.key for root in trace.roots],
         "nodes": list(map(_node_data, trace.nodes)),
-        "edges": [{"from": e.source.id, "to": e.target.id, "via": e.via, "blocks": e.blocks} for e in trace.links],
+        "edges": [{"from": e.source.key, "to": e.target.key, "via": e.via, "blocks": e.blocks} for e in trace.links],
     }
 
 
 def _node_data(node: Node) -> Values:
     conditions = node.record.state.conditions if node.record else {}
-    data = {"id": node.id, "label": node.label, **(node.key._asdict() if node.key else {})}
+    data: Values = {"id": node.key, "label": node.label, **(node.resource._asdict() if node.resource else {})}
     data |= {"externalName": _external_name(node), "status": node.summary.status, "message": node.summary.message}
     data |= {name.lower(): conditions[name].status for name in _CONDITIONS if name in conditions}
-    return {name: value for name, value in data.items() if value not in (None, "")} | {
-        "rootBlocker": node.is_root_blocker
-    }
+    data["rootBlocker"] = node.is_root_blocker
+    return {name: value for name, value in data.items() if value not in (None, "")}
 
 
 def as_mermaid(trace: Trace) -> Iterator[str]:
@@ -92,11 +91,11 @@ def as_dot(trace: Trace) -> Iterator[str]:
         escaped = (printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for text in lines)
         return '"' + "\\n".join(escaped) + '"'
 
-    names, stressed = _names(trace), f', color="{_RED}", penwidth=2'
+    names, bold = _names(trace), f', color="{_RED}", penwidth=2'
     yield from ("digraph sailplane {", "  rankdir=LR;", "  node [shape=box];")
-    yield from (f"  {names[n]} [label={quoted(*_caption(n))}{stressed * n.is_root_blocker}];" for n in trace.nodes)
+    yield from (f"  {names[n]} [label={quoted(*_caption(n))}{bold * n.is_root_blocker}];" for n in trace.nodes)
     for link in trace.links:
-        yield f"  {names[link.source]} -> {names[link.target]} [label={quoted(link.via)}{stressed * link.blocks}];"
+        yield f"  {names[link.source]} -> {names[link.target]} [label={quoted(link.via)}{bold * link.blocks}];"
     yield "}"
 
 

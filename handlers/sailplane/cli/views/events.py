@@ -1,18 +1,17 @@
-"""Events, and the changes that they tell of, as text."""
+"""Events and drift, as text."""
 
 import json
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
-from sailplane.cli.terminal import Cell, Line, Span
+from sailplane.cli import terminal
+from sailplane.cli.terminal import Cell, Line, Span, coloured
+from sailplane.engine.store.pauses import Pause
 from sailplane.manifests.values import Values
-from sailplane.query.text import age
+from sailplane.operations.drift import DriftReport
+from sailplane.query.naming import labels_of
+from sailplane.query.text import age, counted
 
 _SEVERITY_STYLES = {"warning": "yellow", "error": "red"}
-
-
-def _event_time(event: Values) -> float:
-    return datetime.fromisoformat(event["time"]).timestamp()
 
 
 def event_rows(events: Iterable[Values], *, subjects: bool = True) -> Iterator[Line]:
@@ -21,7 +20,7 @@ def event_rows(events: Iterable[Values], *, subjects: bool = True) -> Iterator[L
         data = event["data"]
         subject = "/".join(data[part] for part in ("kind", "namespace", "name") if part in data) or event["subject"]
         reason = Span(data["reason"], _SEVERITY_STYLES.get(data["severity"], ""))
-        lead: list[Cell] = [age(_event_time(event)), reason, *([subject] if subjects else [])]
+        lead: list[Cell] = [age(event["time"]), reason, *([subject] if subjects else [])]
         for line in [*data["message"].split("\n"), *map(_change_text, data.get("changes", ()))]:
             yield [*lead, line]
             lead = [""] * len(lead)
@@ -37,3 +36,37 @@ def drift_text(change: Values) -> str:
 
 def _value_text(value: object) -> str:
     return "nothing" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def show_drift(report: DriftReport) -> None:
+    snapshot, repairs = report.snapshot, report.repairs
+    records, pause = snapshot.all(), snapshot.stack_pause
+    labels = labels_of(record.key for record in records)
+    lines: list[Line] = []
+    for record in records:
+        label, summary = labels[record.key], snapshot.summary(record)
+        if str(record.key) in repairs:
+            lines += _finding(label, "Repaired", "", repairs[str(record.key)])
+        if summary.status != "Ready" and summary.message != str(pause):
+            lines += _finding(label, *summary, record.state.drift)
+    for kind, cause in report.unreadable.items():
+        lines += _finding(kind, "Failed", f"not all could be read: {cause}")
+    for source in report.rejected:
+        lines += _finding(source.file, "Rejected", source.errors[0])
+    if pause:
+        lines.append([Span("note: ", "yellow"), sweep_limitation(pause)])
+
+    drifting = sum(bool(record.state.drift) for record in records)
+    found = f"{len(repairs):,} repaired, {drifting:,} still drifted" if repairs or drifting else "no drift found"
+    caveat = ", but some could not be read" if report.unreadable else ""
+    caveat += f"; {report.unchecked:,} paused, and not checked" if report.unchecked else ""
+    terminal.show_lines([*lines, [f"Swept {counted(len(records), 'resource')}: {found}{caveat}."]])
+
+
+def sweep_limitation(pause: Pause) -> str:
+    return f"{pause}, so a sweep {'repairs' if pause.reads else 'checks'} nothing"
+
+
+def _finding(label: str, status: str, message: str, changes: Iterable[Values] = ()) -> list[Line]:
+    top: Line = [f"{label}: ", coloured(status), f": {message}" if message else ""]
+    return [top, *(["  ", drift_text(change)] for change in changes)]

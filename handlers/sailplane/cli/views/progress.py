@@ -3,13 +3,18 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from math import inf
 
 from rich.console import Group
 from rich.spinner import Spinner
 
 from sailplane.cli import terminal
 from sailplane.cli.terminal import Line, Span, coloured
+from sailplane.manifests.keys import ResourceKey
+from sailplane.operations.following import Change, follow
+from sailplane.operations.stack import Stack
+from sailplane.query.naming import full_name
 from sailplane.query.polling import Deadline
 from sailplane.query.status import StatusSummary, described
 from sailplane.query.text import age, counted
@@ -23,7 +28,17 @@ def with_progress(timeout: float) -> Deadline:
     return Deadline(timeout, _Spinner().show if terminal.is_live(sys.stderr) else _Log().show)
 
 
-def show_done(summaries: Mapping[str, StatusSummary], deadline: Deadline) -> None:
+def show_effects(effects: Iterable[tuple[ResourceKey, str]]) -> int:
+    """Prints a line for each resource as it comes, as kubectl does. Returns their number."""
+    count = 0
+    for key, effect in effects:
+        terminal.show(f"{full_name(key)} {effect}")
+        count += 1
+    return count
+
+
+def show_following(stack: Stack, change: Change, deadline: Deadline, *, retries: float = inf) -> None:
+    summaries = follow(stack, change, deadline, retries=retries)
     for label, summary in summaries.items():
         if summary.message:
             terminal.remark(described(label, summary))
@@ -60,12 +75,12 @@ class _Log:
     def show(self, headline: str, summaries: Mapping[str, StatusSummary]) -> None:
         for label, summary in summaries.items():
             if summary.status != "Pending":
-                if _is_news(self._shown.get(label), summary):
+                if _has_changed(self._shown.get(label), summary):
                     terminal.note(described(label, summary))
                 self._shown[label] = summary
 
 
-def _is_news(earlier: StatusSummary | None, summary: StatusSummary) -> bool:
+def _has_changed(earlier: StatusSummary | None, summary: StatusSummary) -> bool:
     if earlier is None:
         return summary.status != "Ready"  # Most resources of a folder are not touched by a sync.
     if earlier.status != summary.status:

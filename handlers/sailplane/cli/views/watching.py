@@ -1,55 +1,74 @@
-"""`get -w`: a table that is redrawn on a terminal, and otherwise gains a row for each change."""
+"""`get -w`: a table that is redrawn on a terminal, and otherwise a row or an object for each change."""
 
 import sys
-from collections.abc import Callable, Hashable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from rich.live import Live
 
 from sailplane.cli import terminal
-from sailplane.cli.terminal import Line
+from sailplane.cli.terminal import coloured
+from sailplane.cli.views.listings import Entry, Listing
 from sailplane.cli.views.progress import on_one_screen
-from sailplane.cli.views.tables import without_external_names, without_idle_columns
+from sailplane.cli.views.tables import Row, tabulated, titles_in_use
+from sailplane.query.formats import as_yaml
 from sailplane.query.polling import polls
 
-
-class Row(NamedTuple):
-    cells: Line
-    state: object
-    """Differs whenever the row does, other than by ageing."""
-    deleted_row: Line
-    """Shown once the row is gone."""
-    at_rest: bool
+_AGEING = ("AGE", "DEADLINE", "READ")
+_IDENTIFYING = ("NAMESPACE", "NAME", "FILE")
 
 
-def watch_table(heading: Line, read: Callable[[], Mapping[Hashable, Row]]) -> None:
-    if terminal.is_live(sys.stdout):
-        _redraw(heading, read)
+def watch_listing(read: Callable[[], Listing], output: str | None) -> None:
+    listings = (read() for _ in polls())
+    if output not in (None, "wide"):
+        _append_objects(listings, output)
+    elif terminal.is_live(sys.stdout):
+        _redraw(listings)
     else:
-        _append(heading, read)
+        _append_rows(listings)
 
 
-def _redraw(heading: Line, read: Callable[[], Mapping[Hashable, Row]]) -> None:
+def _redraw(listings: Iterable[Listing]) -> None:
     screen = terminal.console(sys.stdout)
     with Live(console=screen, auto_refresh=False) as live:
-        for _ in polls():
-            rows = list(read().values())
+        for listing in listings:
+            rows = [entry.row for entry in listing.entries.values()]
             if len(rows) > screen.height - 4:
-                rows.sort(key=lambda row: row.at_rest)
-            table = without_idle_columns([heading, *(row.cells for row in rows)])
-            lines = terminal.columns(table)
+                rows.sort(key=lambda row: row["STATUS"] in (coloured("Ready"), coloured("Read")))
+            titles = titles_in_use(listing.titles, rows)
+            lines = terminal.columns(tabulated(titles, rows))
             if any(terminal.styled([line]).cell_len > screen.width for line in lines[: screen.height]):
-                lines = terminal.columns(without_external_names(table))
+                # Make room for the message, which matters more.
+                lines = terminal.columns(tabulated([title for title in titles if title != "EXTERNAL-NAME"], rows))
             live.update(terminal.styled(on_one_screen(lines, screen.height)), refresh=True)
 
 
-def _append(heading: Line, read: Callable[[], Mapping[Hashable, Row]]) -> None:
-    shown: Mapping[Hashable, Row] = {}
+def _append_rows(listings: Iterable[Listing]) -> None:
+    shown: Mapping[Hashable, Entry] = {}
     widths: list[int] = []
-    for _ in polls():
-        rows = read()
-        lines = [row.cells for key, row in rows.items() if key not in shown or shown[key].state != row.state]
-        lines += [row.deleted_row for key, row in shown.items() if key not in rows]
-        if lines:
-            terminal.show_lines(terminal.columns(lines if widths else [heading, *lines], widths=widths))
-        shown = rows
+    for listing in listings:
+        rows = [e.row for key, e in listing.entries.items() if key not in shown or _differ(shown[key].row, e.row)]
+        rows += [_deleted(entry.row) for key, entry in shown.items() if key not in listing.entries]
+        if rows:
+            top, *lines = tabulated(listing.titles, rows)
+            terminal.show_lines(terminal.columns(lines if widths else [top, *lines], widths=widths))
+        shown = listing.entries
+
+
+def _append_objects(listings: Iterable[Listing], output: str | None) -> None:
+    shown: Mapping[Hashable, Entry] = {}
+    for listing in listings:
+        for entry in (e for key, e in listing.entries.items() if key not in shown or shown[key].object != e.object):
+            if output == "json":
+                terminal.show_data(entry.object, output)
+            else:
+                terminal.show(entry.name if output == "name" else f"---\n{as_yaml(entry.object)}")
+        shown = listing.entries
+
+
+def _differ(before: Row, after: Row) -> bool:
+    return any(before[title] != after[title] for title in after if title not in _AGEING)
+
+
+def _deleted(row: Row) -> Row:
+    blank = {title: cell if title in _IDENTIFYING else "-" for title, cell in row.items()}
+    return blank | {"STATUS": coloured("Deleted"), "MESSAGE": ""}

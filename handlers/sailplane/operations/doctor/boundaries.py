@@ -3,15 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from sailplane.engine.store.probes import is_answered, send_probe
 from sailplane.kinds.aws import identities
 from sailplane.operations.doctor.context import REDEPLOY, CheckContext, Finding
-from sailplane.query.polling import Deadline, polls
 from sailplane.query.text import brief
 
 _ADOPT = "deploy infra/boundary.yaml, and give its output to {} as PermissionsBoundary"
 _ANYTHING = json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]})
-_WAYS_OUT = [
+_ESCALATING_ACTIONS = [
     "iam:AttachRolePolicy",
     "iam:CreateRole",
     "iam:DeleteRolePermissionsBoundary",
@@ -29,14 +27,14 @@ def of_stack(context: CheckContext) -> Iterator[Finding]:
     role = context.client("iam").get_role(RoleName=context.resources["ReconcileRole"])["Role"]
     if role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn") != boundary:
         yield Finding("broken", f"the reconciler's role no longer carries {boundary}", REDEPLOY)
-    elif allowed := _ways_out(context, boundary, account_arn=role["Arn"].partition(":role/")[0]):
+    elif allowed := _escalations(context, boundary, account_arn=role["Arn"].partition(":role/")[0]):
         message = f"{boundary} lets a manifest's role call {', '.join(allowed)}, and so make an administrator's role"
         yield Finding("warning", message, _ADOPT.format("the stack"))
     else:
         yield Finding("ok", f"{boundary} caps every role that a manifest makes")
 
 
-def _ways_out(context: CheckContext, boundary: str, account_arn: str) -> list[str]:
+def _escalations(context: CheckContext, boundary: str, account_arn: str) -> list[str]:
     """Asks IAM what a role within the boundary could do to another, if a manifest gave it every permission."""
     iam = context.client("iam")
     version = iam.get_policy(PolicyArn=boundary)["Policy"]["DefaultVersionId"]
@@ -45,7 +43,7 @@ def _ways_out(context: CheckContext, boundary: str, account_arn: str) -> list[st
     results = iam.simulate_custom_policy(
         PolicyInputList=[_ANYTHING],
         PermissionsBoundaryPolicyInputList=[json.dumps(document)],
-        ActionNames=_WAYS_OUT,
+        ActionNames=_ESCALATING_ACTIONS,
         ResourceArns=[role],
         ContextEntries=[{"ContextKeyName": "aws:PrincipalArn", "ContextKeyValues": [role], "ContextKeyType": "string"}],
     )["EvaluationResults"]
@@ -53,13 +51,12 @@ def _ways_out(context: CheckContext, boundary: str, account_arn: str) -> list[st
 
 
 def of_provider_configs(context: CheckContext) -> Iterator[Finding]:
-    """Their roles trust only the reconciler, so that looks for us."""
+    """Their roles trust only the reconciler, so a probe asks it to inspect them."""
     services = context.stack.services
     if not any(identities.configs_with_one(services)):
         return
-    number = send_probe(services, identities.PROBE)
-    if not any(is_answered(services.table, identities.PROBE, number) for _ in polls(Deadline(context.timeout))):
-        remedy = "mend aws-reconciler if that is broken, or else allow more time with --timeout"
+    if not context.probe(identities.PROBE):
+        remedy = "fix aws-reconciler if that is broken, or else allow more time with --timeout"
         yield Finding("unknown", f"not checked: the reconciler did not answer within {brief(context.timeout)}", remedy)
         return
     for config, arn, boundary, trouble in identities.reported(services.table):

@@ -1,6 +1,6 @@
-"""One examination of a stack: what its checks share, and what they find."""
+"""What the checks share: their findings, and cached reads of the stack's resources."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -8,13 +8,15 @@ from typing import Any, Literal, NamedTuple
 from botocore.exceptions import BotoCoreError, ClientError
 
 from sailplane.adapters.aws_errors import error_code
+from sailplane.engine.store.probes import is_answered, send_probe
 from sailplane.manifests.values import Values
 from sailplane.operations import aws
 from sailplane.operations.stack import Stack
 from sailplane.query.errors import Failure
+from sailplane.query.polling import Deadline, polls
 
 Status = Literal["ok", "warning", "unknown", "broken"]
-"""A warning is of something that a person chose, or has to decide."""
+"""A warning is about something that a person chose or has to decide, and does not fail the command."""
 
 REDEPLOY = "restore it as template.yaml has it; `aws cloudformation detect-stack-drift` shows what was changed"
 
@@ -85,22 +87,21 @@ class CheckContext:
         summaries = pages.paginate(StackName=self.stack.settings.stack).search("StackResourceSummaries[]")
         return [(s["ResourceType"], s["LogicalResourceId"], s.get("PhysicalResourceId", "")) for s in summaries]
 
-    def findings(self, check: Check) -> list[Finding]:
+    def probe(self, name: str) -> bool:
+        """Whether a reconciler answers a probe in the table before the timeout."""
+        number = send_probe(self.stack.services, name)
+        return any(is_answered(self.stack.table, name, number) for _ in polls(Deadline(self.timeout)))
+
+    def findings(self, check: Check) -> Iterator[Finding]:
         """A check that cannot finish keeps what it has found, and says why."""
-        found: list[Finding] = []
-        refusal: BaseException | None = None
         try:
             with aws.explained():
-                try:
-                    for finding in check(self):
-                        found.append(finding)
-                except Exception as error:
-                    # The adapters wrap the SDK's errors in the engine's.
-                    refusal = error if isinstance(error, ClientError) else error.__context__
-                    raise
+                yield from check(self)
         except Failure as failure:
-            found.append(_unfinished(str(failure), error_code(refusal) if isinstance(refusal, ClientError) else ""))
-        return found
+            error = failure.__context__
+            while error and not isinstance(error, ClientError):  # The adapters wrap the SDK's errors in the engine's.
+                error = error.__context__
+            yield _unfinished(str(failure), error_code(error) if error else "")
 
 
 def _unfinished(cause: str, code: str) -> Finding:
@@ -121,3 +122,8 @@ def or_else(findings: Iterable[Finding], healthy: str) -> Iterable[Finding]:
         yield finding
     if is_healthy:
         yield Finding("ok", healthy)
+
+
+def passes_with(healthy: str) -> Callable[[Check], Check]:
+    """For a check that yields only faults."""
+    return lambda check: lambda context: or_else(check(context), healthy)

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from sailplane.engine.store.files import Backlog
 from sailplane.engine.store.pauses import Pause
 from sailplane.operations.doctor.context import CheckContext, Finding
-from sailplane.query.holds import Holds
+from sailplane.query.holds import in_mass_removal
 from sailplane.query.polling import Deadline, polls
-from sailplane.query.snapshot import Snapshot
 from sailplane.query.text import abridged, counted
 
 _NAMES_SHOWN = 3
@@ -17,10 +16,10 @@ def files(context: CheckContext) -> Iterator[Finding]:
     # A file that has only just been uploaded is unread too.
     for _ in polls(Deadline(context.timeout)):
         backlog = Backlog.of(context.stack.services)
-        if not (unread := [file for file in backlog.unread if file not in backlog.rejected]):
+        if not (unread := backlog.being_read):
             break
     if unread:
-        remedy = f"mend the bucket or the triggers if they are broken, then: {context.own_command('drift --wait')}"
+        remedy = f"fix the bucket or the triggers if they are broken, then: {context.own_command('drift --wait')}"
         yield Finding("broken", f"unread, which holds back every removal: {_some(unread)}", remedy)
     if backlog.rejected:
         remedy = f"correct or remove what this shows: {context.own_command('get sources')}"
@@ -35,9 +34,8 @@ def pause(context: CheckContext) -> Iterator[Finding]:
 
 
 def removals(context: CheckContext) -> Iterator[Finding]:
-    snapshot = Snapshot(context.stack.table)
-    holds = Holds(snapshot, context.stack.settings)
-    if held := [record.key.label for record in snapshot.all() if holds.awaits_approval(record)]:
+    snapshot = context.stack.snapshot()
+    if held := [record.key.label for record in snapshot.all() if in_mass_removal(snapshot, record)]:
         remedy = f"declare them again, or review them with: {context.own_command('approve --list')}"
         yield Finding("warning", f"{counted(len(held), 'removal')} held for approval: {_some(held)}", remedy)
     else:

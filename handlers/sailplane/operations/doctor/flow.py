@@ -1,18 +1,16 @@
 """Whether work gets through: the reconcilers, the queues and the sweeps."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from sailplane.engine.store import sweeps as sweeping
-from sailplane.engine.store.probes import is_answered, send_probe
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import Item
 from sailplane.engine.store.tasks import MAX_DELAY_SECONDS
 from sailplane.kinds import lives_in_azure
 from sailplane.manifests.keys import KindKey
-from sailplane.operations.doctor.context import CheckContext, Finding, or_else
-from sailplane.query.polling import Deadline, polls
+from sailplane.operations.doctor.context import CheckContext, Finding, or_else, passes_with
 from sailplane.query.text import age, brief, counted
 
 _DEAD_LETTERS = "DeadLetters"
@@ -21,10 +19,10 @@ _DEFAULT_MISSED_SWEEP_SECONDS = 900
 
 
 def aws_round_trip(context: CheckContext) -> Iterator[Finding]:
-    if _answers(context, "aws"):
+    if context.probe("aws"):
         yield Finding("ok", "it answered, by way of the table's stream and the work queue")
     else:
-        remedy = f"mend the triggers and the table if they are broken, or else read the log: {context.logs}"
+        remedy = f"fix the triggers and the table if they are broken, or else read the log: {context.logs}"
         yield Finding("broken", f"it did not answer within {brief(context.timeout)}", remedy)
 
 
@@ -36,10 +34,10 @@ def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
             message = f"the stack has no Azure half, and holds Azure resources: {', '.join(stranded)}"
             yield Finding("broken", message, "deploy the Function app in infra/, then set the Azure parameters")
         return
-    if _answers(context, "azure"):
+    if context.probe("azure"):
         yield Finding("ok", "it answered, so each cloud trusts the other")
         return
-    # Said first, so that it stands even if the cause cannot be looked into.
+    # Yielded first, so that it is reported even if the calls below fail.
     silence = f"it did not answer within {brief(context.timeout)}"
     remedy = (
         "check that the Function app is running, and read its log: it fails there if AWS does not trust its identity"
@@ -55,26 +53,18 @@ def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
         yield Finding("broken", f"AWS has yet to deliver {counted(waiting, 'message')} to Azure's work queue", remedy)
 
 
-def _answers(context: CheckContext, cloud: str) -> bool:
-    number = send_probe(context.stack.services, cloud)
-    return any(is_answered(context.stack.table, cloud, number) for _ in polls(Deadline(context.timeout)))
-
-
-def dead_letters(context: CheckContext) -> Iterable[Finding]:
-    return or_else(_dead_letters(context), "there are none")
-
-
-def _dead_letters(context: CheckContext) -> Iterator[Finding]:
+@passes_with("there are none")
+def dead_letters(context: CheckContext) -> Iterator[Finding]:
     for name, url in context.resources_of("AWS::SQS::Queue").items():
         if name.endswith(_DEAD_LETTERS) and (length := _length(context, url)):
             if name == "StreamDeadLetters":
-                # They only point into the stream. A sweep finds the work, and the table has the events.
+                # These messages cannot be redriven. A sweep finds the work, and the table has the events.
                 purge = context.aws_command(f"sqs purge-queue --queue-url {url}")
                 cure = f"{context.own_command('drift')} && {purge}"
             else:
                 arn = context.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
                 cure = context.aws_command(f"sqs start-message-move-task --source-arn {arn['Attributes']['QueueArn']}")
-            remedy = f"mend the cause that the log shows ({context.logs}), then: {cure}"
+            remedy = f"fix the cause that the log shows ({context.logs}), then: {cure}"
             yield Finding("broken", f"{name} holds {counted(length, 'message')}", remedy)
 
 
@@ -84,11 +74,8 @@ def _length(context: CheckContext, url: str) -> int:
     return sum(int(attributes[name]) for name in names)
 
 
-def queue_ages(context: CheckContext) -> Iterable[Finding]:
-    return or_else(_old_messages(context), f"no message has waited for over {brief(_OLD_MESSAGE_SECONDS)}")
-
-
-def _old_messages(context: CheckContext) -> Iterator[Finding]:
+@passes_with(f"no message has waited for over {brief(_OLD_MESSAGE_SECONDS)}")
+def queue_ages(context: CheckContext) -> Iterator[Finding]:
     now = datetime.now(UTC)
     for name, url in context.resources_of("AWS::SQS::Queue").items():
         if name.endswith(_DEAD_LETTERS):
@@ -125,7 +112,7 @@ def _sweep_errors(context: CheckContext, cloud: str, items: list[Item]) -> Itera
     limit = float(context.parameters.get("MissedSweepSeconds", _DEFAULT_MISSED_SWEEP_SECONDS))
     since = min(_unswept_since(context, item) for item in items)
     if time.time() - since > limit:
-        remedy = f"mend the schedule or that cloud's reconciler, then: {context.own_command('drift --wait')}"
+        remedy = f"fix the schedule or that cloud's reconciler, then: {context.own_command('drift --wait')}"
         yield Finding("broken", f"{cloud} has had no whole sweep for {age(since)}", remedy)
     for item in items:
         if trouble := item.get("trouble"):

@@ -1,9 +1,9 @@
 """Whether the functions fit Lambda's quota, and whether their queues allow for the times when they do not."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from sailplane.manifests.values import Values
-from sailplane.operations.doctor.context import CheckContext, Finding, or_else
+from sailplane.operations.doctor.context import CheckContext, Finding, passes_with
 
 _CONCURRENCY_QUOTA = "L-B99A9384"
 _ROOMY_QUOTA = 1000
@@ -42,12 +42,8 @@ def concurrency(context: CheckContext) -> Iterator[Finding]:
     yield Finding("warning", f"{message}, so a burst is throttled and some work waits for minutes", remedy)
 
 
-def visibility(context: CheckContext) -> Iterable[Finding]:
-    healthy = f"each queue's visibility timeout is at least {_VISIBILITY_FACTOR} times its function's timeout"
-    return or_else(_short_timeouts(context), healthy)
-
-
-def _short_timeouts(context: CheckContext) -> Iterator[Finding]:
+@passes_with(f"each queue's visibility timeout is at least {_VISIBILITY_FACTOR} times its function's timeout")
+def visibility(context: CheckContext) -> Iterator[Finding]:
     queues = {url.rpartition("/")[2]: (name, url) for name, url in context.resources_of("AWS::SQS::Queue").items()}
     for mapping in _queue_mappings(context):
         name, url = queues[mapping["EventSourceArn"].rpartition(":")[2]]

@@ -1,9 +1,9 @@
 """Whether the stack's parts are there, and set as the template made them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from sailplane.manifests.values import Values
-from sailplane.operations.doctor.context import REDEPLOY, CheckContext, Finding, or_else
+from sailplane.operations.doctor.context import REDEPLOY, CheckContext, Finding, passes_with
 from sailplane.query.text import counted
 
 _BUCKET_EVENTS = {"s3:ObjectCreated:*", "s3:ObjectRemoved:*"}
@@ -22,11 +22,8 @@ def stack_status(context: CheckContext) -> Iterator[Finding]:
         yield Finding("broken" if is_broken else "warning", f"it is {status}", f"see why with: {events}")
 
 
-def triggers(context: CheckContext) -> Iterable[Finding]:
-    return or_else(_disabled_triggers(context), "the queues, the stream and the rules all lead to their functions")
-
-
-def _disabled_triggers(context: CheckContext) -> Iterator[Finding]:
+@passes_with("the queues, the stream and the rules all lead to their functions")
+def triggers(context: CheckContext) -> Iterator[Finding]:
     for name, mapping in context.mappings.items():
         uuid, state = mapping["UUID"], mapping["State"]
         if state not in ("Enabled", "Updating"):
@@ -39,11 +36,8 @@ def _disabled_triggers(context: CheckContext) -> Iterator[Finding]:
             yield Finding("broken", f"{what} is disabled", context.aws_command(f"events enable-rule --name {rule}"))
 
 
-def bucket(context: CheckContext) -> Iterable[Finding]:
-    return or_else(_bucket_errors(context), "it is versioned, and announces its changes")
-
-
-def _bucket_errors(context: CheckContext) -> Iterator[Finding]:
+@passes_with("it is versioned, and announces its changes")
+def bucket(context: CheckContext) -> Iterator[Finding]:
     s3, name = context.client("s3"), context.stack.wiring.bucket_name
     if s3.get_bucket_versioning(Bucket=name).get("Status") != "Enabled":
         command = f"s3api put-bucket-versioning --bucket {name} --versioning-configuration Status=Enabled"
@@ -60,11 +54,8 @@ def _is_filtered(target: Values) -> bool:
     return any(rule.get("Value") for rule in target.get("Filter", {}).get("Key", {}).get("FilterRules", ()))
 
 
-def table(context: CheckContext) -> Iterable[Finding]:
-    return or_else(_table_errors(context), "its stream and point-in-time recovery are on")
-
-
-def _table_errors(context: CheckContext) -> Iterator[Finding]:
+@passes_with("its stream and point-in-time recovery are on")
+def table(context: CheckContext) -> Iterator[Finding]:
     dynamodb, name = context.client("dynamodb"), context.stack.wiring.table_name
     stream = dynamodb.describe_table(TableName=name)["Table"].get("StreamSpecification", {})
     if not stream.get("StreamEnabled") or stream.get("StreamViewType") != "NEW_AND_OLD_IMAGES":

@@ -27,7 +27,7 @@ _DEFAULTS: dict[str, tuple[object, ...]] = {
 
 
 def selecting_controller(document: Document) -> Controller | None:
-    """Its controlling owner, if one of its selectors goes by that."""
+    """Its controlling owner, if one of its selectors has `matchControllerRef`."""
     manifest = document.manifest
     sites = sites_in(manifest) if isinstance(manifest, ManagedResource) else ()
     selects = any(site.selector and site.selector.match_controller_ref for _, site in sites)
@@ -52,11 +52,14 @@ def cleaned(
     if not (isinstance(manifest, ManagedResource) and isinstance(kind, ManagedKind)):
         return body, []
     body["spec"] = {name: value for name, value in body["spec"].items() if value not in _DEFAULTS.get(name, ())}
-    return body, [*_drop_foreign_links(body, manifest), *_release_volatile(body, kind, manifest, exported)]
+    return body, [
+        *_drop_unsupported_references(body, manifest),
+        *_move_late_initialized(body, kind, manifest, exported),
+    ]
 
 
-def _drop_foreign_links(body: Values, manifest: ManagedResource) -> Iterator[str]:
-    """Without its value, such a link stays, and validation says what is missing."""
+def _drop_unsupported_references(body: Values, manifest: ManagedResource) -> Iterator[str]:
+    """Drops a Ref or Selector to a kind that Sailplane lacks, if the cluster has filled in its value."""
     for path, site in sites_in(manifest):
         if site.explicit and not site.refers.managed:
             for name in site.link_names:
@@ -64,7 +67,7 @@ def _drop_foreign_links(body: Values, manifest: ManagedResource) -> Iterator[str
                 yield f"dropped {format_path((*path, name))} and kept its value: {site.target_kind} is not supported"
 
 
-def _release_volatile(body: Values, kind: ManagedKind, manifest: ManagedResource, exported: Node) -> Iterator[str]:
+def _move_late_initialized(body: Values, kind: ManagedKind, manifest: ManagedResource, exported: Node) -> Iterator[str]:
     """A value that the cluster copied from the cloud would be enforced here, and would undo the next scaling."""
     spec = body["spec"]
     if "init_provider" not in type(manifest.spec).model_fields or not manifest.spec.allows("LateInitialize"):

@@ -9,7 +9,7 @@ from sailplane.manifests.values import FieldPath, Values
 
 
 def block_at(body: Values, path: FieldPath) -> Values:
-    """The block at a model's path, to be changed in place. An empty one of its own if there is none."""
+    """The block at a model's path, to be changed in place. A detached empty one if there is none."""
     value: Any = body
     for step in path:
         value = value[step] if isinstance(step, int) else _unwrapped(value).get(step, {})

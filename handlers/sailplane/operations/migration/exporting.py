@@ -1,20 +1,30 @@
 """Turns a record into a manifest that today's Crossplane accepts, and that means the same cloud resource there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from fnmatch import fnmatchcase
 from typing import Any
 
+from pydantic import ValidationError
+
+from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record
+from sailplane.kinds import CATALOG
 from sailplane.manifests.blocks import fields_of
-from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.metadata import DRIFT, EXTERNAL_NAME, PROTECT
 from sailplane.manifests.values import FieldPath, Values, format_path
+from sailplane.operations import Notify
 from sailplane.operations.migration.editing import block_at, sites_in
+from sailplane.operations.migration.folders import manifest_text
+from sailplane.query.errors import Failure
+from sailplane.query.naming import full_name
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import is_managed
 
-# Sailplane also takes what earlier releases of the providers did. These are by `Kind.group`.
+# What Sailplane accepts, and today's providers no longer do. The patterns match `Kind.group`.
 _RETIRED_KINDS = ("StoreConfig.*.upbound.io",)
 _RETIRED_FIELDS: tuple[tuple[str, FieldPath], ...] = (
     ("*.upbound.io", ("spec", "publishConnectionDetailsTo")),
@@ -25,22 +35,70 @@ _RETIRED_FIELDS: tuple[tuple[str, FieldPath], ...] = (
 _CLASSIC = "*.aws.crossplane.io"
 
 
-def is_retired(key: ResourceKey) -> bool:
+def export(snapshot: Snapshot, selected: Sequence[Record], notify: Notify) -> dict[ResourceKey, str]:
+    """The text of each manifest, configs first. `notify` hears of all that is left out or lost."""
+    records = sorted(_exportable(selected, notify), key=lambda record: (is_managed(record), record.key))
+    manifests = {record.key: _manifest(record) for record in records}
+    texts = {record.key: manifest_text(_for_cluster(record, manifests[record.key], notify)) for record in records}
+    for notice in _about_needs(snapshot, selected, manifests):
+        notify(notice)
+    if texts and not snapshot.stack_pause:
+        notify("the stack still manages these; run `sailplane pause` before the cluster takes over")
+    return texts
+
+
+def _exportable(records: Sequence[Record], notify: Notify) -> Iterator[Record]:
+    for record in records:
+        if record.withdrawn:
+            notify(f"{record.key.label}: left out, as it is no longer declared")
+        elif _is_retired(record.key):
+            notify(f"{record.key.label}: left out, as today's providers lack {record.key.kind_key}")
+        elif record.key.kind_key != SECRET:
+            yield record
+
+
+def _manifest(record: Record) -> Manifest:
+    try:
+        return record.manifest_in(CATALOG)
+    except ValidationError:
+        raise Failure(f"this version of Sailplane cannot read {record.key.label}; use the stack's own") from None
+
+
+def _about_needs(
+    snapshot: Snapshot, selected: Sequence[Record], manifests: Mapping[ResourceKey, Manifest]
+) -> Iterator[str]:
+    stack = snapshot.settings.stack
+    needs = {key for manifest in manifests.values() for key in manifest.needs()}
+    needs |= {record.key for record in selected if record.key.kind_key == SECRET and not record.withdrawn}
+    # The cluster writes connection details itself.
+    written = {name for record in selected if record.key in manifests for name in record.state.holding.published}
+    for key in sorted(needs - manifests.keys()):
+        if key.kind_key != SECRET and not _is_retired(key):
+            remedy = "export it too" if snapshot.get(key) else "write one, as the stack has none"
+            yield f"the cluster needs {full_name(key)}; {remedy}"
+        elif key.kind_key == SECRET and str(key) not in written:
+            yield f"copy {key.label} to the cluster from Secrets Manager: sailplane/{stack}/{key.namespace}/{key.name}"
+
+
+def _is_retired(key: ResourceKey) -> bool:
     return any(_is_of(key, pattern) for pattern in _RETIRED_KINDS)
 
 
-def for_cluster(record: Record, manifest: Manifest) -> tuple[Values, list[str]]:
-    """The manifest, and a sentence about each thing that it loses."""
+def _for_cluster(record: Record, manifest: Manifest, notify: Notify) -> Values:
     body = deepcopy(record.declaration.body)
     notices = list(_rewrite_metadata(body, record, manifest))
     if isinstance(manifest, ManagedResource):
-        notices += _fix_selections(body, record, manifest)
+        notices += _pin_selections(body, record, manifest)
         if _is_of(record.key, _CLASSIC):
-            _spell_out_classic(body, record, manifest)
+            _add_classic_defaults(body, record, manifest)
     for pattern, path in _RETIRED_FIELDS:
         if _is_of(record.key, pattern) and block_at(body, path[:-1]).pop(str(path[-1]), None) is not None:
             notices.append(f"dropped {format_path(path)}, which today's providers lack")
-    return body, notices
+    if (pause := Pause.on(record.item)) and pause.mode != "forget":
+        notices.append(f"{pause}, which the cluster will not know")
+    for notice in notices:
+        notify(f"{record.key.label}: {notice}")
+    return body
 
 
 def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Iterator[str]:
@@ -59,16 +117,15 @@ def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Itera
     body["metadata"] = {name: value for name, value in (metadata | {"annotations": annotations}).items() if value}
 
 
-def _fix_selections(body: Values, record: Record, manifest: ManagedResource) -> Iterator[str]:
-    """A cluster would choose again, and perhaps otherwise. So each choice is written in, as it does with its own."""
+def _pin_selections(body: Values, record: Record, manifest: ManagedResource) -> Iterator[str]:
+    """Writes in each selector's choice, as Crossplane does, so that the cluster cannot choose another target."""
     state = record.state
-    resolved = state.holding.last_applied if state.desired is None else state.desired
     for path, site in sites_in(manifest):
         if site.selector is None:
             continue
         block, name = block_at(body, path), site.field.name
         is_known = record.current and state.progress == "settled" and "forProvider" in path
-        if site.deciding_selector and is_known and (value := _value_at(resolved, site.path)):
+        if site.deciding_selector and is_known and (value := _value_at(state.last_desired, site.path)):
             block[name] = value
         elif site.deciding_selector:
             yield f"the cluster will make its own choice for {format_path((*path, name))}"
@@ -78,16 +135,13 @@ def _fix_selections(body: Values, record: Record, manifest: ManagedResource) -> 
             yield f"dropped {format_path((*path, selector))}, which went by an owner, and kept its value"
 
 
-def _spell_out_classic(body: Values, record: Record, manifest: ManagedResource) -> None:
-    """What these CRDs require, and Sailplane has a default for."""
+def _add_classic_defaults(body: Values, record: Record, manifest: ManagedResource) -> None:
+    """Fields that the classic provider's CRDs require, and that Sailplane lets a manifest omit."""
     spec, external = body["spec"], record.state.external
     if spec.pop("providerRef", None):
         spec["providerConfigRef"] = {"name": manifest.provider_config.name}
-    if (
-        external
-        and external.region
-        and any(field.name == "region" for field in fields_of(type(manifest.spec.parameters)))
-    ):
+    has_region = any(field.name == "region" for field in fields_of(type(manifest.spec.parameters)))
+    if external and external.region and has_region:
         spec["forProvider"].setdefault("region", external.region)
     if isinstance(tags := spec["forProvider"].get("tags"), list):
         spec["forProvider"]["tags"] = [{"value": ""} | tag for tag in tags]

@@ -92,7 +92,7 @@ def _read(migration: Migration, file: str, content: bytes) -> Iterator[tuple[Doc
             if reason := _reason_to_skip(file, item, checked):
                 migration.report[reason[0]].add(reason[1])
             elif isinstance(checked.outcome, Document):
-                # Its other errors may be mended by tidying, and show afterwards if they are not.
+                # Cleaning it up may fix its other errors. `_validate` reports those that remain.
                 yield checked.outcome, item.root
             else:
                 _note_errors(migration, file, checked)

@@ -1,10 +1,10 @@
-"""`sailplane describe`."""
+"""What `describe` prints about one resource."""
 
 import sys
 import time
 from collections.abc import Iterable, Iterator
 
-from sailplane.cli import options, terminal
+from sailplane.cli import terminal
 from sailplane.cli.terminal import Cell, Line, Span, coloured, heading
 from sailplane.cli.views.events import drift_text, event_rows
 from sailplane.engine.api.times import timestamp
@@ -12,11 +12,9 @@ from sailplane.engine.store.edges import DEPENDENCIES, users_of
 from sailplane.engine.store.events import read_events
 from sailplane.engine.store.files import Source
 from sailplane.engine.store.records import Record
-from sailplane.operations.stack import Stack, connected
 from sailplane.query.formats import as_yaml
-from sailplane.query.holds import Holds
+from sailplane.query.holds import holds_on, next_step
 from sailplane.query.objects import as_object
-from sailplane.query.selection import Scope, Selection, not_found
 from sailplane.query.snapshot import Snapshot, blocked_by, causes_of, linked_keys
 from sailplane.query.status import StatusSummary, described, origin
 from sailplane.query.text import age
@@ -25,78 +23,61 @@ _LATEST_EVENTS = 6
 _LISTED = 8
 
 
-def command(
-    resources: options.Resources = None,
-    namespace: options.Namespace = None,
-    all_namespaces: options.AllNamespaces = False,
-    labels: options.Labels = "",
-    stack: options.StackName = options.DEFAULT_STACK,
-) -> None:
-    """What holds it up comes first, then its conditions and latest events. In a pipe, its manifest follows."""
-    selection = Selection.parse(resources, Scope.of(namespace, all_namespaces), labels)
-    with connected(stack) as target:
-        snapshot = Snapshot(target.table)
-        found = selection.find(snapshot)
-        holds = Holds(snapshot, target.settings)
-        for index, record in enumerate(found.records):
-            terminal.show_lines([*([[], []] if index else []), *_description(target, holds, record)])
-        if found.missing:
-            raise not_found(snapshot, found.missing)
-    if found.elsewhere and namespace is None:
-        terminal.note(found.hint)
-    elif not found.records:
-        terminal.note("No resources found.")
-
-
-def _description(stack: Stack, holds: Holds, record: Record) -> Iterator[Line]:
-    snapshot = holds.snapshot
+def description(snapshot: Snapshot, record: Record) -> Iterator[Line]:
     summary = snapshot.summary(record)
     yield [Span(record.key.label, "bold"), f" ({record.declaration.body['apiVersion']})"]
-    facts: dict[str, Iterable[Cell]] = {
+    fields: dict[str, Iterable[Cell]] = {
         "Status": [coloured(summary.status)],
         "Why": filter(None, [summary.message]),
-        "Held by" if record.withdrawn else "Waits for": _obstacles(snapshot, record),
-        "Deadline": _deadlines(holds, record),
-        "Holds": (pause.message for pause in holds.on(record)),
-        "Source": _provenance(stack, record),
+        "Held by" if record.withdrawn else "Waits for": _blockers(snapshot, record),
+        "Deadline": _deadlines(snapshot, record),
+        "Holds": (hold.message for hold in holds_on(snapshot, record)),
+        "Source": _source(snapshot, record),
         "Cloud": _location(record),
         "Drift": map(drift_text, record.state.drift),
     }
-    yield from _facts(facts)
+    yield from _fields(fields)
 
-    def unless_said(message: str) -> str:
+    def unless_repeated(message: str) -> str:
         return "(as above)" if message and message == summary.message else message
 
     generation = record.declaration.generation
     conditions = [
-        [name, coloured(str(c.status)), c.reason, age(c.since), f"{c.generation}/{generation}", unless_said(c.message)]
+        [
+            name,
+            coloured(str(c.status)),
+            c.reason,
+            age(c.since),
+            f"{c.generation}/{generation}",
+            unless_repeated(c.message),
+        ]
         for name, c in sorted(record.state.conditions.items())
     ]
     yield from _section("Conditions", heading("TYPE", "STATUS", "REASON", "AGE", "GENERATION", "MESSAGE"), conditions)
-    events = list(read_events(stack.table, str(record.key)))[-_LATEST_EVENTS:]
+    events = list(read_events(snapshot.table, str(record.key)))[-_LATEST_EVENTS:]
     yield from _section("Latest events", heading("AGE", "REASON", "MESSAGE"), list(event_rows(events, subjects=False)))
 
     uses = [key.label for key in linked_keys(record, *DEPENDENCIES) if snapshot.get(key)]
-    users = sorted({user.label for _, user in users_of(stack.table, str(record.key), *DEPENDENCIES)})
+    users = sorted({user.label for _, user in users_of(snapshot.table, str(record.key), *DEPENDENCIES)})
     if uses or users:
         yield []
-        yield from _facts({"Uses": uses, "Used by": users})
+        yield from _fields({"Uses": uses, "Used by": users})
     # On a terminal, a long manifest would push the answer off the screen.
     if not sys.stdout.isatty():
-        yield from _manifest(stack, record)
+        yield from _manifest(snapshot, record)
 
 
-def _manifest(stack: Stack, record: Record) -> Iterator[Line]:
-    shown = as_object(record, stack.settings)
+def _manifest(snapshot: Snapshot, record: Record) -> Iterator[Line]:
+    shown = as_object(record, snapshot.settings)
     observed = shown.pop("status").get("atProvider")
     for title, values in (("Manifest", shown), ("At the provider", observed)):
         if values:
             yield from ([], heading(f"{title}:"), *(["  ", line] for line in as_yaml(values).splitlines()))
 
 
-def _facts(facts: dict[str, Iterable[Cell]]) -> list[Line]:
+def _fields(fields: dict[str, Iterable[Cell]]) -> list[Line]:
     rows: list[Line] = []
-    for title, values in facts.items():
+    for title, values in fields.items():
         cells = list(values)
         if len(cells) > _LISTED:
             cells[_LISTED:] = [f"and {len(cells) - _LISTED:,} more"]
@@ -109,7 +90,7 @@ def _section(title: str, titles: Line, rows: Iterable[Line]) -> list[Line]:
     return [[], heading(f"{title}:"), *terminal.columns(table, indent=2)] if len(table) > 1 else []
 
 
-def _obstacles(snapshot: Snapshot, record: Record) -> Iterator[str]:
+def _blockers(snapshot: Snapshot, record: Record) -> Iterator[str]:
     nearest = blocked_by(record)
     for key in nearest:
         other = snapshot.get(key)
@@ -118,11 +99,11 @@ def _obstacles(snapshot: Snapshot, record: Record) -> Iterator[str]:
     yield from (f"and in turn {described(cause.key.label, snapshot.summary(cause))}" for cause in further)
 
 
-def _deadlines(holds: Holds, record: Record) -> Iterator[str]:
-    schedule, due = record.schedule, holds.deadline(record)
+def _deadlines(snapshot: Snapshot, record: Record) -> Iterator[str]:
+    schedule, due = record.schedule, next_step(snapshot, record)
     if due and due.name == "grace-end":
-        when = f"at {timestamp(due.at)}, {due.distance}"
-        if any(pause.holds_removal for pause in holds.on(record)):
+        when = f"at {timestamp(due.at)}, {due.countdown}"
+        if any(hold.blocks_removal for hold in holds_on(snapshot, record)):
             yield f"the grace period ends {when}, and then its holds keep it"
         else:
             yield f"removal starts {when}, unless it is declared again"
@@ -131,21 +112,21 @@ def _deadlines(holds: Holds, record: Record) -> Iterator[str]:
     elif schedule.unfinished:
         yield "a reconcile is queued"
     elif due:
-        yield f"the next {due.name} is at {timestamp(due.at)}, {due.distance}"
-    elif record.state.progress == "failed" and not holds.snapshot.pause_on(record):
-        yield "it rests until its manifest changes, or the next sweep"
+        yield f"the next {due.name} is at {timestamp(due.at)}, {due.countdown}"
+    elif record.state.progress == "failed" and not snapshot.pause_on(record):
+        yield "it is retried when its manifest changes, or by the next sweep"
 
 
-def _provenance(stack: Stack, record: Record) -> Iterator[str]:
+def _source(snapshot: Snapshot, record: Record) -> Iterator[str]:
     declaration = record.declaration
     if declaration.withdrawn_at is None:
         yield origin(record)
     else:
         yield f"{origin(record)}, withdrawn {age(declaration.withdrawn_at)} ago"
-    source = Source.read(stack.table, declaration.file) if declaration.file else None
+    source = Source.read(snapshot.table, declaration.file) if declaration.file else None
     if source and source.errors:
         yield f"its latest version was rejected: {source.errors[0]}"
-    yield from (f"{rival} declares it too, and waits to take over" for rival in declaration.rivals)
+    yield from (f"{file} declares it too, and waits to take over" for file in declaration.rivals)
 
 
 def _location(record: Record) -> Iterator[str]:

@@ -1,0 +1,126 @@
+"""The commands that plan and make changes."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from sailplane.cli import options, terminal
+from sailplane.cli.plans.showing import show_plan
+from sailplane.cli.views.progress import show_effects, show_following, with_progress
+from sailplane.operations import applying, inputs, syncing
+from sailplane.operations.stack import connected
+from sailplane.query.errors import Failure
+from sailplane.query.selection import Selection, not_found
+from sailplane.query.text import abridged, counted
+
+_MAX_LISTED = 50
+
+
+def diff(
+    filenames: options.Files, output: options.PlanOutput = "text", stack: options.StackName = options.DEFAULT_STACK
+) -> None:
+    """It reads the cloud with your credentials, and writes nothing. `sync --dry-run` also shows deletions.
+
+    Exits 0 if nothing differs, 1 if something does, and 2 on an error.
+    """
+    from sailplane.operations.planning import plan_documents  # The planner is slow to import.
+
+    documents = inputs.read_documents(filenames, terminal.remark)
+    if not documents:
+        raise Failure("there are no resources to compare")
+    with connected(stack) as target:
+        show_plan(plan_documents(target, documents), {}, output)
+
+
+def sync(
+    directory: Annotated[str, typer.Argument(metavar="DIR", help="A folder of manifests, read to any depth.")],
+    prefix: Annotated[str, typer.Option(metavar="FOLDER", help="The folder of the bucket to upload into.")] = "/",
+    prune: Annotated[
+        bool,
+        typer.Option("--prune", help="Remove the files that were synced there before, and so delete their resources."),
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show the plan. The exit codes are those of diff.")
+    ] = False,
+    output: options.PlanOutput = "text",
+    wait: options.Wait = False,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    stack: options.StackName = options.DEFAULT_STACK,
+) -> None:
+    """It validates the folder first, and changes nothing if there is an error. Hidden files are left out.
+
+    A folder that has a kustomization is built with kustomize or kubectl, and uploaded as one file.
+    """
+    if dry_run and wait:
+        raise Failure("--dry-run changes nothing, so there is nothing to --wait for")
+    if output != "text" and not dry_run:
+        raise Failure(f"-o {output} is for a plan; add --dry-run")
+    prefix = syncing.normalized_prefix(prefix)
+    files = syncing.read_folder(directory, prefix, prune, terminal.remark)
+    with connected(stack) as target:
+        change = syncing.Sync(target, files, prefix, prune)
+        _list_not_pruned(target.bucket.name, change.not_pruned())
+        if dry_run:
+            from sailplane.operations.planning import plan_sync
+
+            show_plan(*plan_sync(change), output)
+            return
+        deadline = with_progress(timeout)
+        change.run(deadline, lambda key, outcome: terminal.show_lines([[f"{key} {outcome}"]]))
+        if wait:
+            show_following(target, change, deadline)
+
+
+def apply(
+    filenames: options.Files,
+    wait: options.Wait = False,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    stack: options.StackName = options.DEFAULT_STACK,
+) -> None:
+    """Each manifest replaces the one before it. The queue cannot change what a file in the bucket declares."""
+    documents = inputs.read_documents(filenames, terminal.remark)
+    if not documents:
+        raise Failure("there are no resources to apply")
+    with connected(stack) as target:
+        message, effects = applying.apply(target, documents)
+        show_effects(effects.items())
+        if wait:
+            show_following(target, message, with_progress(timeout))
+
+
+def delete(
+    resources: options.Resources = None,
+    filenames: options.OptionalFiles = None,
+    namespace: options.Namespace = None,
+    ignore_not_found: options.IgnoreNotFound = False,
+    wait: options.Wait = False,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    stack: options.StackName = options.DEFAULT_STACK,
+) -> None:
+    """There is no grace period. To delete what a file in the bucket declares, remove it from that file."""
+    selection = Selection.for_change(resources, namespace, all_namespaces=False, labels=None)
+    if bool(resources) == bool(filenames) or (resources and not selection.is_named):
+        raise Failure("name what to delete with one of KIND NAME, KIND/NAME and -f")
+    documents = inputs.read_documents(filenames or (), terminal.remark)
+    if filenames:
+        selection = Selection.of_documents(documents, namespace)
+    with connected(stack) as target:
+        snapshot = target.snapshot()
+        found = selection.find(snapshot)
+        message = applying.delete(target, found.records, documents)
+        show_effects((record.key, "deletion requested") for record in found.records)
+        if message and wait:
+            show_following(target, message, with_progress(timeout))
+        if found.missing and not ignore_not_found:
+            raise not_found(snapshot, found.missing)
+
+
+def _list_not_pruned(bucket: str, keys: list[str]) -> None:
+    if keys:
+        terminal.remark(
+            f"--prune leaves {counted(len(keys), 'file')} that no sync to this prefix uploaded. "
+            "To remove one, and so delete its resources:"
+        )
+    for line in abridged([f"aws s3 rm {shlex.quote(f's3://{bucket}/{key}')}" for key in keys], _MAX_LISTED):
+        terminal.note(f"  {line}")

@@ -1,0 +1,54 @@
+"""Releases held removals, adoptions and creations."""
+
+from sailplane.engine.store import approvals, withdrawals
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.table import Stale
+from sailplane.operations import Effects, Notify
+from sailplane.query.errors import Failure
+from sailplane.query.holds import holds_on, in_mass_removal, needs_approval
+from sailplane.query.selection import Selection
+from sailplane.query.snapshot import Snapshot
+from sailplane.query.status import described
+from sailplane.query.text import counted
+
+
+def approve_named(snapshot: Snapshot, selection: Selection, notify: Notify) -> Effects:
+    records = selection.require(snapshot)
+    if free := [record for record in records if not (needs_approval(snapshot, record) or _was_approved(record))]:
+        details = (described(record.key.label, snapshot.summary(record)) for record in free)
+        raise Failure(f"nothing was approved, as {counted(len(free), 'resource')} had no need of it", details)
+    return _approve(snapshot, records, notify)
+
+
+def approve_mass_removal(snapshot: Snapshot, selection: Selection, notify: Notify) -> Effects:
+    held = list_held(snapshot, selection)
+    records = [record for record in held if in_mass_removal(snapshot, record)]
+    if others := len(held) - len(records):
+        notify(f"--all leaves {counted(others, 'other hold')}; `sailplane approve --list` shows why")
+    return _approve(snapshot, records, notify)
+
+
+def list_held(snapshot: Snapshot, selection: Selection) -> list[Record]:
+    return [record for record in selection.find(snapshot).records if needs_approval(snapshot, record)]
+
+
+def _was_approved(record: Record) -> bool:
+    return approvals.is_approved(record, record.state.hold) if record.state.hold else withdrawals.is_approved(record)
+
+
+def _approve(snapshot: Snapshot, records: list[Record], notify: Notify) -> Effects:
+    changed = []
+    for record in records:
+        hold = None if in_mass_removal(snapshot, record) else record.state.hold
+        try:
+            snapshot.table.update(approvals.approving(record, hold) if hold else withdrawals.approving(record))
+        except Stale:
+            changed.append(record.key.label)
+            continue
+        step = "removal" if record.withdrawn else "adoption" if hold == "adoption" else "creation"
+        yield record.key, f"{step} approved"
+        for other in holds_on(snapshot, record):
+            if record.withdrawn and other.blocks_removal and other.name != "hold":
+                notify(f"{record.key.label} is still held: {other.message}")
+    if changed:
+        raise Failure("these changed just now, and were not approved", changed)

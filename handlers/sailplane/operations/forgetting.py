@@ -1,0 +1,64 @@
+"""Stops managing resources, and leaves them in the cloud."""
+
+from collections.abc import Iterator, Sequence
+
+from sailplane.engine.store.edges import DEPENDENCIES, users_of
+from sailplane.engine.store.records import Record
+from sailplane.manifests.keys import ResourceKey
+from sailplane.operations import Effects, Notify
+from sailplane.operations.applying import SentMessage, deletion
+from sailplane.operations.pausing import await_reconciles, set_pause
+from sailplane.operations.stack import Stack
+from sailplane.query.errors import Failure
+from sailplane.query.polling import Deadline, polls
+from sailplane.query.selection import Selection
+from sailplane.query.status import StatusSummary
+from sailplane.query.text import brief
+
+
+def forget(stack: Stack, selection: Selection, deadline: Deadline, notify: Notify) -> Effects:
+    selected = selection.require(stack.snapshot())
+    keys = {record.key for record in selected}
+    # Read first: a withdrawn record is dropped as soon as it is forgotten, and its edges with it.
+    warnings = [warning for record in selected for warning in _about_users(stack, record, keys)]
+    records = [set_pause(stack.table, record, "forget") for record in selected]
+    for warning in (*warnings, *filter(None, map(_about_deletion, records))):
+        notify(warning)
+    queued = [record for record in records if not record.withdrawn and record.declaration.file is None]
+    deletions = [deletion(record.key, record.declaration.body["apiVersion"]) for record in queued]
+    message = SentMessage.send(stack, deletions) if deletions else None
+    await_reconciles(stack.table, records, deadline)
+    files = _await_dropping(stack, [record.key for record in records], message, deadline)
+    for key in (record.key for record in records):
+        yield key, f"forgotten; it stays listed until {files[key]} lets go of it" if key in files else "forgotten"
+
+
+def _about_users(stack: Stack, record: Record, forgotten: set[ResourceKey]) -> Iterator[str]:
+    users = {user for _, user in users_of(stack.table, str(record.key), *DEPENDENCIES)} - forgotten
+    external = record.state.external
+    remedy = f"name {external.name} there by its value" if external and external.name else "point it elsewhere"
+    for user in sorted(users):
+        yield f"{user.label} refers to {record.key.label}, and will miss it; {remedy}"
+
+
+def _about_deletion(record: Record) -> str | None:
+    if record.state.holding.delete_sent_at is not None:
+        return f"the deletion of {record.key.label} was already sent, and forgetting cannot call it back"
+    if undo := record.state.holding.undo:
+        return f"{record.key.label} was being prepared for deletion, and these fields stay changed: {', '.join(undo)}"
+    return None
+
+
+def _await_dropping(
+    stack: Stack, keys: Sequence[ResourceKey], message: SentMessage | None, deadline: Deadline
+) -> dict[ResourceKey, str]:
+    """Waits until the records are gone, but for those that a file still declares. Returns the file of each of those."""
+    for _ in polls(deadline):
+        pending = message.unread() if message else {}
+        records = list(filter(None, map(stack.snapshot().get, keys)))
+        files = {r.key: r.declaration.file for r in records if r.declaration.file and not r.withdrawn}
+        pending |= {record.key.label: StatusSummary("Pending") for record in records if record.key not in files}
+        if not pending:
+            return files
+        deadline.report("Dropping the record", pending)
+    raise Failure(f"nothing is read or written any more, but the record is still there after {brief(deadline.timeout)}")
