@@ -2,14 +2,14 @@
 
 import configparser
 import re
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
 from sailplane.adapters.aws_errors import allowing_for_propagation, as_reconcile_errors
 from sailplane.adapters.clients import Clients
+from sailplane.adapters.role_credentials import KEY_NAMES, Keys, refreshing
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.references.secret_refs import text_in
 from sailplane.engine.store.services import SecretValues, Settings
@@ -19,18 +19,17 @@ from sailplane.manifests.secret import SecretKeyReference
 from sailplane.manifests.values import Values, pascal_case
 
 _READS = ("describe_", "get_", "list_")
-_KEY_NAMES = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
-_RENEWAL_SECONDS = 600
+_REFRESH_SECONDS = 600
 _KEPT_CONNECTIONS = 32
 
-_Keys = tuple[tuple[str, str], ...]
+_StaticKeys = tuple[tuple[str, str], ...]
 
 
 class RegionalApi:
     def __init__(self, clients: Clients, region: str, *, may_be_new: bool = False) -> None:
         self._clients = clients
         self._region = region
-        self._judging = allowing_for_propagation if may_be_new else nullcontext
+        self._classifying = allowing_for_propagation if may_be_new else nullcontext
 
     def call(self, service: str, operation: str, /, **parameters: Any) -> Values:
         return self._call(service, operation, parameters, retries=True)
@@ -39,12 +38,12 @@ class RegionalApi:
         return self._call(service, operation, parameters, retries=False)
 
     def pages(self, service: str, operation: str, key: str, /, **parameters: Any) -> Iterator[Values]:
-        with self._judging(), as_reconcile_errors(pascal_case(operation), writes=False):
+        with self._classifying(), as_reconcile_errors(pascal_case(operation), writes=False):
             for page in self._clients.get(service, self._region).get_paginator(operation).paginate(**parameters):
                 yield from page.get(key, ())
 
     def _call(self, service: str, operation: str, parameters: Values, *, retries: bool) -> Values:
-        with self._judging(), as_reconcile_errors(pascal_case(operation), writes=not operation.startswith(_READS)):
+        with self._classifying(), as_reconcile_errors(pascal_case(operation), writes=not operation.startswith(_READS)):
             reply: Values = getattr(self._clients.get(service, self._region, retries=retries), operation)(**parameters)
         reply.pop("ResponseMetadata", None)
         return reply
@@ -81,41 +80,34 @@ class AwsConnector:
         keys = _keys(access.keys, secrets) if access.keys else ()
         return self._connect(keys, _token(access.token, secrets) if access.token else "", access.roles)
 
-    def _open(self, keys: _Keys, token: str, roles: tuple[RoleHop, ...]) -> AwsConnection:
+    def _open(self, keys: _StaticKeys, token: str, roles: tuple[RoleHop, ...]) -> AwsConnection:
         session, region = self._own.clients.session, self._settings.region
         if roles:
             source = self._connect(keys, token, roles[:-1])
-            assumed = _AssumedRole(source, roles[-1], self._settings.stack, token if len(roles) == 1 else "")
-            return AwsConnection(Clients(session, assumed.credentials), region, roles[-1].arn.split(":")[4])
+            assumed = _assumed_role(source, roles[-1], self._settings.stack, token if len(roles) == 1 else "")
+            return AwsConnection(Clients(session, assumed), region, roles[-1].arn.split(":")[4])
         return AwsConnection(Clients(session, lambda: dict(keys)), region) if keys else self._own
 
 
-class _AssumedRole:
-    def __init__(self, source: AwsConnection, role: RoleHop, stack: str, token: str) -> None:
-        self._source = source
-        self._operation = "assume_role_with_web_identity" if token else "assume_role"
-        request = {
-            "RoleArn": role.arn,
-            "RoleSessionName": role.session_name or f"sailplane-{stack}"[:64],
-            "WebIdentityToken": token,
-            "ExternalId": role.external_id,
-            "Tags": [{"Key": key, "Value": value} for key, value in role.tags],
-            "TransitiveTagKeys": list(role.transitive_tag_keys),
-        }
-        self._request = {name: value for name, value in request.items() if value}
-        self._credentials: dict[str, str] = {}
-        self._renew_at = 0.0
+def _assumed_role(source: AwsConnection, role: RoleHop, stack: str, token: str) -> Callable[[], Keys]:
+    operation = "assume_role_with_web_identity" if token else "assume_role"
+    request = {
+        "RoleArn": role.arn,
+        "RoleSessionName": role.session_name or f"sailplane-{stack}"[:64],
+        "WebIdentityToken": token,
+        "ExternalId": role.external_id,
+        "Tags": [{"Key": key, "Value": value} for key, value in role.tags],
+        "TransitiveTagKeys": list(role.transitive_tag_keys),
+    }
 
-    def credentials(self) -> dict[str, str]:
-        if time.time() >= self._renew_at:
-            # Whatever happens to this call, the call that it serves has not been made.
-            with as_reconcile_errors(pascal_case(self._operation), writes=False):
-                sts = self._source.clients.get("sts", self._source.default_region)
-                issued = getattr(sts, self._operation)(**self._request)["Credentials"]
-            values = (issued["AccessKeyId"], issued["SecretAccessKey"], issued["SessionToken"])
-            self._credentials = dict(zip(_KEY_NAMES, values, strict=True))
-            self._renew_at = issued["Expiration"].timestamp() - _RENEWAL_SECONDS
-        return self._credentials
+    def assume_role() -> Values:
+        # Not a write: if this fails, the call that needed the keys was never sent.
+        with as_reconcile_errors(pascal_case(operation), writes=False):
+            sts = source.clients.get("sts", source.default_region)
+            reply: Values = getattr(sts, operation)(**{name: value for name, value in request.items() if value})
+        return reply
+
+    return refreshing(assume_role, advisory_seconds=_REFRESH_SECONDS, mandatory_seconds=_REFRESH_SECONDS)
 
 
 def _where(reference: SecretKeyReference) -> str:
@@ -137,14 +129,14 @@ def _token(reference: SecretKeyReference, secrets: SecretValues) -> str:
     return token
 
 
-def _keys(reference: SecretKeyReference, secrets: SecretValues) -> _Keys:
+def _keys(reference: SecretKeyReference, secrets: SecretValues) -> _StaticKeys:
     where, parser = _where(reference), configparser.ConfigParser(interpolation=None)
     try:
         parser.read_string(_text(reference, secrets))
     except configparser.Error:
         raise Terminal(f"{where} is not an AWS credentials file") from None
-    keys = {name: value for name in _KEY_NAMES if (value := parser.get("default", name, fallback="").strip("\"'"))}
+    keys = {name: value for name in KEY_NAMES if (value := parser.get("default", name, fallback="").strip("\"'"))}
     # An HTTP library's error about a malformed header would quote it.
-    if not keys.keys() >= set(_KEY_NAMES[:2]) or not all(key.isascii() and key.isprintable() for key in keys.values()):
+    if not keys.keys() >= set(KEY_NAMES[:2]) or not all(key.isascii() and key.isprintable() for key in keys.values()):
         raise Terminal(f"{where} needs a [default] profile with aws_access_key_id and aws_secret_access_key")
     return tuple(keys.items())

@@ -1,7 +1,5 @@
 """An AWS role, assumed from outside AWS with a token that the role trusts."""
 
-import logging
-import time
 from collections.abc import Callable
 
 import boto3
@@ -10,44 +8,33 @@ from botocore.config import Config
 
 from sailplane.adapters.aws_errors import as_reconcile_errors
 from sailplane.adapters.clients import Clients
-from sailplane.engine.api.errors import ReconcileError
+from sailplane.adapters.role_credentials import Keys, refreshing
+from sailplane.manifests.values import Values
 
-logger = logging.getLogger(__name__)
-
-_RENEWAL_SECONDS = 900
+_REFRESH_SECONDS = 900
 
 
 class WebIdentityRole:
-    def __init__(self, arn: str, region: str, token: Callable[[], str]) -> None:
-        self._arn = arn
-        self._token = token
-        self._keys: dict[str, str] = {}
-        self._expires_at = 0.0
+    def __init__(self, arn: str, region: str, token: Callable[[], str], invocation_seconds: int) -> None:
         session = boto3.Session(region_name=region)
         # To sign, the SDK would look for keys, and in the end at the instance metadata address.
         config = Config(signature_version=UNSIGNED, connect_timeout=5, read_timeout=10, retries={"mode": "standard"})
-        self._sts = session.client("sts", config=config)
+        sts = session.client("sts", config=config)
+
+        def assume_role() -> Values:
+            with as_reconcile_errors("AssumeRoleWithWebIdentity", writes=False):
+                reply: Values = sts.assume_role_with_web_identity(
+                    RoleArn=arn, RoleSessionName="sailplane-azure", WebIdentityToken=token()
+                )
+            return reply
+
+        self._fresh_keys = refreshing(
+            assume_role, advisory_seconds=_REFRESH_SECONDS, mandatory_seconds=invocation_seconds
+        )
+        self._keys: Keys = {}
         self._clients = Clients(session, lambda: self._keys)
 
-    def clients_until(self, deadline: float) -> Clients:
-        """Renews the keys now if it must, so that no renewal can fail in the middle of a pass."""
-        if time.time() >= self._expires_at - _RENEWAL_SECONDS:
-            try:
-                self._renew()
-            except ReconcileError as problem:
-                if deadline >= self._expires_at:
-                    raise
-                logger.warning("The AWS session was not renewed: %s", problem.message)
+    def clients(self) -> Clients:
+        """Clients whose keys outlast an invocation. Only this call refreshes them, so none fails mid-reconcile."""
+        self._keys = self._fresh_keys()
         return self._clients
-
-    def _renew(self) -> None:
-        with as_reconcile_errors("AssumeRoleWithWebIdentity", writes=False):
-            issued = self._sts.assume_role_with_web_identity(
-                RoleArn=self._arn, RoleSessionName="sailplane-azure", WebIdentityToken=self._token()
-            )["Credentials"]
-        self._keys = {
-            "aws_access_key_id": issued["AccessKeyId"],
-            "aws_secret_access_key": issued["SecretAccessKey"],
-            "aws_session_token": issued["SessionToken"],
-        }
-        self._expires_at = issued["Expiration"].timestamp()

@@ -82,7 +82,7 @@ class Handlers:
 
     def _services_until(self, deadline: float) -> Services:
         self._role = self._role or _aws_role()
-        clients = self._role.clients_until(deadline)
+        clients = self._role.clients()
         # The settings come from the stack itself, so that the two halves cannot disagree about them.
         if self._services is None or time.time() >= self._read_at + _SETTINGS_SECONDS:
             with as_reconcile_errors("DescribeStacks", writes=False):
@@ -99,4 +99,5 @@ def _aws_role() -> WebIdentityRole:
         os.environ["SAILPLANE_AWS_ROLE_ARN"],
         os.environ["SAILPLANE_AWS_REGION"],
         lambda: identity.get_token(scope).token,
+        TIMEOUT_SECONDS,
     )
