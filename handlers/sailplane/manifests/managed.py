@@ -9,6 +9,7 @@ from pydantic import Field
 from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import SECRET, KindKey, ResourceKey
 from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.merging import deep_merge
 from sailplane.manifests.metadata import Name, Namespace
 from sailplane.manifests.references import Reference
 from sailplane.manifests.secret import LocalKeyReference, secret_named_by
@@ -31,11 +32,7 @@ class Parameters(Block):
 
 def layered(initial: Any, declared: Any) -> Any:
     """`initProvider` beneath `forProvider`. A declared list keeps its length, and its entries merge by index."""
-    if isinstance(initial, dict) and isinstance(declared, dict):
-        return initial | {name: layered(initial.get(name), value) for name, value in declared.items()}
-    if isinstance(initial, list) and isinstance(declared, list):
-        return [*map(layered, initial, declared), *declared[len(initial) :]]
-    return declared
+    return deep_merge(initial, declared, lists=lambda old, new, _: [*map(layered, old, new), *new[len(old) :]])
 
 
 class SecretReference(Block):

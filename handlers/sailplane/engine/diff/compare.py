@@ -13,6 +13,7 @@ from sailplane.engine.api.driver import Casing
 from sailplane.engine.diff.mapping import cloud_fields, from_cloud, is_displaced, to_cloud
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by
 from sailplane.manifests.markers import Immutable, KeepsEmpty, Normalise, Reset, Unordered, WriteOnly
+from sailplane.manifests.merging import deep_merge
 from sailplane.manifests.values import Values
 
 
@@ -37,12 +38,11 @@ def compare(block: type[Block], desired: Values, last_applied: Values, observed:
 
 
 def merge_applied(base: Any, winner: Any) -> Any:
-    """Everything that either value holds. Until an update is seen to be done, its old and new entries are both ours."""
-    if isinstance(base, dict) and isinstance(winner, dict):
-        return base | {name: merge_applied(base.get(name), value) for name, value in winner.items()}
-    if isinstance(base, list) and isinstance(winner, list):
-        return winner + [entry for entry in base if entry not in winner]
-    return winner
+    """The union of two sets of last-applied values, with `winner`'s list entries first.
+
+    Until a read confirms an update, the cloud may have the old entries or the new, so Sailplane manages both.
+    """
+    return deep_merge(base, winner, lists=lambda old, new, _: new + [entry for entry in old if entry not in new])
 
 
 def let_go(last_applied: Values, initial: Values, desired: Values) -> Values:
@@ -238,7 +238,7 @@ class _Comparison:
         """Whether an observed entry is all that a declared one asks. Entries without a key share what was owned."""
         if desired == observed or item.block is None:
             return bool(desired == observed)
-        return self.satisfies_in_place(item, desired, observed, _beyond(reduce(_overlay, last_applied, {}), desired))
+        return self.satisfies_in_place(item, desired, observed, _beyond(reduce(deep_merge, last_applied, {}), desired))
 
     def satisfies_in_place(self, item: BlockField, desired: Any, observed: Any, last_applied: Any) -> bool:
         """The same, given what was owned of this very entry."""
@@ -261,12 +261,6 @@ def _with_changes(block: type[Block], observed: Values, changed: Values) -> Valu
         name: _with_changes(model, observed.get(name) or {}, value) if (model := inner.get(name)) and value else value
         for name, value in changed.items()
     }
-
-
-def _overlay(base: Any, changed: Any) -> Any:
-    if isinstance(base, dict) and isinstance(changed, dict):
-        return base | {name: _overlay(base.get(name), value) for name, value in changed.items()}
-    return changed
 
 
 def _beyond(last_applied: Values, desired: Values) -> Values:

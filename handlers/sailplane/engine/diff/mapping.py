@@ -9,6 +9,7 @@ from sailplane.engine.api.driver import Casing
 from sailplane.engine.api.times import timestamp
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of, fields_with
 from sailplane.manifests.markers import Cloud, Coded, Leaves, Steering, Unordered
+from sailplane.manifests.merging import deep_merge
 from sailplane.manifests.references import is_link
 from sailplane.manifests.values import Values
 
@@ -76,16 +77,11 @@ def from_cloud(block: type[Block], fields: Values, casing: Casing) -> Values:
 
 def patched(document: Values, changed: Values) -> Values:
     """For a cloud that takes whole documents. Blocks merge, lists are replaced, and None removes a field."""
-    result = dict(document)
-    for name, value in changed.items():
-        if isinstance(value, dict):
-            result[name] = patched(document.get(name) or {}, value)
-        elif isinstance(value, list):
-            result[name] = [patched({}, entry) if isinstance(entry, dict) else entry for entry in value]
-        elif value is None:
-            result.pop(name, None)
-        else:
-            result[name] = value
+
+    def without_nones(replaced: list[Any], entries: list[Any], key: str) -> list[Any]:
+        return [patched({}, entry) if isinstance(entry, dict) else entry for entry in entries]
+
+    result: Values = deep_merge(document, changed, lists=without_nones, none_deletes=True)
     return result
 
 

@@ -1,8 +1,11 @@
 """Applies a diff to the view. The diff's lists hold only what a manifest can spell, so each entry keeps the rest."""
 
+from typing import Any
+
 from sailplane.engine.api.changes import Change
 from sailplane.kinds.azure.containerapp._translation import without
 from sailplane.kinds.azure.driver import dig
+from sailplane.manifests.merging import deep_merge
 from sailplane.manifests.values import Values
 
 _NAMED = ("containers", "initContainers", "env", "volumes", "azureQueue", "custom", "http", "tcp", "customDomains")
@@ -58,22 +61,16 @@ def with_order(changed: Values, view: Values, desired: Values) -> Values:
 
 
 def _merged(old: Values, changed: Values) -> Values:
-    result = dict(old)
-    for name, value in changed.items():
-        if value is None:
-            result.pop(name, None)
-        elif isinstance(value, dict):
-            result[name] = _merged(old.get(name, {}), value)
-        elif isinstance(value, list) and name in _KEYS:
-            earlier = {entry.get(_KEYS[name]): entry for entry in old.get(name, ())}
-            result[name] = [_entry(name, earlier.get(entry.get(_KEYS[name])), entry) for entry in value]
-        else:
-            result[name] = value
+    result: Values = deep_merge(old, changed, lists=_merged_by_key, none_deletes=True)
     return result
 
 
-def _entry(list_name: str, old: Values | None, new: Values) -> Values:
-    return _merged(_DEFAULTS.get(list_name, {}) if old is None else old, new)
+def _merged_by_key(old: list[Any], new: list[Any], list_name: str) -> list[Any]:
+    """Each entry is merged over the old one with its key, or over the defaults. A list without a key is replaced."""
+    if (key := _KEYS.get(list_name)) is None:
+        return new
+    earlier = {entry.get(key): entry for entry in old}
+    return [_merged(earlier.get(entry.get(key), _DEFAULTS.get(list_name, {})), entry) for entry in new]
 
 
 def _drop_namesakes(block: Values, desired: Values, lists: tuple[str, ...]) -> None:
