@@ -107,8 +107,7 @@ class Rig:
             self.cloud.interceptors.insert(0, self._intercept)
             if self._is_quick:
                 self.quick_table = QuickTable(find_table(ACCOUNT, REGION, env["SAILPLANE_TABLE"]).stream_readers)
-                bypass = worker.table_calls_to(self._answer_quickly)
-                cleanup.enter_context(patch("botocore.client.BaseClient._make_api_call", bypass))
+                worker.table_calls_to(self._answer_quickly)(session.events)
             cleanup.callback(self.cold_start)
             self._cleanup = cleanup.pop_all()
         return self

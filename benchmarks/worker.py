@@ -17,22 +17,22 @@ from sailplane.sandbox.functions.runtime import Function, run_handler
 Json = dict[str, Any]
 
 
-def table_calls_to(answer: Callable[[str, Json], Json]) -> Callable[..., Any]:
-    """To stand in for `BaseClient._make_api_call`. A call to the table then skips the SDK's serialising and HTTP."""
-    from botocore.client import BaseClient
-    from botocore.exceptions import ClientError
+def table_calls_to(answer: Callable[[str, Json], Json]) -> Callable[[Any], None]:
+    """Returns a hook for an SDK session. Its calls to the table then go to `answer`, unsigned and without HTTP."""
+    from botocore.awsrequest import AWSResponse
 
-    through_sdk = BaseClient._make_api_call
+    def keep_request(params: Json, context: Json, **_: object) -> None:
+        context["table_request"] = params
 
-    def call(client: Any, operation: str, request: Json) -> Any:
-        if client.meta.service_model.service_name != "dynamodb":
-            return through_sdk(client, operation, request)
-        reply = answer(operation, request)
-        if "Error" in reply:
-            raise ClientError(reply, operation)
-        return reply
+    def reply(model: Any, context: Json, **_: object) -> tuple[AWSResponse, Json]:
+        parsed = answer(model.name, context["table_request"])
+        return AWSResponse("", 400 if "Error" in parsed else 200, {}, None), parsed
 
-    return call
+    def hook(session: Any) -> None:
+        session.register("before-parameter-build.dynamodb", keep_request)
+        session.register("before-call.dynamodb", reply)
+
+    return hook
 
 
 def main() -> None:
@@ -48,9 +48,9 @@ def main() -> None:
     function, clock = Function(**settings["function"]), SharedClock(Path(settings["clock"]))
     time.time, time.sleep = clock.now, clock.spend  # type: ignore[assignment]
     if settings["quick_table"]:
-        from botocore.client import BaseClient
+        import botocore
 
-        BaseClient._make_api_call = table_calls_to(partial(exchange, "table"))
+        botocore.register_initializer(table_calls_to(partial(exchange, "table")))
     event = json.loads(sys.stdin.readline())
     while True:
         outcome = run_handler(function, event, clock.now() + function.timeout, importlib.import_module)

@@ -22,14 +22,14 @@ def _no_real_account():
 @pytest.fixture(scope="session")
 def _server():
     from sailplane.sandbox.server import shared_service_models
-    from tests.support.sdk_reuse import without_repeated_work
 
-    with shared_service_models(), without_repeated_work():
+    with shared_service_models():
         from sailplane.sandbox.cloud import Cloud
         from sailplane.sandbox.loopback import serve
+        from tests.support.sdk_hooks import hooked_sessions
 
         application = Cloud()
-        with serve(application) as endpoint:
+        with serve(application) as endpoint, hooked_sessions(application, endpoint):
             yield application, endpoint
 
 

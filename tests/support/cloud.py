@@ -1,14 +1,13 @@
 """The sandbox's cloud as a test sees it: a virtual clock, a log of calls, and faults on demand."""
 
+import functools
 import json
 import os
-import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from types import SimpleNamespace
 from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -23,7 +22,6 @@ from sailplane.sandbox.azure.apps.apps import App
 from sailplane.sandbox.azure.call import AzureCall, AzureError
 from sailplane.sandbox.call import AwsError, Call
 from sailplane.sandbox.identity import ACCOUNT, AZURE_SUBSCRIPTION, REGION, Principal
-from tests.support.shortcut import without_the_socket
 
 CALL_SECONDS = 0.001  # Each call takes a moment, so that what happens later has a later timestamp.
 
@@ -36,6 +34,12 @@ def refused(code, text=""):
     error = caught.value.response["Error"]
     assert error["Code"] == code, error
     assert text in error["Message"], error
+
+
+@functools.cache
+def _users_session():
+    """One serves all tests, as each client is given its own keys, region and endpoint."""
+    return boto3.Session()
 
 
 def _azure_id(path):
@@ -79,9 +83,6 @@ class LocalCloud:
         self.env |= self.application.keyring.issue(Principal())
         cleanup.enter_context(patch.dict(os.environ, self.env))
         cleanup.enter_context(patch("boto3.DEFAULT_SESSION", None))
-        cleanup.enter_context(without_the_socket(self.application, self.endpoint))
-        # The SDK's pauses between retries pass on the virtual clock.
-        cleanup.enter_context(patch("botocore.endpoint.time", SimpleNamespace(sleep=self.advance, time=time.time)))
         return self
 
     def __exit__(self, *exception):
@@ -97,9 +98,11 @@ class LocalCloud:
         key = (service, region or REGION, principal)
         if key not in self._clients:
             keys = self.application.keyring.issue(principal)
-            session = boto3.Session(keys["AWS_ACCESS_KEY_ID"], keys["AWS_SECRET_ACCESS_KEY"])
+            credentials = {name.lower(): keys[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}
             config = Config(retries={"total_max_attempts": 1})
-            self._clients[key] = session.client(service, key[1], endpoint_url=self.endpoint, config=config)
+            self._clients[key] = _users_session().client(
+                service, key[1], endpoint_url=self.endpoint, config=config, **credentials
+            )
         return self._clients[key]
 
     def arm(self, path, method="GET", body=None):

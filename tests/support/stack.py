@@ -43,7 +43,8 @@ class _Transcript(io.TextIOBase):
 class InlineRunner:
     """Gives each function what a process of its own would: its environment, its module and its SDK session."""
 
-    def __init__(self):
+    def __init__(self, sleep):
+        self._sleep = sleep
         self._modules = {}
         self._sessions = {}
         self.output = _Transcript()
@@ -54,6 +55,8 @@ class InlineRunner:
             # No handler starts a process, so a plain dict serves, and spares hundreds of calls to the system.
             patch("os.environ", isolated(os.environ) | function.environment),
             patch("boto3.DEFAULT_SESSION", self._sessions.get(function.name)),
+            # Pauses between retries pass on the virtual clock.
+            patch("time.sleep", self._sleep),
             # Logs go to pytest's capture, and never into the output of a command under test.
             redirect_stdout(self.output),
             redirect_stderr(self.output),
@@ -89,7 +92,7 @@ class Stack:
         """Unless set, a call that the function's role does not allow fails the test."""
         self.failures = []
         """The payloads of the invocations that did."""
-        self._runner = InlineRunner()
+        self._runner = InlineRunner(cloud.advance)
         deployment = Deployment(cloud.application, cloud.endpoint, template, self._runner)
         self.env = deployment.environment
         self.resources = deployment.resources

@@ -1,15 +1,14 @@
 """The sandbox as a whole: the cloud, Sailplane's stack in it, and workers that run its functions."""
 
-import functools
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 from unittest.mock import patch
 
-import botocore.client
 import botocore.loaders
+import botocore.session
 
 from sailplane.sandbox.identity import isolated
 
@@ -19,19 +18,17 @@ if TYPE_CHECKING:
 
 @contextmanager
 def shared_service_models() -> Iterator[None]:
-    """Each SDK session would parse its service models again, and each client define its methods. moto makes many."""
-    create_methods, methods = botocore.client.ClientCreator._create_methods, dict[str, dict[str, object]]()
+    """Gives all SDK sessions one loader. Each would otherwise parse its service models again, and moto makes many."""
+    loader = botocore.loaders.create_loader()
 
-    def shared_methods(creator: object, model: Any) -> dict[str, object]:
-        if model.service_name not in methods:
-            methods[model.service_name] = create_methods(creator, model)
-        return dict(methods[model.service_name])
+    def share(session: botocore.session.Session) -> None:
+        session.register_component("data_loader", loader)
 
-    with (
-        patch("botocore.session.create_loader", functools.cache(botocore.loaders.create_loader)),
-        patch("botocore.client.ClientCreator._create_methods", shared_methods),
-    ):
+    botocore.register_initializer(share)
+    try:
         yield
+    finally:
+        botocore.unregister_initializer(share)
 
 
 class Sandbox:

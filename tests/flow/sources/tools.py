@@ -2,14 +2,13 @@
 
 import json
 from contextlib import contextmanager
-from unittest.mock import patch
 
 import pytest
-from botocore.client import BaseClient
 
 from sailplane.adapters.dynamodb import decoded
 from sailplane.engine.store.files import Source
 from tests.support.builders import annotated
+from tests.support.sdk_hooks import call_listeners
 
 BAD_FILE = "apiVersion: v1\nkind: Nonsense\nmetadata: {name: x}\n"
 
@@ -21,19 +20,21 @@ class Killed(BaseException):
 @contextmanager
 def before_calls(hook):
     """Gives the hook each SDK call's operation and its request, as JSON. The hook's own calls pass unseen."""
-    original, busy = BaseClient._make_api_call, []
+    busy = []
 
-    def call(client, operation, request):
+    def listener(operation, request):
         if not busy:
             busy.append(True)
             try:
                 hook(operation, json.dumps(request, default=str))
             finally:
                 busy.clear()
-        return original(client, operation, request)
 
-    with patch.object(BaseClient, "_make_api_call", call):
+    call_listeners.append(listener)
+    try:
         yield
+    finally:
+        call_listeners.remove(listener)
 
 
 @contextmanager
