@@ -105,8 +105,8 @@ def _rows(block: type[Block], prefix: str = "") -> Iterator[_Row]:
 def _behaviour(block: type[Block], field: BlockField) -> Iterator[str]:
     if immutable := field.marker(markers.Immutable):
         yield "fixed in some cases" if immutable.when else "fixed"
-    elif field.marker(markers.Steering):
-        yield "steers Sailplane"
+    elif field.marker(markers.DriverOption):
+        yield "Sailplane option"
     if (reset := field.marker(markers.Reset)) and not (immutable and immutable.when is None):
         yield "removed" if reset.value in (None, "", [], {}) else f"reset to `{json.dumps(reset.value)}`"
     if unordered := field.marker(markers.Unordered):

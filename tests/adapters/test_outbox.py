@@ -7,7 +7,7 @@ import pytest
 import time_machine
 from botocore.exceptions import ClientError, EndpointConnectionError
 
-from sailplane.adapters.outbox import Outbox, Parcel, task_in, task_parcel
+from sailplane.adapters.outbox import Outbound, Outbox, task_in, task_message
 from sailplane.engine.store.tasks import Task
 
 
@@ -16,10 +16,12 @@ class Topic:
 
     def __init__(self):
         self.batches, self.refused = [], []
-        self.outbox = Outbox(SimpleNamespace(get=lambda _: self), lambda parcel, _: self.refused.append(parcel.origin))
+        self.outbox = Outbox(
+            SimpleNamespace(get=lambda _: self), lambda message, _: self.refused.append(message.origin)
+        )
 
     def publish(self, *texts, size=1):
-        return self.outbox.publish("arn", [Parcel(text, {"Message": text}, size) for text in texts])
+        return self.outbox.publish("arn", [Outbound(text, {"Message": text}, size) for text in texts])
 
     def publish_batch(self, **request):
         texts = {entry["Id"]: entry["Message"] for entry in request["PublishBatchRequestEntries"]}
@@ -41,7 +43,7 @@ def test_batches_keep_to_the_limits_and_the_order(size, lengths):
 
 
 @pytest.mark.parametrize("bad", ["invalid", "spoils its batch"])
-def test_a_parcel_that_is_refused_for_its_content_is_set_aside(bad):
+def test_a_message_that_is_refused_for_its_content_is_set_aside(bad):
     topic = Topic()
     assert topic.publish("first", bad, "throttled", "last") == {"throttled": "sns:publish_batch: Throttled"}
     assert [text for batch in topic.batches for text in batch] == ["first", "last"]
@@ -57,7 +59,7 @@ def test_an_outage_fails_the_whole_batch_for_another_try():
 @pytest.mark.parametrize(("due", "delay"), [(0, 0), (1000.2, 1), (1030, 30), (9000, 900)])
 def test_a_work_message_is_held_back_until_it_is_due(due, delay):
     with time_machine.travel(1000, tick=False):
-        entry = task_parcel("1", Task("p", "é", due)).entry
+        entry = task_message("1", Task("p", "é", due)).entry
     assert (task_in(entry["MessageBody"]), entry["DelaySeconds"]) == (Task("p", "é", due), delay)
 
 

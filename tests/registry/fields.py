@@ -7,7 +7,7 @@ from sailplane.engine.api.driver import ManagedKind
 from sailplane.engine.diff.mapping import left_alone
 from sailplane.kinds import CATALOG
 from sailplane.manifests.blocks import Shape, fields_of
-from sailplane.manifests.markers import Leaves, Normalise, Required, Reset, Steering
+from sailplane.manifests.markers import DriverOption, Ignores, Normalise, Required, Reset
 from sailplane.manifests.references import is_link
 from sailplane.manifests.secret import LocalKeyReference
 
@@ -47,7 +47,7 @@ def is_required(block, field):
 
 
 def steers(chain):
-    return any(field.marker(Steering) or field.marker(Leaves) for field in chain)
+    return any(field.marker(DriverOption) or field.marker(Ignores) for field in chain)
 
 
 def all_chains(block, above=()):

@@ -1,4 +1,4 @@
-"""The sandbox's cloud as a test sees it: a virtual clock, a log of calls, and faults on demand."""
+"""The sandbox's cloud as a test sees it: a virtual clock, a log of calls, and errors on demand."""
 
 import functools
 import json

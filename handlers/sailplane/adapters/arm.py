@@ -39,9 +39,9 @@ _OUT_OF_REACH = (
     "NoRegisteredProviderFound",
     "SubscriptionNotFound",
 )
-"""The call never got to the resource. Most come as a 404, which must not pass for its absence."""
+"""Errors from before the call reached the resource. Most are 404s, but do not mean that it is absent."""
 _MOST_DETAILS = 10
-"""Details are left out whole. A text that was cut could end in part of a secret, which scrubbing would then miss."""
+"""Further details are dropped whole: a truncated text could end in part of a secret, which scrubbing would miss."""
 
 
 class Arm:
@@ -57,7 +57,7 @@ class Arm:
         if verb.startswith("begin_"):
             options["polling"] = False
         responses: list[PipelineResponse[Any, Any]] = []
-        with _as_problems(operation, writes=not verb.startswith(_READS)):
+        with _as_reconcile_errors(operation, writes=not verb.startswith(_READS)):
             try:
                 self._method(operation, subscription)(*arguments, raw_response_hook=responses.append, **options)
             except HttpResponseError as error:
@@ -69,14 +69,14 @@ class Arm:
             return Reply(json.loads(response.read() or "{}"), following)
 
     def pages(self, operation: str, /, *arguments: Any) -> Iterator[Values]:
-        with _as_problems(operation, writes=False):
+        with _as_reconcile_errors(operation, writes=False):
             for entry in self._method(operation)(*arguments):
                 yield entry.as_dict()
 
     def failure_of(self, operation: str) -> str | None:
         if not operation.startswith(f"{self._endpoint}/"):
-            return None  # The token is for Resource Manager alone.
-        with _as_problems("operation status", writes=False):
+            return None  # The bearer token must not be sent to any host but Resource Manager.
+        with _as_reconcile_errors("operation status", writes=False):
             response = self._client(_RESOURCES).send_request(HttpRequest("GET", operation))
             # A failed operation's `Location` answers with the failure's own status, so 400 and 500 are reasons.
             if response.status_code in (401, 408, 429, 502, 503, 504):
@@ -116,7 +116,7 @@ class _Bearer(policies.BearerTokenCredentialPolicy[Any, Any]):
 
 
 @contextmanager
-def _as_problems(operation: str, *, writes: bool) -> Iterator[None]:
+def _as_reconcile_errors(operation: str, *, writes: bool) -> Iterator[None]:
     try:
         yield
     except (json.JSONDecodeError, UnicodeDecodeError):

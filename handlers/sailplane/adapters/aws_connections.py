@@ -53,7 +53,7 @@ class AwsConnection:
     def __init__(
         self, clients: Clients, default_region: str, known_account: str | None = None, *, may_be_new: bool = True
     ) -> None:
-        """A ProviderConfig's role or key `may_be_new`: one change can both make it and use it."""
+        """With `may_be_new`, an access denial is retried: the same change may have just created this role or key."""
         self.clients = clients
         self.default_region = default_region
         self._known_account = known_account
@@ -123,7 +123,7 @@ def _text(reference: SecretKeyReference, secrets: SecretValues) -> str:
 
 def _token(reference: SecretKeyReference, secrets: SecretValues) -> str:
     token = _text(reference, secrets).strip()
-    # An empty one would leave the function's own identity to assume the role, and STS may quote a malformed one.
+    # With an empty token the function's own identity would assume the role, and STS may quote a malformed one.
     if not re.fullmatch(r"[!-~]{4,20000}", token):
         raise Terminal(f"{_where(reference)} is not a web identity token")
     return token

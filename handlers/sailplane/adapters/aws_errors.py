@@ -1,4 +1,4 @@
-"""Sorts the AWS SDK's errors into those that may pass and those that will not."""
+"""Classifies the AWS SDK's errors as retryable or terminal."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from botocore.exceptions import ConnectionError as NotConnected
 
 from sailplane.engine.api.errors import MaybePropagating, ReconcileError, Retryable, Terminal
 
-_PASSING_CODES = {
+_TRANSIENT_CODES = {
     "AlreadyExists",
     "ConcurrentModification",
     "ConcurrentTagAccess",
@@ -31,10 +31,10 @@ _PASSING_CODES = {
     "ScalingActivityInProgress",
     "SlowDown",
 }
-_PASSING_CODE_PARTS = ("Throttl", "TooManyRequests", ".NotFound", ".Duplicate", ".InUse")
+_TRANSIENT_CODE_PARTS = ("Throttl", "TooManyRequests", ".NotFound", ".Duplicate", ".InUse")
 
 # Some services give all their refusals one code. These are about a transition, or about IAM's slow propagation.
-_PASSING_TEXTS = (
+_TRANSIENT_TEXTS = (
     "already exists",
     "existing jobqueue relationship",
     "invalid iam instance profile",
@@ -75,12 +75,12 @@ def as_reconcile_errors(operation: str, *, writes: bool) -> Iterator[None]:
 
 @contextmanager
 def allowing_for_propagation() -> Iterator[None]:
-    """For calls as, or to assume, an identity that may be seconds old."""
+    """Makes an access denial retryable, for a role or key that IAM may not have propagated yet."""
     try:
         yield
-    except Terminal as problem:
-        if problem.code in _NEW_IDENTITY_CODES and "explicit deny" not in problem.message:
-            raise MaybePropagating(problem.message, code=problem.code) from None
+    except Terminal as error:
+        if error.code in _NEW_IDENTITY_CODES and "explicit deny" not in error.message:
+            raise MaybePropagating(error.message, code=error.code) from None
         raise
 
 
@@ -93,9 +93,9 @@ def _refusal(operation: str, error: ClientError, writes: bool) -> ReconcileError
     metadata = error.response.get("ResponseMetadata", {})
     status, retry_after = metadata.get("HTTPStatusCode", 0), metadata.get("HTTPHeaders", {}).get("retry-after", "")
     message = f"{operation}: {code}: {_shown(code, text)}".removesuffix(": ")
-    known = code in _PASSING_CODES or any(part in code for part in _PASSING_CODE_PARTS) or status == 429
+    known = code in _TRANSIENT_CODES or any(part in code for part in _TRANSIENT_CODE_PARTS) or status == 429
     broke_off = status >= 500 or status == 408 or code.startswith("RequestTimeout")
-    if known or broke_off or any(passing in text.lower() for passing in _PASSING_TEXTS):
+    if known or broke_off or any(phrase in text.lower() for phrase in _TRANSIENT_TEXTS):
         unknown_outcome = writes and broke_off and not known
         delay = float(retry_after) if retry_after.isdecimal() else 0
         return Retryable(message, code=code, retry_after=delay, unknown_outcome=unknown_outcome)
@@ -105,5 +105,5 @@ def _refusal(operation: str, error: ClientError, writes: bool) -> ReconcileError
 def _shown(code: str, text: str) -> str:
     if any(part in code for part in _SIGNATURE_CODE_PARTS):
         return "check the access keys"
-    # It differs every time, so each retry would pass for a new failure and get an event.
+    # That part differs on every call, so each retry would look like a new failure and emit an event.
     return text.partition(" Encoded authorization failure message")[0]

@@ -74,7 +74,7 @@ class AzureConnector:
 
     @classmethod
     def for_caller(cls, stack_subscription: str) -> Self:
-        """For a command: the caller stands in for each of the Function app's identities."""
+        """For the CLI: the caller's own Azure identity is used in place of the Function app's managed identities."""
         identity = entra.caller()
         return cls(lambda client_id: identity, stack_subscription or os.environ.get("SAILPLANE_AZURE_SUBSCRIPTION", ""))
 
@@ -96,7 +96,7 @@ def _principal(spec: AzureConfigSpec, reference: SecretKeyReference, secrets: Se
     entries = _entries(where, text_in(secrets[reference.secret], reference.secret, reference.key))
 
     def identifier(name: str, pattern: str) -> str:
-        # These go into addresses and messages, so a secret that was pasted in the wrong place must stop here.
+        # These ids appear in URLs and error messages, so a secret pasted here by mistake must be rejected first.
         if not re.fullmatch(pattern, entries.get(name, "")):
             raise Terminal(f"{where} needs a valid {name}")
         return entries[name]

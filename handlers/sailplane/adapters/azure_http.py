@@ -18,7 +18,7 @@ class Transport(RequestsTransport):  # type: ignore[misc]  # The SDK exports it 
     """Reaches one endpoint. Give the SDK `url` in its place, as the SDKs refuse plain HTTP even on loopback."""
 
     def __init__(self, endpoint: str) -> None:
-        # An invocation keeps 30 seconds for each step.
+        # The engine starts a step with as little as 30 seconds of the invocation left.
         super().__init__(connection_timeout=5, read_timeout=20)
         self._plain_host = urlsplit(endpoint).netloc if is_plain_loopback(endpoint) else None
         self.url = endpoint.replace("http", "https", 1) if self._plain_host else endpoint

@@ -1,4 +1,4 @@
-"""Sends to an Azure Storage queue from AWS, with no stored key: Entra takes STS's word for who is calling."""
+"""Sends to an Azure Storage queue from AWS with no stored key: Entra accepts a token that STS issues."""
 
 from azure.core.exceptions import AzureError
 from azure.storage.queue import QueueClient, TextBase64EncodePolicy

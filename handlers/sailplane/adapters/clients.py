@@ -24,7 +24,7 @@ class Clients:
         if key not in self._clients:
             config = Config(
                 connect_timeout=5,
-                # An invocation keeps 30 seconds for each step, and the engine retries with a longer backoff.
+                # A step may have only 30 seconds of the invocation left. Longer retries are the engine's job.
                 read_timeout=20,
                 retries={"mode": "standard", "total_max_attempts": 3 if retries else 1},
                 user_agent_extra="sailplane",

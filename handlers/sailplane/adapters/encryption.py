@@ -20,12 +20,12 @@ _CONTENT, _DIGEST = "content", "digest"
 
 @dataclass(frozen=True)
 class Encryption:
-    """What is encrypted for one source opens for no other, as KMS checks the encryption context."""
+    """The source (a file or the queue) is the KMS encryption context, so a copy elsewhere cannot be decrypted."""
 
     clients: Clients
     stack: str
     key: str = ""
-    """Decrypting does without it, so files outlive the stack that they were encrypted for."""
+    """Needed only to encrypt. The ciphertext names its KMS key, so a later stack can still decrypt it."""
 
     def encrypt(self, content: bytes, source: str) -> bytes:
         from cryptography.fernet import Fernet
@@ -52,7 +52,7 @@ class Encryption:
         """Plain text is returned as it is."""
         if not is_envelope(stored):
             return stored
-        # Most functions never get here, and start sooner without it.
+        # Imported here to spare the cold start of functions that never decrypt.
         from cryptography.fernet import Fernet, InvalidToken
 
         cause = "it was edited, or copied from another name or stack"
@@ -74,7 +74,7 @@ class Encryption:
 
 
 def _digest(envelope: Envelope, content: bytes) -> bytes:
-    """It covers the ciphertext too, so that it vouches for no other."""
+    """Includes the ciphertext, so a digest copied into another envelope does not match."""
     parts = (envelope.data_key, envelope.data.encode(), content)
     return b"".join(hashlib.sha256(part).digest() for part in parts)
 
@@ -98,7 +98,8 @@ class DecryptingBucket:
             try:
                 opened = self._opened(stored, key, limit)
             except Undecryptable:
-                opened = stored._replace(content=stored.content[:limit])  # It loads as a rejected version, as it was.
+                # Returned undecrypted, so that the loader rejects this version of the file.
+                opened = stored._replace(content=stored.content[:limit])
             yield opened
 
     def _opened(self, stored: StoredFile, key: str, limit: int) -> StoredFile:

@@ -22,7 +22,7 @@ from sailplane.engine.api.errors import MaybePropagating, ReconcileError, Retrya
 
 PUBLIC_AUTHORITY = "https://login.microsoftonline.com"
 
-_PASSING_CODES = ("AADSTS50196", "AADSTS90033", "AADSTS90055")  # Throttling, and faults of Entra's own.
+_TRANSIENT_CODES = ("AADSTS50196", "AADSTS90033", "AADSTS90055")  # Throttling, and Entra's internal errors.
 # Also what a client, its secret or its federated credential gets until Entra has replicated it.
 _NEW_IDENTITY_CODES = ("AADSTS700016", "AADSTS700027", "AADSTS70021", "AADSTS700211", "AADSTS700213", "AADSTS7000215")
 _MEANINGS = {
@@ -59,15 +59,15 @@ class Identity:
         except ReconcileError:
             raise
         except Exception as error:
-            raise self._problem(error) from None
+            raise self._classified(error) from None
 
-    def _problem(self, error: Exception) -> ReconcileError:
+    def _classified(self, error: Exception) -> ReconcileError:
         """Takes only a code from the error. The rest may quote the request, and differs every time."""
         failure = f"{self._label} cannot sign in"
         if found := re.search(r"AADSTS\d+", str(error)):
             code = found[0]
             message = ": ".join(filter(None, (failure, code, _MEANINGS.get(code))))
-            if code in _PASSING_CODES:
+            if code in _TRANSIENT_CODES:
                 return Retryable(message, code=code)
             return (MaybePropagating if code in _NEW_IDENTITY_CODES else Terminal)(message, code=code)
         cause = error.__cause__ if isinstance(error.__cause__, ServiceRequestError) else error

@@ -1,4 +1,4 @@
-"""Sends what the table's writes call for: work messages to the queues, and events to the topic."""
+"""The transactional outbox: sends the work messages and status events that come from the table's stream."""
 
 import json
 import math
@@ -19,7 +19,7 @@ _BATCH_SIZE = 10
 _BATCH_BYTES = 240 * 1024  # SNS takes 256 KiB in all, attributes included.
 _MAX_SUBJECT = 99
 _STACK_IN_SUBJECT = 30
-_FAULTS_OF_CONTENT = {
+_CONTENT_ERRORS = {
     "BatchRequestTooLong",
     "InvalidMessageContents",
     "InvalidParameter",
@@ -28,17 +28,17 @@ _FAULTS_OF_CONTENT = {
 }
 
 
-class Parcel(NamedTuple):
+class Outbound(NamedTuple):
     origin: str
-    """Identifies the write that it comes from."""
+    """The sequence number of the stream record that it comes from."""
     entry: Values
     size: int
 
 
-def task_parcel(origin: str, task: Task) -> Parcel:
+def task_message(origin: str, task: Task) -> Outbound:
     body = json.dumps({"sailplaneTask": task._asdict()})
     delay = min(max(math.ceil(task.due - time.time()), 0), MAX_DELAY_SECONDS)
-    return Parcel(origin, {"MessageBody": body, "DelaySeconds": delay}, len(body))
+    return Outbound(origin, {"MessageBody": body, "DelaySeconds": delay}, len(body))
 
 
 def json_in(body: str) -> Any:
@@ -55,12 +55,12 @@ def task_in(body: str) -> Task | None:
     return None
 
 
-def event_parcel(origin: str, event: str) -> Parcel:
+def event_message(origin: str, event: str) -> Outbound:
     envelope = json.loads(event)
     data = envelope["data"]
     values = {"reason": data["reason"], "severity": data["severity"], "kind": data.get("kind")}
     attributes = {name: {"DataType": "String", "StringValue": value} for name, value in values.items() if value}
-    return Parcel(
+    return Outbound(
         origin, {"Message": event, "Subject": _subject(envelope), "MessageAttributes": attributes}, len(event)
     )
 
@@ -75,51 +75,51 @@ def _subject(envelope: Values) -> str:
 
 
 class Outbox:
-    """Each method returns why a parcel was not delivered, by its origin, if another try could deliver it.
+    """Each method returns the retryable failures: a reason for each message's origin.
 
-    A parcel that is refused for its content would hold up all that follow, so it goes to `on_refusal` instead.
+    A message that is rejected for its content would block the stream's shard for ever, so it goes to `on_refusal`.
     """
 
-    def __init__(self, clients: Clients, on_refusal: Callable[[Parcel, str], None]) -> None:
+    def __init__(self, clients: Clients, on_refusal: Callable[[Outbound, str], None]) -> None:
         self._clients = clients
         self._on_refusal = on_refusal
 
-    def send(self, queue_url: str, parcels: Sequence[Parcel]) -> dict[str, str]:
-        return self._deliver("sqs", "send_message_batch", "Entries", {"QueueUrl": queue_url}, parcels)
+    def send(self, queue_url: str, messages: Sequence[Outbound]) -> dict[str, str]:
+        return self._deliver("sqs", "send_message_batch", "Entries", {"QueueUrl": queue_url}, messages)
 
-    def publish(self, topic_arn: str, parcels: Sequence[Parcel]) -> dict[str, str]:
-        return self._deliver("sns", "publish_batch", "PublishBatchRequestEntries", {"TopicArn": topic_arn}, parcels)
+    def publish(self, topic_arn: str, messages: Sequence[Outbound]) -> dict[str, str]:
+        return self._deliver("sns", "publish_batch", "PublishBatchRequestEntries", {"TopicArn": topic_arn}, messages)
 
     def _deliver(
-        self, service: str, operation: str, field: str, address: Values, parcels: Sequence[Parcel]
+        self, service: str, operation: str, field: str, address: Values, messages: Sequence[Outbound]
     ) -> dict[str, str]:
         failures: dict[str, str] = {}
-        for batch in _batches(parcels):
-            entries = [{"Id": str(index)} | parcel.entry for index, parcel in enumerate(batch)]
+        for batch in _batches(messages):
+            entries = [{"Id": str(index)} | message.entry for index, message in enumerate(batch)]
             try:
                 reply = getattr(self._clients.get(service), operation)(**address, **{field: entries})
                 failed = [(batch[int(entry["Id"])], entry["Code"]) for entry in reply.get("Failed", ())]
             except BotoCoreError as error:
-                failed = [(parcel, type(error).__name__) for parcel in batch]
+                failed = [(message, type(error).__name__) for message in batch]
             except ClientError as error:
-                failed = [(parcel, error_code(error)) for parcel in batch]
-            for parcel, code in failed:
-                if code.rpartition(".")[2] not in _FAULTS_OF_CONTENT:
-                    failures[parcel.origin] = f"{service}:{operation}: {code}"
+                failed = [(message, error_code(error)) for message in batch]
+            for message, code in failed:
+                if code.rpartition(".")[2] not in _CONTENT_ERRORS:
+                    failures[message.origin] = f"{service}:{operation}: {code}"
                 elif len(batch) > 1:
-                    # It may have been refused for a neighbour's fault.
-                    failures |= self._deliver(service, operation, field, address, [parcel])
+                    # One bad entry can fail a whole batch, so try this one alone.
+                    failures |= self._deliver(service, operation, field, address, [message])
                 else:
-                    self._on_refusal(parcel, code)
+                    self._on_refusal(message, code)
         return failures
 
 
-def _batches(parcels: Sequence[Parcel]) -> Iterator[list[Parcel]]:
-    batch: list[Parcel] = []
-    for parcel in parcels:
-        if len(batch) == _BATCH_SIZE or sum(other.size for other in batch) + parcel.size > _BATCH_BYTES:
+def _batches(messages: Sequence[Outbound]) -> Iterator[list[Outbound]]:
+    batch: list[Outbound] = []
+    for message in messages:
+        if len(batch) == _BATCH_SIZE or sum(other.size for other in batch) + message.size > _BATCH_BYTES:
             yield batch
             batch = []
-        batch.append(parcel)
+        batch.append(message)
     if batch:
         yield batch

@@ -80,7 +80,8 @@ class S3Bucket:
                 # Only a read to the end has its checksum verified.
                 content = body.read() if reply["ContentLength"] <= limit else body.read(limit)
             if len(content) < min(reply["ContentLength"], limit):
-                raise Retryable("GetObject: the reply was cut off")  # Half a file would withdraw the rest.
+                # Loading a truncated file would delete the resources in its missing part.
+                raise Retryable("GetObject: the reply was cut off")
             return StoredFile(_version(reply["ETag"]), content, _stamp_in(reply.get("Metadata", {}), key))
 
 

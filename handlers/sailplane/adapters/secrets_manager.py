@@ -17,7 +17,7 @@ _DECLARED = "sailplane-manifest"
 _RECOVERY_DAYS = 7
 _NOT_FOUND = "ResourceNotFoundException"
 _ABOUT_A_DELETION = ("for deletion", "was deleted")
-"""Only the text tells these from the other faults that Secrets Manager calls an `InvalidRequestException`."""
+"""Only the text tells these from Secrets Manager's other `InvalidRequestException`s."""
 
 
 class SecretsManager:
@@ -74,7 +74,7 @@ class SecretsManager:
         with tolerating(_NOT_FOUND):
             reply = self._call("describe_secret", key)
             if "DeletedDate" in reply:
-                # By its ARN: if this read lags, the name may already be that of the secret's successor.
+                # By ARN: if the read was stale, the name may already belong to a new secret.
                 self._call("delete_secret", key, SecretId=reply["ARN"], ForceDeleteWithoutRecovery=True)
 
     def _name(self, key: ResourceKey) -> str:
@@ -85,9 +85,9 @@ class SecretsManager:
         try:
             with as_reconcile_errors(pascal_case(operation), writes=False):
                 reply: Values = getattr(self._clients.get("secretsmanager"), operation)(**parameters)
-        except ReconcileError as problem:
-            if _may_be_lag(problem):
-                raise SecretStoreBusy(problem.message, code=problem.code) from problem.__context__
+        except ReconcileError as error:
+            if _may_be_lag(error):
+                raise SecretStoreBusy(error.message, code=error.code) from error.__context__
             raise
         return reply
 
@@ -101,8 +101,8 @@ class SecretsManager:
         return entries_in(entries)
 
 
-def _may_be_lag(problem: ReconcileError) -> bool:
+def _may_be_lag(error: ReconcileError) -> bool:
     """Secrets Manager is eventually consistent, so a call may not see a create, restore or deletion just before it."""
-    if problem.code == "InvalidRequestException":
-        return any(text in problem.message for text in _ABOUT_A_DELETION)
-    return problem.code in (_NOT_FOUND, "ResourceExistsException")
+    if error.code == "InvalidRequestException":
+        return any(text in error.message for text in _ABOUT_A_DELETION)
+    return error.code in (_NOT_FOUND, "ResourceExistsException")

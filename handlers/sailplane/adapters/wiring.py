@@ -43,7 +43,7 @@ class Wiring:
     bucket_name: str
     table_name: str
     azure: Connector = _without_azure
-    """Whoever has Azure's SDKs passes it in, as Lambda's package does not."""
+    """Supplied by the CLI and the Function app. Lambda's package has no Azure SDKs."""
     encryption_key: str = ""
     """Only the CLI encrypts."""
 
@@ -97,7 +97,7 @@ class Wiring:
 
     @cached_property
     def _aws(self) -> Connector:
-        # It brings in pydantic, which a function that connects to no cloud can start without.
+        # Imported late: it loads pydantic, which functions that connect to no cloud do not need.
         from sailplane.adapters.aws_connections import AwsConnector
 
         return AwsConnector(self.clients, self.settings)

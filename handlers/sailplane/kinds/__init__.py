@@ -11,5 +11,5 @@ _CONFIGS = ("ClusterProviderConfig", "ProviderConfig", "StoreConfig")
 
 
 def lives_in_azure(kind: KindKey) -> bool:
-    """Whether a pass over it calls Azure. It goes by the name alone, so that routing loads no model."""
+    """Whether reconciling it calls Azure. It goes by the name alone, so that routing loads no model."""
     return "azure" in kind.group.split(".") and kind.kind not in _CONFIGS

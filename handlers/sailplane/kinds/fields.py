@@ -1,4 +1,4 @@
-"""Types and facts that the models of several kinds share."""
+"""Types and markers that the models of several kinds share."""
 
 from typing import Annotated
 

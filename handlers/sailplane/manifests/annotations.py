@@ -1,4 +1,4 @@
-"""The annotations that mean something to Sailplane, and how a slip in one is recognised."""
+"""The annotations that Sailplane reads, and the detection of typos in them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ _OURS = {
 _BY_LAST_PART = {name.partition("/")[2]: name for name in _OURS}
 _OFF = {"false", "no", "off", "0", "disabled"}
 _SWITCHES = {*_OFF, "true", "yes", "on", "1", "enabled", "report", "repair"}
-# By its letters, `no-delete` is closest to the annotation that deletes.
+# By spelling alone, `no-delete` would get the dangerous suggestion `sailplane/delete`.
 _MEANS_PROTECT = re.compile("protect|keep|retain|prevent|(no|not|dont|never)-?(delet|destroy|prun)")
 
 # How other tools are told not to prune or delete an object, in lower case. Flux reads labels too.
@@ -41,7 +41,7 @@ _KEEPING = {
     "kustomize.toolkit.fluxcd.io/ssa": {"ignore"},
 }
 
-# One slip leaves half of either word whole. Most names have neither, and need no closer look.
+# A quick filter: one typo leaves half of the word intact, so other names need no fuzzy match.
 _OWNER_LIKE = re.compile("sail|cross|plane")
 _OUR_PREFIX = re.compile(r"sailplane(\.[a-z]+)?/", re.IGNORECASE)
 
@@ -55,7 +55,7 @@ def protection_in(entries: Mapping[str, str]) -> str | None:
 
 
 def errors_in(annotations: Mapping[str, str], labels: Mapping[str, str]) -> Iterator[FieldError]:
-    """A setting that is misspelt or misplaced must not pass for one that is in force."""
+    """Rejects a misspelt or misplaced annotation, which its author would believe to be in force."""
     for name, value in annotations.items():
         if name not in _OURS:
             if meant := _meant_by(name, value):
@@ -65,7 +65,7 @@ def errors_in(annotations: Mapping[str, str], labels: Mapping[str, str]) -> Iter
         elif (allowed := _OURS[name]) and value not in allowed and (name, value) != (PAUSED, ""):
             yield FieldError(("annotations", name), "must be " + either(f'"{option}"' for option in allowed))
     for name, value in labels.items():
-        # Beside the annotation, it may be there for a selector.
+        # If the annotation is set too, the label may be meant for a selector.
         if (meant := _meant_by(name, value)) and meant not in annotations:
             yield FieldError(("labels", name), f"has no effect as a label; put {meant} under annotations")
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from sailplane.manifests.markers import Excludes, Refers, Reset
 from sailplane.manifests.values import FieldPath, Values, camel_case
 
-FactT = TypeVar("FactT")
+MarkerT = TypeVar("MarkerT")
 
 
 class FieldError(NamedTuple):
@@ -40,13 +40,13 @@ class Block(BaseModel):
     def field_errors(self) -> Iterator[FieldError]:
         """What the cloud would refuse in this block's combination of fields.
 
-        Unlike a pydantic validator, this runs only when a manifest arrives. So it can report several faults at once,
+        Unlike a pydantic validator, this runs only when a manifest arrives. So it can report several errors at once,
         and a rule added later never makes a stored manifest unreadable.
         """
         return iter(())
 
     def all_errors(self) -> Iterator[FieldError]:
-        """The faults of this block and of every block inside it."""
+        """The errors of this block and of every block inside it."""
         yield from self._clashes()
         yield from self.field_errors()
         for path, child in self._children():
@@ -107,10 +107,10 @@ class BlockField:
     shape: Shape
     block: type[Block] | None
     """The model of this field, or of its entries."""
-    facts: tuple[object, ...]
+    markers: tuple[object, ...]
 
-    def marker(self, wanted: type[FactT]) -> FactT | None:
-        for marker in reversed(self.facts):
+    def marker(self, wanted: type[MarkerT]) -> MarkerT | None:
+        for marker in reversed(self.markers):
             if isinstance(marker, wanted):
                 return marker
         return None
@@ -127,19 +127,19 @@ class BlockField:
 def fields_of(block: type[Block]) -> tuple[BlockField, ...]:
     fields = []
     for attribute, info in block.model_fields.items():
-        annotation, facts = _unwrap(info.annotation)
+        annotation, markers = _unwrap(info.annotation)
         origin = get_origin(annotation)
         inner = _unwrap(get_args(annotation)[0])[0] if origin is list else annotation
         model = inner if isinstance(inner, type) and issubclass(inner, Block) else None
         shape = {list: Shape.LIST, dict: Shape.MAP}.get(origin, Shape.BLOCK if model else Shape.SCALAR)
         if issubclass(block, WholeBlock):
-            facts = (Reset([] if shape is Shape.LIST else None), *facts)
-        fields.append(BlockField(info.alias or attribute, attribute, shape, model, (*facts, *info.metadata)))
+            markers = (Reset([] if shape is Shape.LIST else None), *markers)
+        fields.append(BlockField(info.alias or attribute, attribute, shape, model, (*markers, *info.metadata)))
     return tuple(fields)
 
 
-def fields_with(block: type[Block], wanted: type[FactT]) -> list[tuple[BlockField, FactT]]:
-    """The fields that have such a fact, each with it."""
+def fields_with(block: type[Block], wanted: type[MarkerT]) -> list[tuple[BlockField, MarkerT]]:
+    """The fields that have a marker of this type, each with its marker."""
     return _fields_with(block, cast(Hashable, wanted))
 
 
@@ -150,7 +150,7 @@ def _fields_with(block: type[Block], wanted: Any) -> list[tuple[BlockField, Any]
 
 @cache
 def excluded_by(block: type[Block], name: str) -> tuple[BlockField, ...]:
-    """The siblings that cannot stand beside the field of this manifest name, whichever side says so."""
+    """The fields that are mutually exclusive with this one, whichever of them has the `Excludes` marker."""
     pairs = [{field.name, other} for field, rule in fields_with(block, Excludes) for other in rule.siblings]
     return tuple(field for field in fields_of(block) if {field.name, name} in pairs)
 
@@ -158,8 +158,8 @@ def excluded_by(block: type[Block], name: str) -> tuple[BlockField, ...]:
 def _unwrap(annotation: Any) -> tuple[Any, tuple[object, ...]]:
     """Strips `| None` and `Annotated`, and returns what the latter carried."""
     if get_origin(annotation) is Annotated:
-        inner, facts = _unwrap(annotation.__origin__)
-        return inner, (*facts, *annotation.__metadata__)
+        inner, markers = _unwrap(annotation.__origin__)
+        return inner, (*markers, *annotation.__metadata__)
     if get_origin(annotation) in (Union, UnionType):
         return _unwrap(next(option for option in get_args(annotation) if option is not NoneType))
     return annotation, ()

@@ -97,7 +97,7 @@ class Checker:
         except ValidationError as error:
             checked.errors += explain(error, kind.model, checked.root)
             return
-        # Only a field that takes any value lets an unusable one get this far.
+        # Only in an untyped field does an `Unusable` value get past the model's validation.
         checked.errors += checked.placed(list(checked.root.unusable_values()) or kind.field_errors(manifest))
         checked.notices += (locate(checked.root, path).finding(message) for path, message in manifest.notices())
         shown = without_values(body) if isinstance(manifest, Secret) else body

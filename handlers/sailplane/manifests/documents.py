@@ -66,7 +66,7 @@ class Deletion:
     key: ResourceKey
     sent_at: datetime | None = None
     spares: bool = False
-    """Its own policies forbid deleting. It may have overtaken the apply that would have stored them."""
+    """The message's own policies say to orphan. They count, as it may arrive before the apply that stores them."""
 
 
 @dataclass

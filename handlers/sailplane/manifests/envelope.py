@@ -1,6 +1,6 @@
-"""The form in which the CLI hands over a file or a message that holds a Secret: all of its text, encrypted.
+"""The encrypted form in which the CLI uploads a file or a message that contains a Secret.
 
-Encrypting the whole leaves no value behind in a comment, an anchor or an annotation, and moves no line.
+Encrypting the whole text leaves no value in a comment, an anchor or an annotation, and keeps the line numbers.
 """
 
 import base64
@@ -15,7 +15,7 @@ _BEGINNING = json.dumps(_HEADER).removesuffix("}").encode()
 
 
 def encrypted_size(size: int) -> int:
-    """At most. Base64 adds a third, and the rest is room for the other fields."""
+    """An upper bound. Base64 adds a third, and the rest is room for the other fields."""
     return size * 4 // 3 + 16 * 1024
 
 

@@ -11,7 +11,7 @@ from sailplane.manifests.nodes import Finding, Node
 from sailplane.manifests.suggestions import closest, did_you_mean, either, slips_between
 
 _HEADER = ("apiVersion", "kind")
-# Anything else may have run on into the lines below it, which may be a Secret's.
+# Only a value of this form is quoted in errors. Another may have swallowed the next lines, with a Secret's values.
 _QUOTABLE = re.compile(r"[A-Za-z0-9./-]{1,100}")
 # By API group.
 _ADVICE = {
@@ -77,7 +77,7 @@ def _why_lacking(group: str, kind: Node, catalog: Catalog) -> str:
         return f"{unknown}; remove the spaces around it"
     if not _quoted(kind):
         return unknown
-    # The providers have a thousand kinds, many of them alike. So only a slip of the hand gets a suggestion.
+    # The providers have a thousand kinds, many of them alike, so only a small typo gets a suggestion.
     neighbours = [known.name for known in catalog.all() if known.key.group == group or not group]
     for name in sorted({*neighbours, *([] if group else ["List"])}, key=lambda n: (slips_between(kind.text, n), n)):
         if slips_between(kind.text, name) <= (1 if len(name) < 10 else 2):
@@ -86,8 +86,8 @@ def _why_lacking(group: str, kind: Node, catalog: Catalog) -> str:
     lacking = f"Sailplane does not support {kind.text}" + (f" of {group}" if group else "")
     if advice := next((advice for pattern, advice in _ADVICE.items() if fnmatchcase(group, pattern)), None):
         return f"{lacking}; {advice}"
-    if namesakes := sorted({known.key.group for known in catalog.named(kind.text) if _is_akin(group, known.key.group)}):
-        return f"{lacking}, only that of {either(namesakes)}"
+    if groups := sorted({known.key.group for known in catalog.named(kind.text) if _is_akin(group, known.key.group)}):
+        return f"{lacking}, only that of {either(groups)}"
     return f"{lacking}; `sailplane schema --list` shows the kinds that it has"
 
 

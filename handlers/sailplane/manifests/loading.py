@@ -55,7 +55,7 @@ def _load(files: Mapping[str, bytes], catalog: Catalog, is_message: bool) -> Loa
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A load keeps nearly all that it makes, so each collection would only walk the growing trees again."""
+    """Pauses garbage collection: a load frees almost nothing, so collections would only cost time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -126,7 +126,7 @@ def _remarks(file: str, findings: Iterable[Finding]) -> list[Remark]:
 
 
 def _printable(text: str, limit: int) -> str:
-    """Keys and values come from the manifest, and must not flood a message or steer a terminal."""
+    """Keys and values come from the manifest, and must not flood a message or send a terminal escape codes."""
     if len(text) > limit:
         text = f"{text[:limit]}..."
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -26,7 +26,7 @@ class Parameters(Block):
         return None
 
     def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
-        """Faults that show only beside the manifests that arrive with this one."""
+        """Errors that show only together with the other manifests of the same file or message."""
         return iter(())
 
 

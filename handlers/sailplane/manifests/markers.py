@@ -1,4 +1,7 @@
-"""What there is to know about a field. Each fact stands once, in the field's `Annotated`."""
+"""Markers describe a field in its `Annotated`, as kubebuilder's do in comments.
+
+Validation, the diff, the plan, the JSON Schema and the reference pages are all derived from them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,17 +27,17 @@ class Coded:
 
 @dataclass(frozen=True)
 class Required:
-    """The field is needed, in a model that cannot insist on it because it checks only a part of a manifest."""
+    """The field is required in `forProvider` or `initProvider`, so the model of neither can require it."""
 
 
 @dataclass(frozen=True)
 class Locates:
-    """The field says where the resource is. So even an observer needs it, and `initProvider` cannot hold it."""
+    """The field says where the resource is. An observe-only manifest needs it too, and `initProvider` cannot set it."""
 
 
 @dataclass(frozen=True)
-class Steering:
-    """The field steers Sailplane itself. It is never compared, and the driver finds it among its options."""
+class DriverOption:
+    """The field configures the driver, like `forceDelete`. It is never diffed, and arrives in `target.options`."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Immutable:
 
 @dataclass(frozen=True)
 class Reset:
-    """What to send once the field is dropped. A dropped field without this fact is let go unchanged.
+    """What to send when the field is removed from the manifest. Without this marker, the cloud keeps its value.
 
     A field has none if going back to the default would destroy data, or give up what cannot be had again.
     """
@@ -59,15 +62,15 @@ class Reset:
     reads_as: tuple[Any, ...] = ()
     """What else the cloud may show after that, besides the value itself or nothing."""
     default_for: Callable[[_Resource, _Resource], Any] | None = None
-    """Which one of those it is, given the whole observed and desired resource in the cloud's shape."""
+    """Picks the expected one of `reads_as`, given the whole observed and desired resource in the cloud's shape."""
 
 
 @dataclass(frozen=True)
 class KeepsEmpty:
     """The cloud tells an empty text, list, map or block from an absent one. Otherwise the two compare as equal.
 
-    Zero and false always differ from absent, unless they are the field's `Reset`. They need this fact only to displace
-    a sibling that they exclude.
+    Zero and false always differ from absent, unless they are the field's `Reset`. They need this marker only to
+    displace a sibling that they exclude.
     """
 
 
@@ -108,10 +111,10 @@ class Normalise:
 
 @dataclass(frozen=True)
 class Implied:
-    """When the field goes without saying, so that an import leaves it out."""
+    """Says when the field is redundant, so that `sailplane import` leaves it out."""
 
     by: str = ""
-    """Beside the sibling of this manifest name."""
+    """When the sibling field of this name is set."""
     ending: str = ""
     """When its text ends in this, as the cloud's default does."""
     value: Any = None
@@ -124,7 +127,7 @@ class WriteOnly:
 
 
 @dataclass(frozen=True)
-class Leaves:
+class Ignores:
     """A switch: while it is true, the sibling field of this manifest name counts as never declared."""
 
     sibling: str

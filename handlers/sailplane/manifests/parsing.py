@@ -30,7 +30,7 @@ _Event = Any
 class Tree:
     root: Node
     flaws: list[Finding] = field(default_factory=list)
-    """What leaves its meaning in doubt, such as a duplicate key."""
+    """Errors that make the document ambiguous, such as a duplicate key."""
     items: "list[Tree]" = field(default_factory=list)
     """The entries under `items`. In a List, each is a document with limits of its own."""
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sailplane.manifests.blocks import Block, BlockField, FieldError, fields_of, fields_with
 from sailplane.manifests.keys import KindKey, ResourceKey
-from sailplane.manifests.markers import Leaves, Refers
+from sailplane.manifests.markers import Ignores, Refers
 from sailplane.manifests.metadata import Metadata, Name
 from sailplane.manifests.values import FieldPath
 
@@ -93,7 +93,7 @@ class ReferenceSite:
 
 def reference_sites(block: Block, path: FieldPath = ()) -> Iterator[ReferenceSite]:
     fields = fields_of(type(block))
-    left = {leaves.sibling for f, leaves in fields_with(type(block), Leaves) if getattr(block, f.attribute)}
+    left = {ignores.sibling for f, ignores in fields_with(type(block), Ignores) if getattr(block, f.attribute)}
     for field in _leading_to_sites(type(block)):
         value = getattr(block, field.attribute)
         if field.name in left:

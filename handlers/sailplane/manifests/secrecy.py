@@ -9,14 +9,14 @@ _TOP_FIELDS = ("apiVersion", "data", "immutable", "items", "kind", "metadata", "
 
 
 def may_be_secret(root: Node) -> bool:
-    """Its kind or its fields may be misspelt, or it may have run together with the document before it."""
+    """Errs towards yes: a Secret's kind may be misspelt, or a missing `---` may have joined it to another document."""
     return bool(
         closest(root.at("kind").text, ["Secret"]) or "data" in root.fields or closest("stringData", root.fields)
     )
 
 
 def discreet(path: FieldPath) -> FieldPath:
-    """As much of a path in a Secret as is sure to hold no value."""
+    """The part of a field path in a Secret that cannot contain a secret value."""
     if not path:
         return path
     if not closest(str(path[0]), _TOP_FIELDS, cutoff=0.75):

@@ -99,7 +99,7 @@ def is_commentary(text: str) -> bool:
 
 def json_as_yaml(text: str) -> str:
     """Respells the little that JSON allows and YAML 1.1 does not, keeping every line where it is."""
-    # Escaped backslashes go first, so that the text after one cannot pass for an escape.
+    # Escaped backslashes go first, so that the text after one is not read as an escape.
     text = _SURROGATE_PAIR.sub(_joined, text.replace("\\\\", "\\x5c")).replace("\t", " ")
     for code in _RAW_ONLY_IN_JSON:
         text = text.replace(chr(code), ascii(chr(code))[1:-1])
@@ -129,8 +129,8 @@ def explain_syntax(error: MarkedYAMLError, text: str) -> Unreadable:
         message = next(known, f"this is not valid YAML or JSON: {problem}")
 
     for number in range(max(line - 1, 1), line + 1):
-        suspect = _line_of(text, number)
-        if cause := next((cause for pattern, cause in _BY_LINE.items() if pattern.match(suspect)), None):
+        text_of_line = _line_of(text, number)
+        if cause := next((cause for pattern, cause in _BY_LINE.items() if pattern.match(text_of_line)), None):
             return Unreadable(number, cause)
     return Unreadable(line, UNRENDERED if _UNQUOTED_TEMPLATE.match(_line_of(text, line)) else message)
 

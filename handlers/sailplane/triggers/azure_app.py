@@ -25,7 +25,7 @@ from sailplane.engine.store.services import Services, TryLater
 from sailplane.triggers.routing import is_azure_work
 
 TIMEOUT_SECONDS = 120
-"""`functionTimeout` in host.json. Leases go by it."""
+"""`functionTimeout` in host.json. The length of a lease derives from it."""
 
 _SETTINGS_SECONDS = 300
 _REST_OF_THE_SECOND = 0.999
@@ -67,13 +67,13 @@ class Handlers:
         with self._invocation() as services:
             if not (message.id and message.insertion_time):
                 raise Terminal("it has no id or no insertion time")
-            # The queue counts whole seconds. Rounded down, that would cap a sender's own timestamps to a tie.
+            # A sender's own timestamp is capped at this time. Rounding down would make messages of one second tie.
             sent_at = int(message.insertion_time.timestamp()) + _REST_OF_THE_SECOND
             accept_message(services, Message(message.id, message.get_body(), sent_at))
 
     @contextmanager
     def _invocation(self) -> Iterator[Services]:
-        deadline = time.time() + TIMEOUT_SECONDS  # The host's clock runs during the wait for a turn.
+        deadline = time.time() + TIMEOUT_SECONDS  # The host's timeout includes the wait for the lock.
         try:
             with self._turn:
                 yield self._services_until(deadline)
@@ -83,7 +83,7 @@ class Handlers:
     def _services_until(self, deadline: float) -> Services:
         self._role = self._role or _aws_role()
         clients = self._role.clients()
-        # The settings come from the stack itself, so that the two halves cannot disagree about them.
+        # The settings come from the AWS stack, so that Lambda and the Function app cannot disagree.
         if self._services is None or time.time() >= self._read_at + _SETTINGS_SECONDS:
             with as_reconcile_errors("DescribeStacks", writes=False):
                 reply = clients.get("cloudformation").describe_stacks(StackName=os.environ["SAILPLANE_STACK"])

@@ -44,7 +44,7 @@ def _handle(services: Services, record: SQSRecord) -> None:
         case {"Event": "s3:TestEvent"}:
             pass
         case _:
-            # The queue counts whole milliseconds. Rounded down, that would cap a sender's own timestamps to a tie.
+            # A sender's own timestamp is capped at this time. Rounding down would make messages of one millisecond tie.
             sent_at = (int(record.attributes.sent_timestamp) + _REST_OF_THE_MILLISECOND) / 1000
             _accept(services, Message(record.message_id, record.body.encode(), sent_at))
 

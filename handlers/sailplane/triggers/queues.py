@@ -1,4 +1,4 @@
-"""Works through a queue's batch, and says which of its messages must come again."""
+"""Processes an SQS batch, and reports the messages that must be redelivered."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,9 +20,10 @@ _PAST_THE_LEASE_SECONDS = 60
 
 
 def shorten_visibility(event: Values, context: LambdaContext, clients: Clients, queue_url: str) -> None:
-    """Brings the batch back soon after this invocation, should that fail or die.
+    """Has the batch redelivered soon after this invocation, if that fails or is killed.
 
-    The queue's own timeout is far longer, for a batch that Lambda throttles. Once a handler runs, it is only a delay.
+    The queue's own visibility timeout is far longer, to allow for Lambda's throttling. Once a handler runs, it would
+    only delay the retry.
     """
     seconds = int(context.get_remaining_time_in_millis() / 1000) + _PAST_THE_LEASE_SECONDS
     entries = [

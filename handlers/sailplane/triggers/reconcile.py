@@ -1,4 +1,4 @@
-"""The work queue: passes over resources, and pages of a sweep."""
+"""The work queue: reconciles of resources, and pages of a sweep."""
 
 import os
 from functools import cache
@@ -26,7 +26,7 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
     queue_url = os.environ["SAILPLANE_WORK_QUEUE_URL"]
     shorten_visibility(event, context, wiring().clients, queue_url)
     tasks = {record.message_id: task_in(record.body) for record in SQSEvent(event).records}
-    # Azure's work is here only if it was sent before the Azure half came. The next sweep sends it there.
+    # Azure's work is here only if it was queued before the Function app was set up. The next sweep reroutes it.
     own = [task for task in tasks.values() if task and task.pk != probes.PARTITION and not goes_to_azure(task)]
     # The whole batch at once, so that its resources share their reads of the cloud.
     services = until_timeout(wiring().services, context)

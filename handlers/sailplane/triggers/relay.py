@@ -43,9 +43,9 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
             raise outage  # Ten timeouts in a row would outlast the invocation.
         try:
             azure_queue().send(record.body)
-        except ReconcileError as problem:
-            logger.warning(f"Not delivered to Azure: {problem.message}")
-            outage = problem
+        except ReconcileError as error:
+            logger.warning(f"Not delivered to Azure: {error.message}")
+            outage = error
             raise
 
     return process_queue(event, clients(), queue_url, send)

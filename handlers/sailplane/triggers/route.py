@@ -7,7 +7,7 @@ from functools import cache
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from sailplane.adapters.outbox import Parcel, task_parcel
+from sailplane.adapters.outbox import Outbound, task_message
 from sailplane.engine.store import files
 from sailplane.engine.store.table import Item
 from sailplane.engine.store.tasks import Task, messages_for
@@ -21,18 +21,18 @@ outbox = cache(stream.new_outbox)
 
 @logger.inject_lambda_context(log_event=False)
 def handler(event: Values, context: LambdaContext) -> Values:
-    queues: defaultdict[str, dict[Task, Parcel]] = defaultdict(dict)
-    for queue_url, task, parcel in stream.from_each_write(event, _addressed):
-        # One message serves all of an item's wakes, as it is sent after the last of them.
-        queues[queue_url].setdefault(task, parcel)
+    queues: defaultdict[str, dict[Task, Outbound]] = defaultdict(dict)
+    for queue_url, task, message in stream.from_each_write(event, _addressed):
+        # One message covers all requeues of an item in this batch, as it is sent after the last of them.
+        queues[queue_url].setdefault(task, message)
     failures: dict[str, str] = {}
-    for queue_url, parcels in queues.items():
-        failures |= outbox().send(queue_url, list(parcels.values()))
+    for queue_url, messages in queues.items():
+        failures |= outbox().send(queue_url, list(messages.values()))
     return stream.reply(failures)
 
 
-def _addressed(origin: str, old: Item, new: Item) -> Iterator[tuple[str, Task, Parcel]]:
-    return ((_queue_for(task), task, task_parcel(origin, task)) for task in messages_for(old, new))
+def _addressed(origin: str, old: Item, new: Item) -> Iterator[tuple[str, Task, Outbound]]:
+    return ((_queue_for(task), task, task_message(origin, task)) for task in messages_for(old, new))
 
 
 def _queue_for(task: Task) -> str:

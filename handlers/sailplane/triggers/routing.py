@@ -10,7 +10,7 @@ from sailplane.manifests.keys import KindKey
 
 
 def is_azure_work(task: Task) -> bool:
-    """A pass over an Azure resource, the sweep of an Azure kind, or a probe of the Azure half."""
+    """A reconcile of an Azure resource, the sweep of an Azure kind, or a probe of the Function app."""
     if task.key == probes.probe_key("azure"):
         return True
     if task.pk.startswith(RECORDS):
@@ -23,5 +23,5 @@ def has_azure_half() -> bool:
 
 
 def goes_to_azure(task: Task) -> bool:
-    """Without the Azure half, Lambda takes Azure's work too, and says in its status what is missing."""
+    """With no Function app, Lambda takes Azure's work too, and says in the resource's status what is missing."""
     return has_azure_half() and is_azure_work(task)

@@ -17,7 +17,7 @@ ResultT = TypeVar("ResultT")
 
 
 def new_outbox() -> Outbox:
-    return Outbox(Clients(boto3.Session()), lambda parcel, code: _skip(parcel.origin, code))
+    return Outbox(Clients(boto3.Session()), lambda message, code: _skip(message.origin, code))
 
 
 def from_each_write(event: Values, results_of: Callable[[str, Item, Item], Iterator[ResultT]]) -> Iterator[ResultT]:
@@ -31,13 +31,13 @@ def from_each_write(event: Values, results_of: Callable[[str, Item, Item], Itera
 
 
 def reply(failures: Mapping[str, str]) -> Values:
-    """Has the stream start again at the first write whose parcel was not delivered."""
+    """Has the stream resume at the first write whose message was not delivered."""
     for cause in set(failures.values()):
         logger.warning(f"Not delivered: {cause}")
     return {"batchItemFailures": [{"itemIdentifier": origin} for origin in failures]}
 
 
 def _skip(origin: str, cause: str) -> None:
-    """Another try would only hold up the shard. The sweep finds the work, and the table keeps the event."""
+    """A retry would only block the shard. The sweep finds the work, and the table keeps the event."""
     logger.error(f"Skipped a write: {cause}", sequence_number=origin)
     count("FailedMessages", 1)

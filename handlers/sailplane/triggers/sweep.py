@@ -45,7 +45,7 @@ def _wake_changed(services: Services, event: Values) -> list[str]:
 
 
 def _clouds_swept(services: Services) -> list[str]:
-    """Those that have finished the sweep before this one. Each has an alarm that waits to hear so."""
+    """The clouds that finished the previous sweep. Each has an alarm that fires without this metric."""
     table = services.table
     items = list(table.query(sweeps.PARTITION))
     azure = [item for item in items if has_azure_half() and lives_in_azure(KindKey.parse(item["sk"]))]
@@ -53,7 +53,7 @@ def _clouds_swept(services: Services) -> list[str]:
     if azure:
         swept["Azure"] = all(map(sweeps.is_swept, azure))
     elif has_azure_half():
-        # With nothing to sweep it must still show that it lives, as it has a queue of manifests to read.
+        # The Function app must prove that it is alive even with nothing to sweep, as it also reads manifests.
         swept["Azure"] = is_answered(table, "azure")
         send_probe(services, "azure")
     return [cloud for cloud, is_complete in swept.items() if is_complete]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sailplane.adapters.outbox import event_parcel
+from sailplane.adapters.outbox import event_message
 from sailplane.sandbox.azure.entra import SYSTEM_ASSIGNED, Client
 from sailplane.sandbox.stack.intrinsics import Resolver
 from tests.flow.azure.groups import group
@@ -53,7 +53,7 @@ def test_a_notification_has_a_subject_and_the_tables_json(estate):
 @pytest.mark.parametrize("stack_name", ["prod", "s" * 128])
 def test_a_subject_keeps_to_snss_limits(stack_name, message):
     data = {"reason": "Failed", "severity": "error", "message": message, "kind": "VPC", "name": "main"}
-    subject = event_parcel("1", json.dumps({"source": f"/sailplane/1/r/{stack_name}", "data": data})).entry["Subject"]
+    subject = event_message("1", json.dumps({"source": f"/sailplane/1/r/{stack_name}", "data": data})).entry["Subject"]
     assert (subject.isascii(), subject.isprintable(), len(subject) < 100) == (True, True, True)
     assert "] Failed VPC/main:" in subject
 

@@ -1,7 +1,7 @@
-"""The one diff, which serves updates, plans and drift.
+"""The three-way diff that serves updates, plans and drift detection, like that of `kubectl apply`.
 
-It compares three values in the manifest's shape: what is declared, what the cloud shows, and what Sailplane owns
-because it was declared before. Whatever is in neither the first nor the last is preserved.
+It compares the desired, the observed and the last-applied values, all in the manifest's shape. A field that is neither
+desired nor last-applied is preserved.
 """
 
 from dataclasses import dataclass, field, replace
@@ -46,7 +46,7 @@ def merge_applied(base: Any, winner: Any) -> Any:
 
 
 def let_go(last_applied: Values, initial: Values, desired: Values) -> Values:
-    """What is owned, less what only `initProvider` gives. That is then neither enforced nor reset."""
+    """`last_applied` without the fields that only `initProvider` gives, which are neither enforced nor reset."""
     kept = {}
     for name, value in last_applied.items():
         if name not in initial:
@@ -88,20 +88,20 @@ class _Comparison:
                 )
                 if result[0]:
                     results[name] = result
-        for item in self.in_the_way(block, desired, results, observed):
+        for item in self.conflicting(block, desired, results, observed):
             reset = item.marker(Reset)
             empty = reset.value if reset and not reset.value else None
             results[item.name] = [Change(f"{path}.{item.name}", observed[item.name], empty, resets=True)], empty
         changes = [change for found, _ in results.values() for change in found]
         return changes, {name: value for name, (_, value) in results.items()}
 
-    def in_the_way(self, block: type[Block], desired: Values, changed: Values, observed: Values) -> list[BlockField]:
-        """The undeclared fields that the cloud shows, and that one which is about to be set excludes."""
-        being_set = {item.name for item in cloud_fields(block) if item.name in changed and _holds(item, desired)}
+    def conflicting(self, block: type[Block], desired: Values, changed: Values, observed: Values) -> list[BlockField]:
+        """The undeclared fields that the cloud has set, and that are mutually exclusive with one about to be set."""
+        being_set = {item.name for item in cloud_fields(block) if item.name in changed and _has_value(item, desired)}
         return [
             item
             for item in (cloud_fields(block) if being_set else ())
-            if item.name not in desired and _holds(item, observed)
+            if item.name not in desired and _has_value(item, observed)
             if any(other.name in being_set for other in excluded_by(block, item.name)) and not self.refusal(item)
         ]
 
@@ -117,7 +117,7 @@ class _Comparison:
             changes, value = self.declared(item, path, desired, last_applied, observed)
         if changes and (refusal := self.refusal(item)):
             if desired is not None and item.block:
-                # What is dropped inside a block that cannot change is let go too.
+                # Fields removed from an immutable block cannot be reset, so they are no difference.
                 changes, value = self.declared(item, path, desired, None, observed)
             return _SAME if desired is None else ([replace(change, refusal=refusal) for change in changes], value)
         return changes, value
@@ -158,7 +158,7 @@ class _Comparison:
     def dropped_set(
         self, item: BlockField, path: str, reset: Reset, last_applied: list[Any], observed: list[Any]
     ) -> _Result:
-        """Takes our entries out and puts the cloud's own back, leaving those that others added."""
+        """Removes the last-applied entries and restores the cloud's defaults. Entries that others added stay."""
         ours, present, defaults = _normal(item, last_applied), _normal(item, observed), _normal(item, reset.value)
         kept = [entry for entry in present if entry in defaults or not self.among(item, ours, entry)]
         value = kept + [entry for entry in defaults if entry not in kept]
@@ -209,7 +209,7 @@ class _Comparison:
             return entry.get(rule.key) if rule.key else entry
 
         wanted, present = ({key_of(entry): entry for entry in entries} for entries in (desired, observed))
-        # During an update a key has several owned entries. The first is the one that was sent last.
+        # During an update a key has several last-applied entries. The first is the one that was sent last.
         ours: dict[Any, Any] = {}
         for entry in last_applied:
             ours[key_of(entry)] = merge_applied(entry, ours.get(key_of(entry), entry))
@@ -235,13 +235,16 @@ class _Comparison:
         return observed in wanted or any(self.satisfies(item, entry, observed, last_applied or []) for entry in wanted)
 
     def satisfies(self, item: BlockField, desired: Any, observed: Any, last_applied: list[Any]) -> bool:
-        """Whether an observed entry is all that a declared one asks. Entries without a key share what was owned."""
+        """Whether an observed entry matches a declared one.
+
+        Entries without a key cannot be paired with their last-applied forms, so the union of those applies to each.
+        """
         if desired == observed or item.block is None:
             return bool(desired == observed)
         return self.satisfies_in_place(item, desired, observed, _beyond(reduce(deep_merge, last_applied, {}), desired))
 
     def satisfies_in_place(self, item: BlockField, desired: Any, observed: Any, last_applied: Any) -> bool:
-        """The same, given what was owned of this very entry."""
+        """The same, given this entry's own last-applied values."""
         if item.block is None:
             return bool(desired == observed)
         return not self.block(item.block, "", desired, last_applied, observed)[0]
@@ -255,7 +258,7 @@ def _compare_maps(path: str, desired: Values, last_applied: Values, observed: Va
 
 
 def _with_changes(block: type[Block], observed: Values, changed: Values) -> Values:
-    """Only blocks merge. A changed map is the whole new value."""
+    """Unlike `deep_merge`, this follows the model: only blocks merge, as a changed map is the whole new value."""
     inner = {item.name: item.block for item in cloud_fields(block) if item.shape is Shape.BLOCK}
     return observed | {
         name: _with_changes(model, observed.get(name) or {}, value) if (model := inner.get(name)) and value else value
@@ -264,14 +267,14 @@ def _with_changes(block: type[Block], observed: Values, changed: Values) -> Valu
 
 
 def _beyond(last_applied: Values, desired: Values) -> Values:
-    """The owned fields that are not declared, at any depth."""
+    """The last-applied fields that are no longer declared, at any depth."""
     nested = {
         name: _beyond(last_applied[name], desired[name]) for name in desired if isinstance(last_applied.get(name), dict)
     }
     return {name: value for name, value in last_applied.items() if name not in desired} | nested
 
 
-def _holds(item: BlockField, values: Values) -> bool:
+def _has_value(item: BlockField, values: Values) -> bool:
     value = values.get(item.name)
     return bool(value) or (value is not None and item.marker(KeepsEmpty) is not None)
 

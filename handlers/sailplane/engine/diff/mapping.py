@@ -1,4 +1,4 @@
-"""Translates values between a manifest's shape and the cloud's, by the facts on the model."""
+"""Translates values between a manifest's shape and the cloud's, by the markers on the model."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -8,7 +8,7 @@ from typing import Any
 from sailplane.engine.api.driver import Casing
 from sailplane.engine.api.times import timestamp
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of, fields_with
-from sailplane.manifests.markers import Cloud, Coded, Leaves, Steering, Unordered
+from sailplane.manifests.markers import Cloud, Coded, DriverOption, Ignores, Unordered
 from sailplane.manifests.merging import deep_merge
 from sailplane.manifests.references import is_link
 from sailplane.manifests.values import Values
@@ -16,11 +16,13 @@ from sailplane.manifests.values import Values
 
 @cache
 def cloud_fields(block: type[Block]) -> Sequence[BlockField]:
-    return [f for f in fields_of(block) if not is_link(f) and f.marker(Steering) is None and f.marker(Leaves) is None]
+    return [
+        f for f in fields_of(block) if not is_link(f) and f.marker(DriverOption) is None and f.marker(Ignores) is None
+    ]
 
 
 def declared_values(block: type[Block], values: Values) -> Values:
-    """Only what is meant for the cloud: no Refs, Selectors, steering fields, or fields that a switch leaves alone."""
+    """Only what is meant for the cloud: no Refs, Selectors, driver options, or fields that a switch ignores."""
     left = left_alone(block, values)
     return {
         field.name: _once_each(field, _each_block(field, values[field.name], declared_values))
@@ -35,11 +37,11 @@ def is_displaced(block: type[Block], name: str, values: Values) -> bool:
 
 
 def steering_values(block: type[Block], values: Values) -> Values:
-    return {f.name: values[f.name] for f, _ in fields_with(block, Steering) if f.name in values}
+    return {f.name: values[f.name] for f, _ in fields_with(block, DriverOption) if f.name in values}
 
 
 def left_alone(block: type[Block], values: Values) -> set[str]:
-    return {leaves.sibling for f, leaves in fields_with(block, Leaves) if values.get(f.name)}
+    return {ignores.sibling for f, ignores in fields_with(block, Ignores) if values.get(f.name)}
 
 
 def to_cloud(block: type[Block], values: Values, casing: Casing) -> Values:

@@ -48,13 +48,11 @@ class TrailEvent:
             }:
                 service = source.partition(".")[0]
                 who = identity.get("arn") or identity.get("principalId") or "an unknown identity"
-                facts = (who, f"{service}:{operation}", time, detail.get("eventID", ""))
+                details = (who, f"{service}:{operation}", time, detail.get("eventID", ""))
                 place = Place(str(detail.get("recipientAccountId") or event.get("account")), region)
                 # EC2's newer calls are logged inside a wrapper.
                 named = _lowered(parameters.get(f"{operation}Request", parameters))
-                return cls(
-                    service, operation, place, named, OutsideCall(*(str(marker)[:_MAX_TEXT] for marker in facts))
-                )
+                return cls(service, operation, place, named, OutsideCall(*(str(text)[:_MAX_TEXT] for text in details)))
         return None
 
     def touched(self, catalog: Catalog, kinds: Iterable[KindKey]) -> Iterator[Touched]:
@@ -110,7 +108,7 @@ def _noun(driver: AwsDriver) -> str:
 
 
 def _is_compound(driver: AwsDriver) -> bool:
-    """Its name is made of several parameters, which no call holds in passing."""
+    """Whether its name is made of several parameters. A call that has them all is about this very resource."""
     return any(template.count("{") > 1 for template in driver.named_in_calls)
 
 

@@ -1,4 +1,4 @@
-"""AWS as a driver sees it: calls in one account and region, whose failures are `Problem`s."""
+"""AWS as a driver sees it: calls in one account and region, whose failures are `ReconcileError`s."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol, TypeVar

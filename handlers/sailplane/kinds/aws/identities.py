@@ -1,4 +1,4 @@
-"""Whom each ProviderConfig makes the reconciler, and within which permissions boundary. `doctor` asks by a probe."""
+"""The identity and permissions boundary that each ProviderConfig gives the reconciler, for `doctor`."""
 
 import json
 import re

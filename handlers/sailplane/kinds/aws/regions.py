@@ -5,11 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from sailplane.manifests.managed import Parameters
-from sailplane.manifests.markers import Locates, Steering
+from sailplane.manifests.markers import DriverOption, Locates
 
 REGION_PATTERN = r"^[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}$"
 
-Region = Annotated[str, Field(pattern=REGION_PATTERN, examples=["us-east-1"]), Steering()]
+Region = Annotated[str, Field(pattern=REGION_PATTERN, examples=["us-east-1"]), DriverOption()]
 
 
 class InRegion(Parameters):

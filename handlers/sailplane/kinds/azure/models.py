@@ -66,7 +66,7 @@ class ManagedIdentity(Block):
     identity_ids: Annotated[
         list[Annotated[str, Field(min_length=1), id_of("Microsoft.ManagedIdentity/userAssignedIdentities")]] | None,
         Cloud(_ASSIGNED),
-        Coded(lambda ids: {key: {} for key in ids} or None, lambda held: sorted(map(canonical_id, held)) or None),
+        Coded(lambda ids: {key: {} for key in ids} or None, lambda shown: sorted(map(canonical_id, shown)) or None),
         Normalise(lambda ids: [key.lower() for key in ids]),
         Unordered(),
         Reset([]),

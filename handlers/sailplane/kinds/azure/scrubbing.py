@@ -44,11 +44,11 @@ class ScrubbingApi:
     def call(self, operation: str, /, *arguments: Any, **options: Any) -> Reply:
         try:
             return self.api.call(operation, *arguments, **options)
-        except ReconcileError as problem:
-            # Emptied first, in case the texts cannot be had.
-            original, problem.message, problem.args = problem.message, problem.code, ()
-            problem.message = self.cleared(original, problem.code)
-            problem.args = (problem.message,)
+        except ReconcileError as error:
+            # Blank the message first, in case reading the secrets to scrub raises.
+            original, error.message, error.args = error.message, error.code, ()
+            error.message = self.cleared(original, error.code)
+            error.args = (error.message,)
             raise
 
     def pages(self, operation: str, /, *arguments: Any) -> Iterator[Values]:

@@ -58,14 +58,14 @@ def scoped(block: type[BlockT], scope: Scope) -> type[BlockT]:
     definitions: dict[str, Any] = {}
     for field in fields_of(block):
         info = block.model_fields[field.attribute]
-        facts: list[object] = [Required()] if info.is_required() else []
+        markers: list[object] = [Required()] if info.is_required() else []
         if refers := field.marker(Refers):
-            facts.append(replace(refers, target=f"{refers.target}.{scope.group}"))
+            markers.append(replace(refers, target=f"{refers.target}.{scope.group}"))
             definitions.update(_links(field, refers, scope) if refers.linked else ())
         annotation = _with_blocks(info.annotation, lambda inner: scoped(inner, scope))
-        if facts or annotation != info.annotation:
+        if markers or annotation != info.annotation:
             settings: Values = info.asdict()["attributes"] | ({"default": None} if info.is_required() else {})
-            definitions[field.attribute] = Annotated[(annotation | None, *info.metadata, *facts, Field(**settings))]
+            definitions[field.attribute] = Annotated[(annotation | None, *info.metadata, *markers, Field(**settings))]
     return _derived(block, definitions)
 
 

@@ -13,11 +13,11 @@ from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.aws.autoscaling import _traffic as traffic
 from sailplane.kinds.aws.autoscaling._group import Group
 from sailplane.kinds.aws.autoscaling._launch_sources import SOURCES
-from sailplane.kinds.aws.autoscaling._refusals import blames_a_new_role
+from sailplane.kinds.aws.autoscaling._refusals import may_be_iam_lag
 from sailplane.manifests.values import Values
 
 _WAIT = "capacityWait"
-"""In the memory. Empty once the wait is over."""
+"""The key in `target.memory` of the current wait. Its value is empty once the wait is over."""
 _DEFAULT_TIMEOUT = "10m"
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
@@ -33,8 +33,8 @@ def note_update(group: Group, changed: Values) -> None:
     memory, wait = group.target.memory, group.target.memory.get(_WAIT) or {}
     size = changed.get("DesiredCapacity", changed.get("MinSize"))
     rebalanced = "TrafficSources" in changed and group.target.options.get("waitForElbCapacity")
-    may_mend = changed.keys() & {*SOURCES, "AvailabilityZones", "VPCZoneIdentifier", "PlacementGroup"}
-    if size is not None or rebalanced or (wait and may_mend):
+    may_fix = changed.keys() & {*SOURCES, "AvailabilityZones", "VPCZoneIdentifier", "PlacementGroup"}
+    if size is not None or rebalanced or (wait and may_fix):
         now = time.time()
         memory[_WAIT] = {"size": 0} | wait | {"since": now, "failuresSince": now}
         if size is not None:
@@ -42,7 +42,7 @@ def note_update(group: Group, changed: Values) -> None:
         group.target.save_memory()
 
 
-def judge(group: Group) -> Verdict:
+def readiness(group: Group) -> Verdict:
     memory, options = group.target.memory, group.target.options
     first = {"size": group.described["DesiredCapacity"], "since": time.time(), "failuresSince": 0, "first": True}
     wait, timeout = memory.setdefault(_WAIT, first), options.get("waitForCapacityTimeout", _DEFAULT_TIMEOUT)
@@ -70,7 +70,7 @@ def _progress(group: Group, wait: Values, timeout: str) -> Verdict | None:
         return Verdict(Phase.READY, "scaling in") if is_scaling_in else None
 
     reason = f"{shortfall}; a scaling activity failed: {failure}" if failure else shortfall
-    is_ignored = group.target.options.get("ignoreFailedScalingActivities") or blames_a_new_role(failure)
+    is_ignored = group.target.options.get("ignoreFailedScalingActivities") or may_be_iam_lag(failure)
     if overdue or (failure and not is_ignored):
         return Verdict(Phase.FAILED, f"after {timeout}, {reason}" if overdue else reason)
     return Verdict(Phase.PENDING if wait.get("first") else Phase.READY, f"waiting for capacity: {reason}")
@@ -93,7 +93,7 @@ def _has_surplus(group: Group) -> bool:
 
 
 def _latest_failure(group: Group, since: float) -> str:
-    """A failure that a later activity has overcome is history."""
+    """Ignores a failed scaling activity if a later one succeeded."""
     activities = group.recent("describe_scaling_activities", "Activities")
     finished = [activity for activity in activities if activity["StatusCode"] in ("Successful", "Failed")]
     latest = max(finished, key=lambda activity: activity["StartTime"], default=None)

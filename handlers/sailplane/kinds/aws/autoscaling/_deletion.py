@@ -1,7 +1,7 @@
 """Drains a group before it is deleted.
 
-The engine undoes a preparation only for fields that the manifest does not declare. Draining changes things that a
-manifest declares in part, so it works on fields of its own, which are always undone.
+If the deletion is cancelled, the engine restores only the fields that the manifest does not declare. Draining also
+changes declared ones, so it uses synthetic `drain:` fields, which are always restored.
 """
 
 from functools import partial
@@ -38,7 +38,7 @@ def is_drain_step(changed: Values) -> bool:
 
 
 def preparation(group: Group) -> Values:
-    """Blockers are named first, so that a group that has to stay goes on serving."""
+    """The drain steps that remain. Blockers are checked first, so a group that cannot be deleted keeps serving."""
     force, protection = group.target.options.get("forceDelete"), group.described.get("DeletionProtection")
     if protection == "prevent-all-deletion" or (force and protection == "prevent-force-deletion"):
         raise Waiting(f"blocked by the group's DeletionProtection, which is {protection}")
@@ -68,7 +68,8 @@ def apply(group: Group, steps: Values) -> None:
     try:
         _set_safeguards(group, steps)
     finally:
-        # An instance that has just begun to terminate refuses protection. Until this call, the others follow it.
+        # Resize even if that failed: an instance that is terminating refuses protection, and at size 0 the rest would
+        # terminate too.
         _resize(group, steps)
     if steps.get(_POOL):
         warm_pool.put(group, steps[_POOL])
@@ -92,7 +93,7 @@ def _set_safeguards(group: Group, steps: Values) -> None:
 
 
 def _protect(group: Group, wanted: list[str]) -> None:
-    """Undoing takes protection from nobody, as new instances may have come with their own."""
+    """An empty `wanted` unprotects all. Otherwise none is unprotected, as new instances may have their own."""
     protect, serving = bool(wanted), group.instances("InService")
     ids = [one["InstanceId"] for one in serving if one["ProtectedFromScaleIn"] != protect]
     for chunk in chunks([id_ for id_ in ids if id_ in wanted or not protect], _INSTANCES_PER_CALL):

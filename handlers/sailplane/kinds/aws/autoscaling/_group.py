@@ -11,7 +11,7 @@ from sailplane.engine.diff.mapping import from_cloud
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.autoscaling._group_model import GroupParameters
 from sailplane.kinds.aws.autoscaling._launch_sources import comparable
-from sailplane.kinds.aws.autoscaling._refusals import retrying_what_passes
+from sailplane.kinds.aws.autoscaling._refusals import retrying_transient_errors
 from sailplane.manifests.values import Values, pascal_case
 
 _RECENT = 20
@@ -25,11 +25,11 @@ class Group:
     """As DescribeAutoScalingGroups gave it. Empty for a group that has not been read."""
 
     def call(self, operation: str, /, **parameters: Any) -> Values:
-        with retrying_what_passes():
+        with retrying_transient_errors():
             return self.api.call("autoscaling", operation, AutoScalingGroupName=self.target.name, **parameters)
 
     def call_once(self, operation: str, /, **parameters: Any) -> Values:
-        with retrying_what_passes():
+        with retrying_transient_errors():
             return self.api.call_once("autoscaling", operation, AutoScalingGroupName=self.target.name, **parameters)
 
     def listing(self, operation: str, key: str, /, **parameters: Any) -> Iterator[Values]:

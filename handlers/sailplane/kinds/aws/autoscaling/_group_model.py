@@ -26,7 +26,7 @@ from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import MAX_TAGS, ONE_VALUE_EACH
 from sailplane.kinds.fields import BLANK_IS_UNSET, NO_ENTRIES_IS_UNSET, listed_as
 from sailplane.manifests.blocks import FieldError
-from sailplane.manifests.markers import Cloud, Coded, Implied, Normalise, Refers, Reset, Steering, Unordered
+from sailplane.manifests.markers import Cloud, Coded, DriverOption, Implied, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.values import FieldPath, Values, camel_case
 
 HOOKS = "LifecycleHookSpecificationList"
@@ -39,7 +39,7 @@ _DURATION = r"^(0|([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h)){1,4})$"
 _ROLE = rf"^arn:[a-z-]+:iam::[0-9]{{12}}:role/aws-service-role/autoscaling\.amazonaws\.com/{DEFAULT_ROLE}.{{0,36}}$"
 
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
-_Switch = Annotated[bool | None, Steering()]
+_Switch = Annotated[bool | None, DriverOption()]
 
 
 def _extra_checks(health_check_type: str) -> str:
@@ -130,7 +130,7 @@ class GroupParameters(InRegion):
     """Tags that others add stay, and so does `AmazonECSManaged` once it is dropped."""
     enabled_metrics: Annotated[list[Metric] | None, listed_as("Metric"), Unordered(shared=True)] = None
     """Metrics that others enable stay."""
-    metrics_granularity: Annotated[Literal["1Minute"] | None, BLANK_IS_UNSET, Steering()] = None
+    metrics_granularity: Annotated[Literal["1Minute"] | None, BLANK_IS_UNSET, DriverOption()] = None
     """AWS has no other."""
     suspended_processes: Annotated[list[Process] | None, listed_as("ProcessName"), Unordered(shared=True)] = None
     """Processes that others suspend stay so."""
@@ -148,15 +148,15 @@ class GroupParameters(InRegion):
     ] = None
     """In place before the first launch. In `forProvider` they are also kept so, for one more call in each sweep."""
 
-    instance_refresh: Annotated[InstanceRefresh | None, Steering()] = None
+    instance_refresh: Annotated[InstanceRefresh | None, DriverOption()] = None
     """Replaces the instances when what the group launches changes, a move of `$Latest` or `$Default` included."""
     wait_for_capacity_timeout: Annotated[
-        Annotated[str, Field(pattern=_DURATION, examples=["10m"])] | None, BLANK_IS_UNSET, Steering()
+        Annotated[str, Field(pattern=_DURATION, examples=["10m"])] | None, BLANK_IS_UNSET, DriverOption()
     ] = None
     """How long the instances may take to be healthy before the group counts as failed. "0" skips the wait."""
-    min_elb_capacity: Annotated[_Count | None, Steering()] = None
+    min_elb_capacity: Annotated[_Count | None, DriverOption()] = None
     """A new group is Ready only with this capacity healthy in every load balancer and target group."""
-    wait_for_elb_capacity: Annotated[_Count | None, Steering()] = None
+    wait_for_elb_capacity: Annotated[_Count | None, DriverOption()] = None
     """The same, and also after a change of size or of traffic sources. It beats `minElbCapacity`."""
     ignore_failed_scaling_activities: _Switch = None
     """Goes on waiting for capacity after a launch has failed."""
@@ -241,7 +241,7 @@ class GroupStatus(GroupParameters):
     instance_refresh_status: RefreshStatus | None = None
     """The last refresh that Sailplane started."""
 
-    # For these, the diff may be shown something else than what AWS holds.
+    # For these, the driver may give the diff other values than AWS has.
     launch_configuration: Annotated[str | None, Cloud("Described.LaunchConfigurationName")] = None
     launch_template: Annotated[GroupTemplate | None, Cloud("Described.LaunchTemplate")] = None
     mixed_instances_policy: Annotated[MixedInstancesPolicy | None, Cloud("Described.MixedInstancesPolicy")] = None

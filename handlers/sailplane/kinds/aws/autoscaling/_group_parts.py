@@ -14,7 +14,7 @@ from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.markers import Cloud, Excludes, Implied, Refers, Reset, Unordered
 
 CLEARED = -1
-"""How Auto Scaling is told to forget a number."""
+"""The value that unsets a numeric field."""
 BLANK_METADATA = " "
 """A hook's metadata cannot be empty, and deleting the hook to clear it would abandon the launches that wait for it."""
 

@@ -53,12 +53,12 @@ def has_alias(values: Values) -> bool:
 
 
 def of_declared_sort(values: Values, desired: Values) -> Values:
-    """Their source, unless the manifest asks for another of the three."""
+    """The launch source in these fields, unless the manifest declares another of the three types."""
     return picked(values, *(source_of(desired) or SOURCES))
 
 
 def comparable(values: Values, desired: Values) -> Values:
-    """Without the parts of their source that would only pass for a dropped field that has yet to be reset."""
+    """Without the parts of the source that the diff would mistake for a removed field that still needs a reset."""
     source = of_declared_sort(values, desired)
     if chooses_by_attributes(source) and _ON_DEMAND not in _distribution(desired):
         source = patched(source, {MIXED: {"InstancesDistribution": {_ON_DEMAND: None}}})
@@ -73,7 +73,7 @@ def whole(described: Values, desired: Values, changed: Values) -> Values:
     for place, specification in specifications(source).items():
         before, identity = present.get(place, {}), picked(declared.get(place, {}), _ID, _NAME)
         if not identity.items() <= before.items():
-            # Of the earlier template, only an alias still means something.
+            # When the template changes, its version carries over only if it is `$Latest` or `$Default`.
             version = specification.get("Version")
             kept = "Version" in declared[place] or version in _ALIASES
             specification.clear()

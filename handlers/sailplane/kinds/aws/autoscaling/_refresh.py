@@ -1,8 +1,8 @@
-"""Decides when a group's instances have to be replaced.
+"""Decides when a group needs an instance refresh.
 
-The watched fields are the launch source, with its versions resolved, and the `triggers`. The driver remembers how they
-stood for the running instances, and a refresh is owed while the manifest differs from that. So a crash loses none, and
-neither a repair of drift nor another spelling of the same thing starts one.
+The watched fields are the launch source, with its versions resolved, and the `triggers`. The driver remembers their
+values for the running instances, and a refresh is due while the manifest differs from those. So a crash loses no
+refresh, and neither a repair of drift nor another spelling of the same value starts one.
 
 With `autoRollback`, a new source reaches the group only through the refresh, and only as version numbers.
 """
@@ -47,27 +47,27 @@ def is_wanted(target: Target) -> bool:
 
 @dataclass
 class Rollout:
-    """How one read of a group stands to its instances. `review` fills in the findings."""
+    """Whether a group's instances are up to date, as of one read. `review` works that out."""
 
     group: Group
     fields: Values
     """What the diff would be shown without any refresh."""
     log: RefreshLog
     templates: Templates
-    owed: list[Change] = field(default_factory=list)
+    due: list[Change] = field(default_factory=list)
     """The refresh that has to start, after its causes."""
     hides_source: bool = False
-    """The group's source is a refresh's business, or differs only in holding a number for an alias."""
+    """Keeps the launch source out of the diff: a refresh will apply it, or it has only a number for an alias."""
 
     def review(self) -> None:
         memory = self.group.target.memory
         is_ours = bears(tag_map(self.group.described.get("Tags")), self.group.target.owner_tags)
         if not is_wanted(self.group.target):
-            self._stand_by(is_ours)
+            self._without_refreshes(is_ours)
         elif not sources.has_alias(self._goal):
             # A group that is being adopted gets its first updates without a refresh.
             if LAUNCHED in memory or (is_ours and self._matches):
-                self._find_owed()
+                self._find_due()
             is_pinned = self._rolls_back and not self._differences(self.fields, SOURCES)
             self.hides_source = is_pinned or self._needs_refresh_for_source
 
@@ -82,7 +82,7 @@ class Rollout:
         return sources.with_source(self.fields, self.source)
 
     def defers_unit(self, changed: Values) -> bool:
-        """Any unit but the default needs a source that chooses by attributes, which a refresh may have yet to bring."""
+        """Whether a new `DesiredCapacityType` must wait for a refresh to bring the instance requirements it needs."""
         needs_attributes = changed.get("DesiredCapacityType", "units") != "units"
         has_attributes = sources.chooses_by_attributes(self.group.described)
         return needs_attributes and not has_attributes and self._needs_refresh_for_source
@@ -95,7 +95,7 @@ class Rollout:
         return sources.as_request(numbered)
 
     def note_creation(self) -> None:
-        """A version that appears before the group is first read must not pass for the one that it started with."""
+        """Records the template version at creation, so that one added before the first read starts a refresh."""
         if is_wanted(self.group.target) and not sources.has_alias(self._goal):
             self.group.target.memory[LAUNCHED] = self._goal
             self.group.target.save_memory()
@@ -108,9 +108,9 @@ class Rollout:
         return f"instance refresh {shown['id']} is {shown['status']}, at {shown.get('percentageComplete', 0)}%"
 
     @property
-    def setback(self) -> str:
+    def failure(self) -> str:
         """How the last refresh ended, if it left the instances behind the manifest."""
-        if self.owed or self.log.is_running or not self.log.attempt:
+        if self.due or self.log.is_running or not self.log.attempt:
             return ""
         shown = self.log.last["shown"]
         reason = shown.get("statusReason", "AWS gives no reason").rstrip(".")
@@ -125,7 +125,7 @@ class Rollout:
             request["Preferences"].setdefault("MinHealthyPercentage", DEFAULT_MIN_HEALTHY)
         if self._rolls_back:
             request["DesiredConfiguration"] = self.source_request()
-            self._pin_way_back()
+            self._pin_rollback_versions()
         before = self.group.target.memory[LAUNCHED]
         if self.log.attempt:
             # Only a finished rollback leaves the instances as they were. Otherwise they are now of two sorts.
@@ -133,7 +133,7 @@ class Rollout:
         attempt = {"before": before, "owned": source_of(self._last_applied), "settings": digest(self._settings)}
         self.log.start(request, self._goal, attempt | {"carries": self._rolls_back})
 
-    def _stand_by(self, is_ours: bool) -> None:
+    def _without_refreshes(self, is_ours: bool) -> None:
         if is_ours:
             self.group.target.memory[LAUNCHED] = {}
         if not self.log.is_running:
@@ -141,32 +141,32 @@ class Rollout:
         # AWS refuses any other source while a refresh carries one.
         self.hides_source = self._is_carried
 
-    def _find_owed(self) -> None:
+    def _find_due(self) -> None:
         memory, log = self.group.target.memory, self.log
         present = self._snapshot(self.templates.numbered(source_of(self.group.described)))
         memory[LAUNCHED] = present | picked(memory.get(LAUNCHED, {}), *present)
         causes = self._differences(memory[LAUNCHED])
-        if log.attempt and not log.is_running and self._is_moot(bool(causes)):
+        if log.attempt and not log.is_running and self._is_needless(bool(causes)):
             log.close()
             memory[LAUNCHED], causes = present, []
-        retries = log.attempt.get("interrupted") or (self.setback and log.attempt["settings"] != digest(self._settings))
+        retries = log.attempt.get("interrupted") or (self.failure and log.attempt["settings"] != digest(self._settings))
         if causes or retries:
             refresh = Change("spec.forProvider.instanceRefresh", None, "starts, and replaces the instances")
-            # Unless the source is hidden, the diff has those causes that the group has yet to be sent.
+            # Leave out the changes that the ordinary diff already reports.
             plain = {change.path for change in differences(self._desired, self._last_applied, self._shown).changes}
-            self.owed = [*(cause for cause in causes if cause.path not in plain), refresh]
+            self.due = [*(cause for cause in causes if cause.path not in plain), refresh]
         elif not log.attempt and self._matches:
             memory[LAUNCHED] = present
 
-    def _is_moot(self, has_changed: bool) -> bool:
+    def _is_needless(self, has_changed: bool) -> bool:
         """Whether the instances match the manifest, though the last refresh did not succeed."""
         if not has_changed:
             return self.log.replaced_since and self._matches
         before = self.log.attempt["before"]
         return self.log.status == "RollbackSuccessful" and before is not None and not self._differences(before)
 
-    def _pin_way_back(self) -> None:
-        """AWS rolls back only to numbers. They must be those that the instances run, and not the alias's new one."""
+    def _pin_rollback_versions(self) -> None:
+        """AWS cannot roll back to an alias, so replace each with the version number that the instances run."""
         present = source_of(self.group.described)
         if sources.has_alias(present):
             numbered = self.templates.numbered(sources.numbered_like(present, self.group.target.memory[LAUNCHED]))
@@ -192,12 +192,12 @@ class Rollout:
 
     @property
     def _is_carried(self) -> bool:
-        """The last refresh holds a source that the group does not have yet, or was kept from."""
-        return bool(self.log.attempt.get("carries")) and not self.owed
+        """The last refresh has a `DesiredConfiguration` that the group has not taken: it is running, or it failed."""
+        return bool(self.log.attempt.get("carries")) and not self.due
 
     @property
     def _needs_refresh_for_source(self) -> bool:
-        return self._is_carried or bool(self.owed and self._rolls_back)
+        return self._is_carried or bool(self.due and self._rolls_back)
 
     @property
     def _settings(self) -> Values:
@@ -219,15 +219,15 @@ class Rollout:
 
     @cached_property
     def _goal(self) -> Values:
-        """It keeps an alias only while the template cannot be found, and then nothing is decided."""
+        """The watched fields with version numbers. An alias remains if its template is missing."""
         return self.templates.goal(self._desired, self.source)
 
     @cached_property
     def _last_applied(self) -> Values:
-        # While the source is hidden, the engine takes its dropped fields for reset and forgets them.
+        # While the source is out of the diff, the engine forgets its removed fields, so the attempt keeps them.
         forgotten = self.log.attempt["owned"] if self.log.attempt.get("carries") else {}
         last_applied = picked(merge_applied(forgotten, self.group.target.last_applied), *self._watched)
-        # The entries after the declared overrides are their earlier forms, and which was whose is not known.
+        # Overrides past the declared ones are their earlier forms. They have no key to pair by, so each gets all.
         overrides, count = sources.overrides_of(last_applied), len(sources.overrides_of(self._desired))
         if count and overrides[count:]:
             earlier = reduce(merge_applied, overrides[count:])

@@ -16,7 +16,7 @@ from sailplane.kinds.aws.autoscaling._refusals import unless_gone, waiting_while
 from sailplane.manifests.values import Values, pascal_case
 
 LAUNCHED = "launchedFrom"
-"""In the memory: the watched fields as the instances have them, or will once the last refresh is done."""
+"""In `target.memory`: the watched fields as the instances have them, or will once the last refresh is done."""
 _INTENT, _LAST = "refreshIntent", "lastRefresh"
 
 _CANCELLABLE = ("Pending", "InProgress", "Baking")
@@ -32,7 +32,7 @@ class RefreshLog:
 
     @property
     def last(self) -> Values:
-        """`shown` is its status in the manifest's shape. Until the matter is closed, `attempt` says what it was for."""
+        """The last refresh: its status as `shown` in `atProvider` and, until `close`, the `attempt` it was for."""
         last: Values = self.group.target.memory.get(_LAST, {})
         return last
 
@@ -50,7 +50,7 @@ class RefreshLog:
         return self.status in _UNFINISHED
 
     def close(self) -> None:
-        """From now on, it costs no call."""
+        """Stops polling the last refresh."""
         self.last.pop("attempt", None)
 
     def catch_up(self) -> None:
@@ -79,7 +79,7 @@ class RefreshLog:
             return
         if running["Status"] in _CANCELLABLE:
             if self.attempt:
-                # Even if the manifest goes back to what that refresh was for, another is then owed.
+                # Some instances were replaced, so a new refresh is due even if the manifest is reverted.
                 self.attempt["interrupted"] = True
                 self.group.target.save_memory()
             with tolerating("ActiveInstanceRefreshNotFound"):
@@ -93,8 +93,8 @@ class RefreshLog:
         try:
             with waiting_while_busy():
                 started = self.group.call_once("start_instance_refresh", **request)
-        except ReconcileError as problem:
-            if not problem.unknown_outcome:
+        except ReconcileError as error:
+            if not error.unknown_outcome:
                 del memory[_INTENT]
                 memory.update({_INTENT: earlier} if earlier else {})
             raise

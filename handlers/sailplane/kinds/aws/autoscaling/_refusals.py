@@ -1,4 +1,4 @@
-"""Auto Scaling's refusals that are no failure. Most have the code `ValidationError`, so only their text tells."""
+"""Auto Scaling's transient errors. Most have the code `ValidationError`, so only their text identifies them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,17 +9,17 @@ from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal, Wai
 _BUSY = ("InstanceRefreshInProgress", "ResourceInUse", "ScalingActivityInProgress")
 _GONE = ("not found", "No warm pool found", "No Lifecycle Hook found")
 _NEW_ROLE = re.compile(
-    # An account's first group brings the service-linked role into being, and uses it at once.
+    # An account's first group creates the service-linked role, and uses it before IAM has propagated it.
     "authentication failure"
     "|access denied when attempting to assume role"
     "|not able to validate the provided access credentials"
-    # The instance profile, or its role, is as new.
+    # The instance profile or its role may be just as new.
     "|invalid iam ?instance ?profile"
     "|has no associated iam roles",
     re.IGNORECASE,
 )
-_PASSING = (
-    # A template that is given by name, or its next version, may be on its way from the same file.
+_TRANSIENT = (
+    # The same file may be about to create the template that is given by name, or its next version.
     "launch template.* does not exist",
     # The group, an instance or a traffic source has moved on since it was read.
     "Group.* not found",
@@ -28,8 +28,8 @@ _PASSING = (
 )
 
 
-def blames_a_new_role(text: str) -> bool:
-    """Whether a refusal, or a failed launch, may only mean that a role has yet to spread through IAM."""
+def may_be_iam_lag(text: str) -> bool:
+    """Whether an error, or a failed launch, may only mean that IAM has not propagated a role yet."""
     return bool(_NEW_ROLE.search(text))
 
 
@@ -37,8 +37,8 @@ def blames_a_new_role(text: str) -> bool:
 def unless_gone() -> Iterator[None]:
     try:
         yield
-    except ReconcileError as problem:
-        if not _says(problem, _GONE):
+    except ReconcileError as error:
+        if not _says(error, _GONE):
             raise
 
 
@@ -47,14 +47,14 @@ def waiting_while_busy() -> Iterator[None]:
     """A group can be busy for hours, with nothing wrong."""
     try:
         yield
-    except Retryable as problem:
-        if problem.code in _BUSY:
-            raise Waiting(problem.message) from None
+    except Retryable as error:
+        if error.code in _BUSY:
+            raise Waiting(error.message) from None
         raise
 
 
 def waits_of(step: Callable[[], None]) -> list[str]:
-    """A part that has to wait does not hold up the others."""
+    """Runs the step, and returns what it waits for instead of raising, so that other steps can go ahead."""
     try:
         step()
     except Waiting as waiting:
@@ -63,16 +63,16 @@ def waits_of(step: Callable[[], None]) -> list[str]:
 
 
 @contextmanager
-def retrying_what_passes(*patterns: str) -> Iterator[None]:
-    """`patterns` add the texts that may pass for one call."""
+def retrying_transient_errors(*patterns: str) -> Iterator[None]:
+    """Makes transient errors retryable. `patterns` adds those that are transient for this call only."""
     try:
         yield
-    except Terminal as problem:
-        if _says(problem, _PASSING + patterns) or blames_a_new_role(problem.message):
-            raise Retryable(problem.message, code=problem.code) from None
+    except Terminal as error:
+        if _says(error, _TRANSIENT + patterns) or may_be_iam_lag(error.message):
+            raise Retryable(error.message, code=error.code) from None
         raise
 
 
-def _says(problem: ReconcileError, patterns: tuple[str, ...]) -> bool:
-    text = problem.message.partition(f"{problem.code}: ")[2]
-    return problem.code == "ValidationError" and any(re.search(pattern, text) for pattern in patterns)
+def _says(error: ReconcileError, patterns: tuple[str, ...]) -> bool:
+    text = error.message.partition(f"{error.code}: ")[2]
+    return error.code == "ValidationError" and any(re.search(pattern, text) for pattern in patterns)

@@ -37,7 +37,7 @@ def is_leaving(group: Group, changed: Values) -> bool:
 
 
 def follow_ups(group: Group) -> list[Change]:
-    """What no declared field may show: a pool of nothing but defaults is missing, or one was drained in vain."""
+    """Changes that the diff cannot see: a pool with only default settings is missing, or a drain must be undone."""
     pool, desired, memory = pool_of(group), picked(group.target.desired, POOL), group.target.memory
     if pool is None:
         memory.pop(_BEFORE_DRAINING, None)

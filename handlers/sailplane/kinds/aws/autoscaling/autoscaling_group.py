@@ -94,9 +94,9 @@ class GroupDriver(AwsDriver):
         rollout.note_creation()
         try:
             group.call_once("create_auto_scaling_group", **request)
-        except ReconcileError as problem:
-            if not problem.unknown_outcome:
-                target.memory.clear()  # A group of this name would be a stranger.
+        except ReconcileError as error:
+            if not error.unknown_outcome:
+                target.memory.clear()  # The create failed for certain, so a group of this name would be someone else's.
             raise
         return target.name
 
@@ -107,8 +107,8 @@ class GroupDriver(AwsDriver):
             deletion.apply(group, changed)
             return
         # A running refresh or a warm pool may make AWS refuse a new source, which therefore waits until they are gone.
-        waits = waits_of(rollout.log.make_way) if rollout.owed else []
-        if warm_pool.is_leaving(group, changed) and (rollout.owed or sources.source_of(changed)):
+        waits = waits_of(rollout.log.make_way) if rollout.due else []
+        if warm_pool.is_leaving(group, changed) and (rollout.due or sources.source_of(changed)):
             waits.append("waiting for the warm pool to go")
         defers_unit = rollout.defers_unit(changed)
         if waits or defers_unit:
@@ -126,12 +126,12 @@ class GroupDriver(AwsDriver):
             waits += waits_of(partial(step, group, changed))
         if waits:
             raise Waiting("; ".join(waits))
-        if rollout.owed:
+        if rollout.due:
             rollout.start()
         elif defers_unit and rollout.log.is_running:
             raise Waiting("the new desiredCapacityType waits for the instance refresh")
         elif defers_unit:
-            raise Terminal(f"the new desiredCapacityType needs the new launch source, but {rollout.setback}")
+            raise Terminal(f"the new desiredCapacityType needs the new launch source, but {rollout.failure}")
 
     def mark_owned(self, api: AwsApi, target: Target, observed: Observation) -> None:
         group = _rollout(observed).group
@@ -175,26 +175,26 @@ def _observation(group: Group, log: RefreshLog, templates: sources.Templates) ->
 
     if log.last:
         observed.fields["InstanceRefreshStatus"] = to_cloud(RefreshStatus, log.last["shown"], pascal_case)
-    observed.follow_ups = _leaving_subnets(group) + warm_pool.follow_ups(group) + rollout.owed
-    observed.outdated = rollout.setback
-    observed.phase, reason = capacity.judge(group)
+    observed.follow_ups = _leaving_subnets(group) + warm_pool.follow_ups(group) + rollout.due
+    observed.outdated = rollout.failure
+    observed.phase, reason = capacity.readiness(group)
     work = [rollout.under_way, traffic.detachment_under_way(group), warm_pool.deletion_under_way(group)]
     if observed.phase is Phase.READY:
         work.append(reason)
     else:
         observed.reason = reason
     observed.under_way = "; ".join(filter(None, work))
-    if rollout.setback and log.status != "Cancelled":
-        observed.phase, observed.reason = Phase.FAILED, "; ".join(filter(None, [rollout.setback, observed.reason]))
+    if rollout.failure and log.status != "Cancelled":
+        observed.phase, observed.reason = Phase.FAILED, "; ".join(filter(None, [rollout.failure, observed.reason]))
     return observed
 
 
 def _leaving_subnets(group: Group) -> list[Change]:
-    """An edit from subnets to zones alone would otherwise pass for done, as the group shows its subnets' zones."""
+    """Without this, an edit from subnets to zones would show no diff, as a group lists its subnets' zones."""
     target, subnets = group.target, group.described.get(_SUBNETS)
     zones = target.desired.get("AvailabilityZones")
     if target.desired.get(_SUBNETS):
-        # A manifest that gave both, and drops the subnets, merely lets go of them.
+        # If the manifest declared both, removing the subnets only stops managing them.
         target.memory[_SUBNETS_ALONE] = not zones
         return []
     if not (subnets and zones and target.last_applied.get(_SUBNETS) and target.memory.get(_SUBNETS_ALONE)):
@@ -231,8 +231,8 @@ def _update_request(rollout: Rollout, changed: Values) -> Values:
 
 def _without_source(changed: Values) -> Values:
     """A new unit of capacity may need the new source, and the sizes mean nothing without their unit."""
-    held = (*sources.SOURCES, *(_CAPACITY if "DesiredCapacityType" in changed else ()))
-    return {name: value for name, value in changed.items() if name not in held}
+    deferred = (*sources.SOURCES, *(_CAPACITY if "DesiredCapacityType" in changed else ()))
+    return {name: value for name, value in changed.items() if name not in deferred}
 
 
 KINDS = upbound_kinds(

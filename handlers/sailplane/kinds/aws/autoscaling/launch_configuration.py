@@ -1,4 +1,4 @@
-"""LaunchConfiguration: the forerunner of launch templates. Nothing in one can change, and it has no tags."""
+"""LaunchConfiguration: the predecessor of launch templates. Nothing in one can change, and it has no tags."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from pydantic import Field
 from sailplane.engine.api.driver import Observation, Place, Target
 from sailplane.engine.api.errors import Terminal
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
-from sailplane.kinds.aws.autoscaling._refusals import retrying_what_passes, unless_gone, waiting_while_busy
+from sailplane.kinds.aws.autoscaling._refusals import retrying_transient_errors, unless_gone, waiting_while_busy
 from sailplane.kinds.aws.driver import Arn, AwsDriver
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.user_data import EncodedUserData, UserData, content, decoded
@@ -164,7 +164,7 @@ class LaunchConfigurationDriver(AwsDriver):
         if script := request.pop("UserDataBase64", None) or request.get("UserData"):
             request["UserData"] = content(script)  # The SDK encodes it.
         # A new instance profile, or the right to pass it, takes a while to reach Auto Scaling.
-        with _explaining_retirement(), retrying_what_passes("not authorized"):
+        with _explaining_retirement(), retrying_transient_errors("not authorized"):
             api.call_once("autoscaling", "create_launch_configuration", LaunchConfigurationName=target.name, **request)
         return target.name
 
@@ -191,7 +191,7 @@ def _explaining_retirement() -> Iterator[None]:
 
 
 def _root_device(api: AwsApi, image: str) -> str:
-    # A deprecated image still launches, but a filter passes over it unless it is the account's own.
+    # A deprecated image still launches, but a filter skips it unless it is the account's own.
     query = {"Filters": [{"Name": "image-id", "Values": [image]}], "IncludeDeprecated": True}
     images = api.call("ec2", "describe_images", **query)["Images"]
     if not images:

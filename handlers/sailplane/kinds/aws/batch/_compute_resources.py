@@ -24,7 +24,7 @@ Strategy = Literal[
     "SPOT_PRICE_CAPACITY_OPTIMIZED",
 ]
 
-# Only families whose architecture is beyond doubt. Batch judges the others.
+# Only families whose architecture is certain. Batch validates the others.
 _FAMILIES = {
     "ARM": re.compile(r"default_arm64|(a1|[a-z]+[0-9]+g[a-z]*)(\..+)?"),
     "x86": re.compile(r"optimal|default_x86_64|[cmr][3-8][abdinz]*(-flex)?(\..+)?"),

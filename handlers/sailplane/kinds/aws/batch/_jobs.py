@@ -38,8 +38,8 @@ def wait_for(jobs: Iterable[str]) -> None:
 
 
 def in_queue(api: AwsApi, queue: str) -> Iterator[str]:
-    # A call lists one status. In this order a job that moves on is met later, and the second round meets one that a
-    # retry has sent back.
+    # A call lists one status. In this order a job that advances meanwhile is still found, and the second round finds
+    # one that a retry has requeued.
     seen = set()
     for job in _listed(api, queue, _UNFINISHED * 2):
         if job["jobId"] not in seen:

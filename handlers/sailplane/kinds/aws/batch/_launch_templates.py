@@ -52,7 +52,7 @@ class TemplateRead(NamedTuple):
 def read_template(api: AwsApi, template: Values) -> TemplateRead:
     """Comes before a call that makes Batch read the template, so that a version that appears in between is not missed.
 
-    A numbered version may still be on its way from the same file. EC2's refusal then has the pass repeated.
+    A numbered version may still be on its way from the same file. EC2's refusal then requeues the reconcile.
     """
     id_, name = template.get("launchTemplateId"), template.get("launchTemplateName")
     if not (id_ or name):
@@ -86,7 +86,7 @@ def show_moved_versions(api: AwsApi, targets: Sequence[Target], observations: Ma
         if current is None:
             continue
         if not (captured and (captured["template"], captured["alias"]) == moving):
-            # At first sight of an alias, nothing tells what it stood for. Assuming the best spares the instances.
+            # The version behind a newly seen alias is unknown. Assuming the current one avoids replacing instances.
             captured = current
         if number.isdecimal():
             captured = captured | {"number": int(number)}

@@ -1,6 +1,6 @@
-"""Has Batch try again when an environment turns INVALID on a role that has yet to spread through IAM.
+"""Has Batch try again when an environment turns INVALID on a role that IAM has not propagated yet.
 
-Batch judges an environment when it is written, so only another update mends it.
+Batch validates an environment only when it is written, so it takes another update to clear the status.
 """
 
 import re
@@ -15,7 +15,7 @@ from sailplane.kinds.aws.driver import short_name
 from sailplane.manifests.values import Values
 
 _TRIES = "roleTries"
-"""In memory: when the fault was first seen, and when Batch was last asked to try again."""
+"""In `target.memory`: when the error was first seen, and when Batch was last asked to try again."""
 _FIRST_PAUSE_SECONDS = 5
 _SERVICE_ROLE = re.compile("not authorized|access ?denied|unable to assume|security token .* invalid", re.IGNORECASE)
 _PROFILE = re.compile("invalid iam ?instance ?profile|has no associated iam roles", re.IGNORECASE)
@@ -29,7 +29,7 @@ def review(api: AwsApi, target: Target, observed: Observation) -> None:
         return
     now = int(time.time())
     tries = target.memory.get(_TRIES, {"since": now, "last": now})
-    if now < tries["since"] + CONSISTENCY_SECONDS and _may_pass(api, observed):
+    if now < tries["since"] + CONSISTENCY_SECONDS and _may_be_transient(api, observed):
         target.memory[_TRIES] = tries
         observed.under_way = f"waiting for a new role to take effect; {observed.reason}"
         if now >= tries["last"] + max(tries["last"] - tries["since"], _FIRST_PAUSE_SECONDS):
@@ -37,7 +37,7 @@ def review(api: AwsApi, target: Target, observed: Observation) -> None:
 
 
 def forget(target: Target) -> None:
-    """The next fault gets its own tries."""
+    """Resets the retry window, for the next error."""
     target.memory.pop(_TRIES, None)
 
 
@@ -50,8 +50,8 @@ def retry(target: Target, observed: Observation) -> Values:
     return picked(observed.fields, "state") | role
 
 
-def _may_pass(api: AwsApi, observed: Observation) -> bool:
-    """A misspelt name fails at once. Batch makes its service-linked role itself."""
+def _may_be_transient(api: AwsApi, observed: Observation) -> bool:
+    """Whether the error may be only IAM's lag: the role exists, or is the service-linked one that Batch creates."""
     if _PROFILE.search(observed.reason) and (profile := resources_of(observed.fields).get("instanceRole")):
         return ":role/" not in profile and _exists(api, "get_instance_profile", InstanceProfileName=short_name(profile))
     if not _SERVICE_ROLE.search(observed.reason):
@@ -65,6 +65,6 @@ def _exists(api: AwsApi, operation: str, **name: str) -> bool:
     """True too if IAM will not say."""
     try:
         api.call("iam", operation, **name)
-    except ReconcileError as problem:
-        return problem.code != "NoSuchEntity"
+    except ReconcileError as error:
+        return error.code != "NoSuchEntity"
     return True

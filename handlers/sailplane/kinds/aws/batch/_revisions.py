@@ -16,11 +16,11 @@ from sailplane.manifests.values import Values
 
 _OWN = "revisions"
 _SENT = "registration"
-"""In memory: the revision that the last registration was to follow, when it was sent, and if it is `unanswered`."""
+"""In `target.memory`: the revision before the last registration, when that was sent, and if it is `unanswered`."""
 
 
 def own(api: AwsApi, target: Target, active: list[Values]) -> list[Values]:
-    """Both lists have the oldest first. For a definition that is yet to be adopted, it is those that would be."""
+    """Those of the active revisions that Sailplane manages, or would after adoption. Both lists are oldest first."""
     memory, tagged = target.memory, [found["revision"] for found in active if is_tagged(target, found)]
     if _OWN not in memory or not (target.held or is_unanswered(target)):
         memory[_OWN] = _first_list(api, target, active, tagged)
@@ -61,8 +61,8 @@ def _noting(target: Target, after: int) -> Iterator[None]:
     target.save_memory()
     try:
         yield
-    except ReconcileError as problem:
-        if not problem.unknown_outcome:
+    except ReconcileError as error:
+        if not error.unknown_outcome:
             memory.clear()
             memory.update(earlier)
         raise

@@ -35,7 +35,7 @@ def role_path(role: str) -> str:
 
 
 def profile_name(profile: str) -> str:
-    """A role's ARN stays whole: given by mistake, it must differ from the profile of the same name that mends it."""
+    """A role's ARN, given by mistake, stays whole, so that correcting it to a profile of that name is a change."""
     return short_name(profile) if ":instance-profile/" in profile else profile
 
 

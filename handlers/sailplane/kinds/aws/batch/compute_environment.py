@@ -75,7 +75,7 @@ class ComputeEnvironmentDriver(BatchDriver):
             in_use = resources_of(observed.fields).get("desiredvCpus", 0)
             if resources.get("maxvCpus", in_use) >= in_use:
                 raise
-            # Batch refuses a limit below what is running. The rest may be the DISABLED that brings that down.
+            # Batch refuses a maximum below what is running. Send the rest, which may disable it and so scale it down.
             _send(api, target, observed, request, {})
             message = f"computeResources can change once the vCPUs in use are within maxvCPUs; {refusal.message}"
             raise Retryable(message, code=refusal.code) from None
@@ -148,7 +148,7 @@ def _resource_changes(desired: Values, observed: Values, changed: Values) -> Val
         resources["ec2Configuration"] = list(map(_filled, resources["ec2Configuration"])) or _default_images(observed)
     if _replaces_instances(resources) and resources_of(desired).get(_LATEST_IMAGE):
         resources[_LATEST_IMAGE] = True
-    # A block that only clears fields could pass for an empty one, which Batch refuses.
+    # Batch would take a block that only clears fields for an empty one, and refuse it.
     return picked(resources_of(observed), "maxvCpus") | resources
 
 

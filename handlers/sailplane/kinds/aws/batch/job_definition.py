@@ -19,7 +19,7 @@ from sailplane.manifests.values import Values
 
 _PAGE_SIZE = 100
 _READ_SINGLY = 2
-_DEREGISTERED_PER_PASS = 50
+_DEREGISTERED_PER_RECONCILE = 50
 _OWN = "ownRevisions"
 _SETTINGS = (
     "type",
@@ -90,12 +90,12 @@ class JobDefinitionDriver(BatchDriver):
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         # The oldest goes first, so that the name does not fall back to an older one on the way.
-        for found in observed.fields[_OWN][:_DEREGISTERED_PER_PASS]:
+        for found in observed.fields[_OWN][:_DEREGISTERED_PER_RECONCILE]:
             api.call("batch", "deregister_job_definition", jobDefinition=found["jobDefinitionArn"])
 
 
 def _active(api: AwsApi, names: set[str]) -> list[Values]:
-    """A call takes one name or none. Others' revisions may be legion, so a listing gets no more pages than that."""
+    """A call takes one name or none. The account may have very many revisions, so a listing gets one page per name."""
 
     def read(**name: str) -> Iterator[Values]:
         return api.pages("batch", "describe_job_definitions", "jobDefinitions", status="ACTIVE", **name)

@@ -168,9 +168,9 @@ def _attaching() -> Iterator[None]:
     """An environment that was VALID a moment ago may since have begun an update, as from the same file."""
     try:
         yield
-    except Terminal as problem:
-        if "must be valid before attaching" in problem.message:
-            raise Retryable(problem.message, code=problem.code) from None
+    except Terminal as error:
+        if "must be valid before attaching" in error.message:
+            raise Retryable(error.message, code=error.code) from None
         raise
 
 

@@ -8,7 +8,7 @@ from sailplane.kinds.aws.api import AwsApi
 from sailplane.manifests.values import Values
 
 _ASKED_AT = "RangesAskedAt"
-"""In memory, by the range's source."""
+"""In `target.memory`, by the range's source."""
 
 
 def associate(api: AwsApi, target: Target, source: str, operation: str, request: Values) -> Values:
@@ -20,8 +20,8 @@ def associate(api: AwsApi, target: Target, source: str, operation: str, request:
     target.save_memory()
     try:
         return api.call_once("ec2", operation, **request)
-    except ReconcileError as problem:
-        if not problem.unknown_outcome:
+    except ReconcileError as error:
+        if not error.unknown_outcome:
             del asked_at[source]
         raise
 

@@ -15,7 +15,7 @@ from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.fields import Text
 from sailplane.manifests.blocks import Block, FieldError
-from sailplane.manifests.markers import Cloud, Immutable, Leaves, Normalise, Refers, Reset, Steering, Unordered
+from sailplane.manifests.markers import Cloud, DriverOption, Ignores, Immutable, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values, pascal_case
 
@@ -149,9 +149,9 @@ class GroupParameters(RegionalParameters):
     """Every inbound rule: others are removed. Without the field, inbound rules are left alone."""
     egress: Annotated[Permissions, Cloud("IpPermissionsEgress"), Reset(_ALL_OUTBOUND)] = None
     """Every outbound rule: others are removed, AWS's own too. Dropping the field allows all traffic again."""
-    ignore_ingress: Annotated[bool | None, Leaves("ingress")] = None
+    ignore_ingress: Annotated[bool | None, Ignores("ingress")] = None
     """Leaves the inbound rules as they are, whatever `ingress` says."""
-    ignore_egress: Annotated[bool | None, Leaves("egress")] = None
+    ignore_egress: Annotated[bool | None, Ignores("egress")] = None
     """Leaves the outbound rules as they are, whatever `egress` says."""
     tags: TagList | None = None
 
@@ -196,7 +196,7 @@ class UpboundGroupParameters(InRegion):
     """Default: "Managed by Sailplane"."""
     vpc_id: Annotated[Text, Refers("VPC.ec2"), Immutable()] = None
     """Default: the region's default VPC."""
-    revoke_rules_on_delete: Annotated[bool | None, Steering()] = None
+    revoke_rules_on_delete: Annotated[bool | None, DriverOption()] = None
     """Deletion first revokes the rules of other groups that name this one, unless a SecurityGroupRule owns them."""
     tags: ListedTagMap | None = None
 

@@ -16,7 +16,7 @@ RULES = Listing("describe_security_group_rules", "SecurityGroupRules", "Security
 ALL_IPV4, ALL_IPV6 = Rule("-1", None, "CidrIp", "0.0.0.0/0"), Rule("-1", None, "CidrIpv6", "::/0")
 
 _IMPLIED = "ImpliedRules"
-"""The field of an observation that holds, by direction, the rules that stay although no diff sees them."""
+"""The observation's field for the rules, by direction, that are kept but left out of the diff."""
 
 
 class Direction(NamedTuple):

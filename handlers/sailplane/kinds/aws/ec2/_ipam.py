@@ -26,7 +26,7 @@ class Family(NamedTuple):
         return given(desired, self.pool) | (given(desired, self.block) or given(desired, self.length))
 
     def note_pool(self, target: Target) -> None:
-        """Comes before the call that asks for the range. After a crash, nothing else could tell the pool."""
+        """Stores the pool before the range is requested. EC2 never shows it, so a crash would lose it."""
         target.memory[self.pool] = target.desired.get(self.pool, "")
         target.save_memory()
 

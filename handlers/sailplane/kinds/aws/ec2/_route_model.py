@@ -9,7 +9,7 @@ from sailplane.kinds.aws.ec2._shared import VPC
 from sailplane.kinds.aws.tags import TagList
 from sailplane.kinds.fields import Text
 from sailplane.manifests.blocks import Block, FieldError
-from sailplane.manifests.markers import Cloud, Immutable, Implied, Leaves, Normalise, Refers, Reset, Unordered
+from sailplane.manifests.markers import Cloud, Ignores, Immutable, Implied, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
 from sailplane.manifests.values import Values, camel_case
 
@@ -110,7 +110,7 @@ class TableParameters(RegionalParameters):
     routes: Annotated[list[Route] | None, Cloud(ROUTES), Unordered(), Normalise(_effective_routes), Reset([])] = None
     """Every route: others are removed, except local and propagated ones and those that these fields cannot describe,
     such as an endpoint's. Without the field, routes are left alone. A new target replaces the old one in place."""
-    ignore_routes: Annotated[bool | None, Leaves("routes")] = None
+    ignore_routes: Annotated[bool | None, Ignores("routes")] = None
     """Leaves the routes as they are, whatever `routes` says."""
     associations: Annotated[list[Association], Cloud(SUBNETS), Unordered(), Normalise(_resolved)]
     """Every subnet that uses the table: others go back to the VPC's main table. A subnet that is associated with

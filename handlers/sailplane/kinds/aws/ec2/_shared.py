@@ -147,9 +147,9 @@ def naming_dependents(find: Callable[[], Iterable[str]]) -> Iterator[None]:
     """EC2 says that something blocks a deletion, but not what."""
     try:
         yield
-    except ReconcileError as problem:
-        if problem.code == "DependencyViolation" and (dependents := list(find())):
-            raise Waiting(f"still holds {some_of(dependents)}") from problem
+    except ReconcileError as error:
+        if error.code == "DependencyViolation" and (dependents := list(find())):
+            raise Waiting(f"still holds {some_of(dependents)}") from error
         raise
 
 

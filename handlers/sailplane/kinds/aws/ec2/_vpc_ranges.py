@@ -77,6 +77,6 @@ def _pool_block(vpc: Values, target: Target) -> Values:
     if target.last_applied.get(IPV6.pool):
         blocks = [block for block in blocks if block[_OWN_POOL] == _IPAM_MANAGED]
     if not given(target.desired, *_POOLS):
-        # It is about to be released, so a range that someone else added must not pass for it.
+        # The range is about to be released, so one that someone else added must not be mistaken for it.
         blocks = [block for block in blocks if IPV6.block in ours and ours.items() <= block.items()]
     return max(blocks, key=lambda block: sum(block.get(name) == ours[name] for name in ours), default={})

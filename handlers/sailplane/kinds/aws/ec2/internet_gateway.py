@@ -62,7 +62,7 @@ class InternetGatewayDriver(Ec2Driver):
         if "VpcId" not in changed:
             return
         old, new = observed.fields.get("VpcId"), changed["VpcId"]
-        # Before the detachment, which would otherwise cut one VPC off for nothing.
+        # Check first: if the new VPC cannot take the gateway, the old one must not lose it.
         if new and not _has_room(api, new, target.name):
             return
         if old:

@@ -91,7 +91,7 @@ class LaunchTemplateDriver(Ec2Driver):
         fields[_FOLLOWS] = bool(target.desired.get(_FOLLOWS)) and latest == default
         fields[PINNED] = default if PINNED in target.desired else None
         observation = self.observation(target, fields)
-        # No Ref takes these. They wake the groups and environments that follow a version.
+        # No Ref reads these exports. A change in them requeues the groups and environments that follow a version.
         observation.exports |= {"latestVersion": str(latest), "defaultVersion": str(default)}
         return observation
 

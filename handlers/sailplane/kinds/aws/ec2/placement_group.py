@@ -87,9 +87,9 @@ class PlacementGroupDriver(AwsDriver):
         try:
             with tolerating("InvalidPlacementGroup.Unknown"):
                 api.call("ec2", "delete_placement_group", GroupName=_group_name(target))
-        except ReconcileError as problem:
-            if problem.code == "InvalidPlacementGroup.InUse":
-                raise Waiting("still holds instances") from problem
+        except ReconcileError as error:
+            if error.code == "InvalidPlacementGroup.InUse":
+                raise Waiting("still holds instances") from error
             raise
 
 

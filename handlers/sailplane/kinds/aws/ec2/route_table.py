@@ -14,7 +14,7 @@ from sailplane.manifests.values import Values, pascal_case
 _DESTINATIONS = ("DestinationCidrBlock", "DestinationIpv6CidrBlock")
 _TARGETS = {pascal_case(attribute): prefixes for attribute, prefixes in TARGET_PREFIXES.items()}
 _UNSEEN = ("RouteAlreadyExists", "Resource.AlreadyAssociated")
-"""EC2 holds something that the read did not show yet."""
+"""Errors which mean that the last read was stale."""
 
 
 class RouteTableDriver(Ec2Driver):
@@ -38,7 +38,7 @@ class RouteTableDriver(Ec2Driver):
         if not target.desired.get("VpcId"):
             raise Waiting("no reference has found a VPC yet")
         request = {"VpcId": target.desired["VpcId"], "TagSpecifications": self.tag_specifications(target)}
-        # On a mismatch, an earlier try, from an earlier manifest, made the table. `find` will come upon it.
+        # A token mismatch means that an attempt with an earlier manifest created the table, which `find` will see.
         with retrying("IdempotentParameterMismatch"):
             reply = api.call("ec2", "create_route_table", ClientToken=token, **request)
         return str(reply["RouteTable"]["RouteTableId"])
@@ -55,8 +55,8 @@ class RouteTableDriver(Ec2Driver):
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
         table, ours = observed.fields, _subnet_ids(target.last_applied)
         users = (entry.get("SubnetId") or entry.get("GatewayId", "an association") for entry in _associations(table))
-        if strangers := sorted(user for user in users if user not in ours):
-            raise Waiting(f"still used by {some_of(strangers)}")
+        if unmanaged := sorted(user for user in users if user not in ours):
+            raise Waiting(f"still used by {some_of(unmanaged)}")
         return {SUBNETS: []} if table[SUBNETS] else {}
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:

@@ -103,7 +103,7 @@ class SecurityGroupDriver(Ec2Driver):
 
     def untangle(self, api: AwsApi, target: Target, observed: Observation, referrers: list[str]) -> Values:
         """Prepares the deletion of a group that the rules of others name."""
-        # Groups that name each other could never go, unless one lets go of the other.
+        # Groups whose rules name each other can be deleted only after one revokes those rules.
         if change := without_other_groups(observed.fields):
             return change
         raise Waiting(f"still named in the rules of {some_of(referrers)}")
@@ -152,7 +152,7 @@ def _made_up_name(target: Target, token: str) -> str:
 def _check_closed(target: Target, observed: Observation) -> None:
     if _CREATED_WITH not in target.memory:
         return
-    # A create can lose to a stranger's group of the same name, which is then adopted as it is.
+    # If someone else created a group of this name first, it is adopted with its rules.
     is_new = bears(observed.tags, target.memory[_CREATED_WITH])
     if is_new and _default_egress(observed.fields):
         observed.follow_ups.append(_CLOSING)
@@ -161,7 +161,7 @@ def _check_closed(target: Target, observed: Observation) -> None:
 
 
 def _await_egress(observed: Observation) -> bool:
-    """Keeps a group from passing for closed only because the listing lacks its outbound rules so far."""
+    """Waits while the listing of rules lags, so that a group with outbound rules is not reported as having none."""
     lags = observed.fields[_SHOWS_EGRESS] and not observed.fields[EGRESS.details]
     if lags:
         observed.phase, observed.reason = Phase.UPDATING, "its rules are not visible yet"

@@ -25,7 +25,7 @@ _NAME_TAG = "sailplane:name"
 _DETAILS = "Rules"
 """The field of an observation that lists the resource's own rules."""
 _HELD = "RuleIds"
-"""In memory, beside their group's id: the rules that were last seen to be ours. A renamed manifest inherits them."""
+"""In `target.memory`: the ids of the rules that the resource was last seen to manage. They survive a rename."""
 
 
 class SecurityGroupRuleDriver(AwsDriver):
@@ -39,7 +39,7 @@ class SecurityGroupRuleDriver(AwsDriver):
 
     def may_mean(self, desired: Values, observed: Observation) -> bool:
         fields = {GROUP_ID: observed.fields[GROUP_ID]} | desired
-        # Without any, its peer waits for a reference, and may turn out to be this rule's.
+        # With no rules, that manifest's peer is an unresolved reference, which may turn out to be this rule's peer.
         rules = rules_for(fields) or rules_for(observed.fields | fields)
         return bool(_matching(observed.fields[_DETAILS], fields, rules))
 
@@ -71,10 +71,11 @@ class SecurityGroupRuleDriver(AwsDriver):
             return None  # A create was sent, and rules without our tags are not its result.
         wanted = rules_for(target.desired)
         found = owned or _existing(api, target.desired, wanted)
-        # With another manifest's name, the claim decides whether this one waits or takes over.
+        # If they carry another manifest's external name, the ownership lock decides whether this one waits or takes
+        # over.
         if names := [tags[_NAME_TAG] for tags in map(_tags, found) if tags.keys() >= {_NAME_TAG, STACK_TAG}]:
             return min(names)
-        # Rules that are just as declared are this very resource. Any other overlap is with a stranger's.
+        # Only rules that match the manifest exactly are this resource. A partial overlap is with someone else's.
         is_whole = len(found) == len(wanted) and all(rule_of(d).description == wanted[0].description for d in found)
         return _name_from(found[0][RULES.id_field]) if owned or (found and is_whole) else None
 
@@ -99,7 +100,7 @@ class SecurityGroupRuleDriver(AwsDriver):
                 else _named(api, target.name)
             ):
                 fields = fields_for(details, target.desired) | {"Id": target.name, _DETAILS: details}
-                # No Ref takes this. It wakes a manifest that waits for one of the rules to be given up.
+                # No Ref reads this export. A change in it requeues a manifest that waits for one of the rules.
                 exports = {"rules": digest(_ids(details))}
                 tags, owner = _common_tags(target, details), other_owner(target, details[0]["GroupOwnerId"], {})
                 observations[target.name] = Observation(fields, exports=exports, tags=tags, owner=owner)
@@ -190,7 +191,7 @@ def _existing(api: AwsApi, fields: Values, rules: list[Rule]) -> list[Values]:
 
 
 def _own_rules(target: Target, details: list[Values]) -> list[Values]:
-    """The rules that the resource holds, or else those that it would adopt. It notes the former in memory."""
+    """The rules that the resource manages, which it notes in memory, or else those that it would adopt."""
     stack, remembered = target.owner_tags[STACK_TAG], target.memory.get(_HELD)
     declared = _matching(details, target.desired, rules_for(target.desired))
 
@@ -201,7 +202,7 @@ def _own_rules(target: Target, details: list[Values]) -> list[Values]:
 
     if own := list(filter(is_held, details)):
         target.memory |= {GROUP_ID: own[0]["GroupId"], _HELD: _ids(own)}
-    # Only a resource that has held nothing yet adopts. Later, an untagged rule is a stranger's.
+    # Only a resource that was never bound to rules adopts any. Later, an untagged rule is someone else's.
     adopts = not own and remembered is None
     for detail in declared:
         tags = _tags(detail)
@@ -224,7 +225,7 @@ def _refuse_taken(taken: list[Values], alternative: str) -> None:
     for detail in taken:
         tags, clash = _tags(detail), f"the rule {detail[RULES.id_field]} already allows {rule_of(detail).peer}"
         if STACK_TAG in tags:
-            # Its manifest may be about to let go of it.
+            # Its manifest may be about to drop the rule.
             raise Retryable(f"{clash}, and belongs to {tags.get(RESOURCE_TAG)} of the stack {tags[STACK_TAG]}")
         raise Terminal(f"{clash}, and someone else made it; remove it, {alternative}")
 

@@ -22,8 +22,8 @@ def set_attached_policies(api: AwsApi, role: str, present: list[str], wanted: li
         try:
             with explaining_absence(api, missing[0]):
                 api.call("iam", "attach_role_policy", RoleName=role, PolicyArn=missing[0])
-        except ReconcileError as problem:
-            if problem.code != "LimitExceeded" or len(missing) > len(surplus):
+        except ReconcileError as error:
+            if error.code != "LimitExceeded" or len(missing) > len(surplus):
                 raise
             detach_policies(api, role, [surplus.pop()])
         else:

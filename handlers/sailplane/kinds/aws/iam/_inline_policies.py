@@ -29,8 +29,8 @@ def set_inline_policies(api: AwsApi, role: str, present: list[Values], wanted: l
     writes = _writes(present, wanted)
     try:
         _put(api, role, writes)
-    except ReconcileError as problem:
-        if problem.code != "LimitExceeded":
+    except ReconcileError as error:
+        if error.code != "LimitExceeded":
             raise
         delete_inline_policies(api, role, dropped)
         _put(api, role, writes)
@@ -40,11 +40,11 @@ def set_inline_policies(api: AwsApi, role: str, present: list[Values], wanted: l
 
 def _writes(present: list[Values], wanted: list[Values]) -> list[tuple[str, str]]:
     """Names, as IAM already spells them, and documents. They share one quota, so those that shrink go first."""
-    held = {policy["PolicyName"].lower(): (policy["PolicyName"], policy["PolicyDocument"]) for policy in present}
+    by_name = {policy["PolicyName"].lower(): (policy["PolicyName"], policy["PolicyDocument"]) for policy in present}
     writes = []
     for policy in wanted:
         new = policy["PolicyDocument"]
-        name, old = held.get(policy["PolicyName"].lower(), (policy["PolicyName"], ""))
+        name, old = by_name.get(policy["PolicyName"].lower(), (policy["PolicyName"], ""))
         if canonical_document(old) != canonical_document(new):
             writes.append((document_size(new) - document_size(old), name, new))
     return [(name, document) for _, name, document in sorted(writes)]

@@ -48,7 +48,7 @@ class Limits:
         return None
 
     def on_passing_profile(self, name_or_arn: str) -> str | None:
-        """Nothing but this check stands in the way, so a boundary that hides itself must not switch it off."""
+        """IAM does not enforce this one, so it applies even if a boundary hides the caller's own role."""
         if self._own_role is None:
             return "the caller's permissions boundary must allow iam:GetRole on its own role"
         if not self._bounds:
@@ -89,10 +89,10 @@ class Limits:
             return {}
         try:
             return read(self._api, "get_role", "Role", RoleName=caller[1]) or {}
-        except ReconcileError as problem:
-            if problem.code != _DENIED:
+        except ReconcileError as error:
+            if error.code != _DENIED:
                 raise
-            return None if "permissions boundary" in problem.message else {}
+            return None if "permissions boundary" in error.message else {}
 
 
 def is_ours(entity: Values, target: Target) -> bool:
@@ -109,8 +109,8 @@ def explaining_denials(api: AwsApi, *, role_name: str = "", policy_arn: str = ""
     """IAM says only that some statement denied the call."""
     try:
         yield
-    except Terminal as problem:
-        denial = re.search(r"perform: (\S+) .* explicit deny in an identity-based policy", problem.message)
+    except Terminal as error:
+        denial = re.search(r"perform: (\S+) .* explicit deny in an identity-based policy", error.message)
         if denial and (role_name or policy_arn):
             reason = Limits(api).on_denied(denial[1], role_name=role_name, policy_arn=policy_arn)
             refuse(reason, f"IAM denied {denial[1]}")

@@ -11,7 +11,7 @@ from sailplane.kinds.aws.iam._field_errors import MAX_NAME, name_rule_broken, ta
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.managed import Parameters
-from sailplane.manifests.markers import Cloud, Immutable, Implied, Normalise, Steering
+from sailplane.manifests.markers import Cloud, DriverOption, Immutable, Implied, Normalise
 
 DOCUMENT = "PolicyDocument"
 
@@ -50,7 +50,7 @@ class UpboundPolicyParameters(Parameters):
     path: Annotated[str | None, Field(max_length=512), Immutable(), Implied(value="/")] = None
     """Default: /."""
     description: Annotated[str | None, Field(max_length=1000), Immutable()] = None
-    delay_after_policy_creation_in_ms: Annotated[int | None, Field(ge=0, le=86_400_000), Steering()] = None
+    delay_after_policy_creation_in_ms: Annotated[int | None, Field(ge=0, le=86_400_000), DriverOption()] = None
     """The least time between adding a version and putting it in force. The first version is in force at once."""
     tags: ListedTagMap | None = None
 

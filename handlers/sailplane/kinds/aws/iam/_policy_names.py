@@ -13,7 +13,7 @@ def is_aws_policy(arn: str) -> bool:
     return ":iam::aws:policy/" in arn
 
 
-def namesakes(api: AwsApi, name_or_arn: str) -> list[str]:
+def arns_named(api: AwsApi, name_or_arn: str) -> list[str]:
     """The other ARNs, of the account's policies and of AWS's, that end in this name."""
     name, scope = short_name(name_or_arn).lower(), "AWS" if is_aws_policy(name_or_arn) else "All"
     policies = api.pages("iam", "list_policies", "Policies", Scope=scope, MaxItems=PAGE_SIZE)
@@ -22,10 +22,10 @@ def namesakes(api: AwsApi, name_or_arn: str) -> list[str]:
 
 @contextmanager
 def explaining_absence(api: AwsApi, arn: str) -> Iterator[None]:
-    """IAM says that a policy of AWS's does not exist when only the path is wrong. No retry would mend that."""
+    """IAM reports an AWS-managed policy as missing when only its path is wrong. This names the right ARN."""
     try:
         yield
-    except ReconcileError as problem:
-        if problem.code == ABSENT and is_aws_policy(arn) and arn in problem.message and (found := namesakes(api, arn)):
-            raise Terminal(f"the ARN of AWS's policy {short_name(arn)} is {found[0]}", code=ABSENT) from problem
+    except ReconcileError as error:
+        if error.code == ABSENT and is_aws_policy(arn) and arn in error.message and (found := arns_named(api, arn)):
+            raise Terminal(f"the ARN of AWS's policy {short_name(arn)} is {found[0]}", code=ABSENT) from error
         raise

@@ -13,7 +13,7 @@ from sailplane.manifests.values import Values
 MAX_VERSIONS = 5
 _DATE_PRECISION_SECONDS = 1
 _ADDED = "AddedVersion"
-"""In memory: the id of the version that was added last, by a digest of its policy and its document."""
+"""In `target.memory`: the id of the version that was added last, by a digest of its policy and its document."""
 
 
 def read_document(api: AwsApi, arn: str, version: str) -> Values:
@@ -37,8 +37,8 @@ def _add_version(api: AwsApi, arn: str, document: str, *, in_force: bool) -> Val
     request = {"PolicyArn": arn, "PolicyDocument": document, "SetAsDefault": in_force}
     try:
         reply = api.call_once("iam", "create_policy_version", **request)
-    except ReconcileError as problem:
-        spare = spare_versions(api, arn) if problem.code == "LimitExceeded" else []
+    except ReconcileError as error:
+        spare = spare_versions(api, arn) if error.code == "LimitExceeded" else []
         if len(spare) < MAX_VERSIONS - 1:
             raise
         api.call("iam", "delete_policy_version", PolicyArn=arn, VersionId=spare[0])
@@ -48,7 +48,7 @@ def _add_version(api: AwsApi, arn: str, document: str, *, in_force: bool) -> Val
 
 
 def stage_version(api: AwsApi, arn: str, document: str, seconds: float) -> None:
-    """Adds a version, and on a later pass puts it in force. The version's own date says when, after a crash too."""
+    """Adds a version, and makes it the default in a later reconcile. The delay runs from the version's own date."""
     version = _versions(api, arn)[-1]
     if canonical_document(document_text(read_document(api, arn, version["VersionId"]))) != canonical_document(document):
         version = _add_version(api, arn, document, in_force=False)

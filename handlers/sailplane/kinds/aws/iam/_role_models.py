@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from sailplane.kinds.aws.iam._conflicting_attachments import conflicting_attachment_errors
 from sailplane.kinds.aws.iam._documents import (
     MAX_INLINE_CHARACTERS,
     canonical_document,
@@ -15,7 +16,6 @@ from sailplane.kinds.aws.iam._documents import (
 )
 from sailplane.kinds.aws.iam._field_errors import MAX_NAME, name_rule_broken, path_errors, policy_arn_errors, tag_errors
 from sailplane.kinds.aws.iam._inline_policies import INLINE_POLICIES
-from sailplane.kinds.aws.iam._rival_attachments import rival_attachment_errors
 from sailplane.kinds.aws.iam._shared import POLICY
 from sailplane.kinds.aws.tags import AllTags, ListedTagMap, TagList
 from sailplane.kinds.fields import NO_ENTRIES_IS_UNSET
@@ -23,7 +23,17 @@ from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import Parameters
 from sailplane.manifests.manifest import Manifest
-from sailplane.manifests.markers import Cloud, Coded, Immutable, Implied, Normalise, Refers, Reset, Steering, Unordered
+from sailplane.manifests.markers import (
+    Cloud,
+    Coded,
+    DriverOption,
+    Immutable,
+    Implied,
+    Normalise,
+    Refers,
+    Reset,
+    Unordered,
+)
 from sailplane.manifests.values import Values
 
 TRUST = "AssumeRolePolicyDocument"
@@ -102,7 +112,7 @@ class UpboundRoleParameters(_Settings):
     """All of the role's inline policies: any other is deleted. `[{}]` means none, while `[]` leaves them alone."""
     managed_policy_arns: Annotated[list[str] | None, Refers("Policy.iam", export="arn"), Unordered(), Reset([])] = None
     """All of the role's managed policies: any other is detached, a RolePolicyAttachment's too. `[]` means none."""
-    force_detach_policies: Annotated[bool | None, Steering()] = None
+    force_detach_policies: Annotated[bool | None, DriverOption()] = None
     """Deleting the role also detaches or deletes the policies that others gave it. Otherwise it waits for them."""
     permissions_boundary: Annotated[str | None, Refers("Policy.iam", export="arn", linked=False), Reset("")] = None
     """The ARN of a policy that caps whatever the role's other policies allow."""
@@ -124,7 +134,7 @@ class UpboundRoleParameters(_Settings):
 
     def errors_among(self, others: Mapping[ResourceKey, Manifest]) -> Iterator[FieldError]:
         if self.gives("managed_policy_arns"):
-            yield from rival_attachment_errors(self, others)
+            yield from conflicting_attachment_errors(self, others)
 
 
 class UpboundRoleStatus(UpboundRoleParameters):

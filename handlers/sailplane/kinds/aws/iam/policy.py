@@ -19,7 +19,7 @@ from sailplane.kinds.aws.iam._policy_models import (
     UpboundPolicyParameters,
     UpboundPolicyStatus,
 )
-from sailplane.kinds.aws.iam._policy_names import is_aws_policy, namesakes
+from sailplane.kinds.aws.iam._policy_names import arns_named, is_aws_policy
 from sailplane.kinds.aws.iam._policy_versions import put_in_force, read_document, spare_versions, stage_version
 from sailplane.kinds.aws.iam._shared import (
     ABSENT,
@@ -40,7 +40,7 @@ _PARTITIONS: WeakKeyDictionary[AwsApi, str] = WeakKeyDictionary()
 
 
 class PolicyDriver(IamDriver):
-    """An external name is a policy's ARN or its name. That is unique in the account, so it alone makes the claim."""
+    """An external name is a policy's ARN or its name. The name is unique in the account, so it alone is locked."""
 
     resource_type = "iam:policy"
     named_in_calls = ("{policyArn}",)  # A `policyName` is an inline policy's.
@@ -51,7 +51,7 @@ class PolicyDriver(IamDriver):
         return None if is_policy_arn(name) else external_name_error(name, MAX_NAME)
 
     def suggest_names(self, api: AwsApi, target: Target) -> list[str]:
-        return namesakes(api, target.name)
+        return arns_named(api, target.name)
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         many = sum(DOCUMENT in target.last_applied for target in targets) >= LISTING_THRESHOLD
@@ -75,7 +75,7 @@ class PolicyDriver(IamDriver):
             target.desired, "PolicyName", "Path", "Description", DOCUMENT
         )
         if not arn.lower().endswith(f"::{target.place.account}:policy{request['Path']}{request['PolicyName']}".lower()):
-            if others := namesakes(api, arn):
+            if others := arns_named(api, arn):
                 raise Terminal(f"to name an existing Policy, set the annotation {EXTERNAL_NAME} to {listed(others)}")
             raise Terminal(f"{target.name} does not exist, and the declared name, path and account give another ARN")
         with explaining_denials(api, policy_arn=arn):

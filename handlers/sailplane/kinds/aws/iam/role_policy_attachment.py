@@ -30,7 +30,7 @@ from sailplane.manifests.references import Reference, Selector, reference_sites
 from sailplane.manifests.values import Values
 
 _PERMITTED = "permitted"
-"""In memory: the attachment's name, once its role is known to be open to manifests. It has no tag to say so."""
+"""In `target.memory`: the attachment's name, once manifests are known to be allowed to change its role."""
 
 
 class AttachmentParameters(Parameters):

@@ -1,4 +1,4 @@
-"""Applies a diff to the view. The diff's lists hold only what a manifest can spell, so each entry keeps the rest."""
+"""Applies a diff to the app's view (see `_translation`). List entries keep the properties that manifests lack."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def edited(view: Values, changed: Values, desired: Values, last_applied: Values)
     result = _merged(view, changed) | ({"tags": changed["tags"]} if "tags" in changed else {})
     for path, lists in _SHARING_NAMES.items():
         if dig(changed, path):
-            _drop_namesakes(dig(result, path), dig(desired, path) or {}, lists)
+            _drop_name_clashes(dig(result, path), dig(desired, path) or {}, lists)
     for rule in dig(result, _CUSTOM_RULES) or ():
         if dropped := _metadata_keys(last_applied, rule["name"]) - _metadata_keys(desired, rule["name"]):
             rule["metadata"] = without(rule.get("metadata", {}), *dropped)
@@ -49,7 +49,7 @@ def misordering(view: Values, desired: Values) -> list[Change]:
 
 
 def with_order(changed: Values, view: Values, desired: Values) -> Values:
-    """Adds the change that mends a misordering. A list that the diff has changed is in order already."""
+    """Adds the change that restores the declared order. A list that the diff has changed is in order already."""
     if dig(changed, _INIT) is not None or not misordering(view, desired):
         return changed
     present, wanted = _init_names(view), _init_names(desired)
@@ -73,7 +73,7 @@ def _merged_by_key(old: list[Any], new: list[Any], list_name: str) -> list[Any]:
     return [_merged(earlier.get(entry.get(key), _DEFAULTS.get(list_name, {})), entry) for entry in new]
 
 
-def _drop_namesakes(block: Values, desired: Values, lists: tuple[str, ...]) -> None:
+def _drop_name_clashes(block: Values, desired: Values, lists: tuple[str, ...]) -> None:
     """A declared entry replaces one of its name in a sibling list, whoever had put that there."""
     homes = {entry.get("name"): name for name in lists for entry in desired.get(name, ())}
     for name in block.keys() & lists:

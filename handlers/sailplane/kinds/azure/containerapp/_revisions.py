@@ -45,7 +45,7 @@ class Revisions:
 
     @property
     def shown_suffix(self) -> str | None:
-        """For the diff. A spent suffix is satisfied for good, as no request could do more for it."""
+        """The suffix to give the diff. One that was already used counts as applied, as Azure never takes it again."""
         return self._declared if self._declared in self._spent else dig(self._body, _SUFFIX) or None
 
     @property
@@ -63,7 +63,8 @@ class Revisions:
         if declared and declared == self.latest:
             self._spend(declared)
         elif not declared and self._spent and self._spent[-1] != self.latest:
-            self._spend("")  # The last suffix is behind the app now, should it be declared again.
+            # The app has moved on from the last declared suffix, so declaring it again must count as a reuse.
+            self._spend("")
         if not self.unspent_suffix or busy:
             return
         if asked == declared and dig(self._body, "properties.provisioningState") == "Succeeded":

@@ -12,8 +12,8 @@ from sailplane.engine.api.driver import SecretValue, Target
 from sailplane.engine.api.errors import Retryable
 from sailplane.kinds.azure.api import AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._fields import SECRET_NAME
-from sailplane.kinds.azure.containerapp._ledger import Ledger, readable
 from sailplane.kinds.azure.containerapp._revisions import Revisions
+from sailplane.kinds.azure.containerapp._secret_inventory import SecretInventory, readable
 from sailplane.kinds.azure.containerapp._translation import DECLARED_SECRETS, without
 from sailplane.kinds.azure.driver import dig
 from sailplane.manifests.values import Values
@@ -64,7 +64,7 @@ class Secrets:
 
     def __init__(self, api: AzureApi, target: Target, body: Values, revisions: Revisions) -> None:
         self._api, self._target, self._body, self._revisions = api, target, body, revisions
-        self._memory, self._ledger = target.memory, Ledger(target)
+        self._memory, self._inventory = target.memory, SecretInventory(target)
         self._present: dict[str, Values] = {s["name"]: s for s in dig(body, "properties.configuration.secrets") or ()}
         self._declared = [self._read(*entry) for entry in enumerate(target.desired.get(DECLARED_SECRETS, ()))]
         self._by_name = {secret.name.text: secret for secret in self._declared if secret.name}
@@ -83,11 +83,11 @@ class Secrets:
             return self.unjudged, [Change(_PATH, None, "; ".join(self._troubles))]
         shown, due = [], []
         for name, secret in self._by_name.items():
-            if held := self._present.get(name):
-                entry = without(secret.entry, _VAULT, "identity") | without(held, "name", "value")
+            if existing := self._present.get(name):
+                entry = without(secret.entry, _VAULT, "identity") | without(existing, "name", "value")
                 stale = name in self._differing
                 # With the Secret unchanged, it is the app that has drifted.
-                drifted = stale and (held.get(_VAULT) or secret.stamp in self._memory.get(_DELIVERED, ()))
+                drifted = stale and (existing.get(_VAULT) or secret.stamp in self._memory.get(_DELIVERED, ()))
                 shown.append(without(entry, _VALUE) if drifted else entry)
                 if stale and not drifted:
                     due.append(Change(f"{secret.path}.{_VALUE}", "(earlier value)", "(new value)"))
@@ -125,11 +125,11 @@ class Secrets:
         whole = [{"name": name} | self._source(name) for name in sorted(names)]
         for secret in self._declared:
             if secret.name:
-                self._ledger.expect(secret.entry[_NAME], secret.name)
+                self._inventory.expect(secret.entry[_NAME], secret.name)
         return whole
 
     def note_accepted(self, request: Values) -> None:
-        self._ledger.forget(self._removable(request))
+        self._inventory.forget(self._removable(request))
         if stamps := sorted(secret.stamp for secret in self._declared if secret.has_value):
             self._memory[_SENT] = stamps
 
@@ -215,7 +215,7 @@ class Secrets:
         if self._troubles or not self._body:
             return set()
         declared = {name: (s.entry[_NAME], s.name) for name, s in self._by_name.items() if s.name}
-        return self._ledger.abandoned(self._present, declared)
+        return self._inventory.abandoned(self._present, declared)
 
     def _removable(self, app: Values) -> set[str]:
         unused = self._abandoned - set(_uses(app))

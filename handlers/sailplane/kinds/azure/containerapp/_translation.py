@@ -69,8 +69,8 @@ def request_for(app: str, view: Values, changed: Values, body: Values) -> Values
     configuration = properties["configuration"] = without(properties["configuration"], "secrets")
     if "dapr" in configuration:
         configuration["dapr"] = {"appProtocol": "http"} | configuration["dapr"] | {"enabled": True}
-    elif held := dig(body, "properties.configuration.dapr"):
-        configuration["dapr"] = _pruned(held) | {"enabled": False}
+    elif existing := dig(body, "properties.configuration.dapr"):
+        configuration["dapr"] = _pruned(existing) | {"enabled": False}
     if "ingress" in configuration:
         configuration["ingress"] = _ingress_body(app, configuration["ingress"])
     request["identity"] = _identity_body(request.get("identity", {"type": "None"}))

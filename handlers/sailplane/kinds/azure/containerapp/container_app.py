@@ -124,7 +124,7 @@ class ContainerAppDriver(AzureDriver):
         super().mark_owned(ScrubbingApi(api, texts), target, observed)
 
     def _essence(self, view: Values) -> list[object]:
-        """All that the diff and the choice of a suffix rest on."""
+        """The parts of the app that the diff and the choice of a revision suffix depend on."""
         state = (dig(view, f"properties.{name}") for name in ("provisioningState", "latestRevisionName"))
         return [from_cloud(AppParameters, view, self.casing), *state]
 
@@ -136,7 +136,7 @@ def _identities(view: Values) -> set[str]:
 
 
 def _joined(*views: Values) -> Values:
-    """The `identity` that has all of theirs."""
+    """The union of these `identity` blocks."""
     identities = [view.get("identity", {}) for view in views]
     kinds = {kind.strip() for identity in identities for kind in identity.get("type", "").split(",")} - {""}
     ids = {id_.lower(): id_ for identity in identities for id_ in identity.get("identityIds", ())}

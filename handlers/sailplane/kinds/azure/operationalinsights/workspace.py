@@ -56,7 +56,7 @@ class WorkspaceDriver(AzureDriver):
         if _is_linked(body):
             # The cluster decides the SKU, and Azure refuses any other. The manifest's counts again after unlinking.
             properties["sku"] = dig(target.desired, "properties.sku")
-        # No Ref takes it. It wakes the environments of a workspace that was made anew under the same id.
+        # No Ref reads this export. It requeues the environments of a workspace that was recreated under the same id.
         observed.exports["customerId"] = properties.get("customerId", "")
         if target.publishes and not observed.phase.refuses_writes:
             with SecondaryRead() as read:
@@ -101,7 +101,7 @@ def _listed(api: AzureApi, operation: str, *arguments: str) -> list[Values]:
 
 
 def _refuse_customer_id(api: AzureApi, name: str) -> None:
-    """The portal calls it the Workspace ID, and it would pass for a name."""
+    """The portal calls the customer id the Workspace ID, and it would be taken for a workspace's name."""
     for body in _listed(api, "workspaces.list"):
         if str(dig(body, "properties.customerId")).lower() == name.lower():
             raise Terminal(f"{name} is the workspaceId of {body['id']}; its external name is {body['name']}")

@@ -13,7 +13,7 @@ _LIST = "managedPolicyArns"
 _Manifests = Mapping[ResourceKey, Manifest]
 
 
-def rival_attachment_errors(parameters: Parameters, others: _Manifests) -> Iterator[FieldError]:
+def conflicting_attachment_errors(parameters: Parameters, others: _Manifests) -> Iterator[FieldError]:
     managed = [manifest for manifest in others.values() if isinstance(manifest, ManagedResource)]
     role = next(manifest for manifest in managed if manifest.spec.parameters is parameters)
     site = next((site for site in reference_sites(parameters) if site.field.name == _LIST), None)

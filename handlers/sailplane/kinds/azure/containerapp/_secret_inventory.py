@@ -38,7 +38,7 @@ class _Entry:
     """The reference no longer gives its name."""
 
 
-class Ledger:
+class SecretInventory:
     def __init__(self, target: Target) -> None:
         self._target, self._memory = target, target.memory
         self._eliminated: set[str] = set()
@@ -48,11 +48,11 @@ class Ledger:
             self._store([*self._entries, _Entry(reference, name.version, seen=False)])
 
     def abandoned(self, present: Collection[str], declared: Mapping[str, tuple[Values, SecretValue]]) -> set[str]:
-        """Brings the ledger up to date, and returns the names in `present` that were declared and no longer are."""
+        """Updates the inventory, and returns the names in `present` that were declared and no longer are."""
         foreign = {name for name in present if digest(name) in self._memory.get(_FOREIGN, ())}
         known, lost = self._named(set(present) - foreign)
         unexplained = set(present) - foreign - known.keys() - declared.keys()
-        # Unless all of this holds, someone else's secret may be among them, and it is better to leave them all.
+        # Delete by elimination only if the counts match exactly. Otherwise one may be someone else's, so keep all.
         if len(unexplained) != len(lost) or not all(entry.seen and entry.owned for entry in lost):
             foreign, unexplained, lost = foreign | unexplained, set(), []
 
