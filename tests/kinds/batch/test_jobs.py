@@ -1,11 +1,12 @@
-"""A queue or an environment that is removed while it has jobs."""
+"""A queue, an environment or a definition that is removed while it has jobs."""
 
 import pytest
 
 from sailplane.engine.store.approvals import approving, pending_hold
 from tests.kinds.batch.account import JOBS, POOL
 from tests.kinds.batch.manifests import by_ref, ec2, edited, eks, fargate, order, queue
-from tests.kinds.batch.test_job_definitions import register_by_hand
+from tests.kinds.batch.test_job_definitions import JOB, active, definition, register_by_hand
+from tests.support.builders import ref, role
 from tests.support.cloud import refused
 
 
@@ -105,3 +106,48 @@ def test_a_role_that_may_not_look_for_jobs_deletes_only_when_approved(batch):
     assert "cannot tell whether it has jobs" in batch.message(POOL, "Ready")
     approve(batch, POOL)
     batch.assert_all_deleted()
+
+
+def with_role(batch):
+    """Declares a definition and its role, and submits a job of it that lasts two minutes."""
+    container = {"command": ["sleep", "120"], "jobRoleARNRef": ref("render")}
+    batch.converge(fargate(), queue("pool"), role("render", "ecs-tasks"), definition(container=container))
+    return batch.api.submit_job(jobName="render", jobQueue="jobs", jobDefinition="job")["jobId"]
+
+
+def has_role(batch):
+    return "render" in [found["RoleName"] for found in batch.aws("iam").list_roles()["Roles"]]
+
+
+def test_a_jobs_role_outlasts_it_when_everything_is_removed(batch):
+    id_ = with_role(batch)
+    batch.apply(seconds=60)
+    assert (status(batch, id_), has_role(batch)) == ("RUNNING", True)
+    assert f"it waits for these to finish: render ({id_});" in batch.message(JOB, "Ready")
+    batch.run()
+    assert (status(batch, id_), has_role(batch), active(batch)) == ("SUCCEEDED", False, [])
+    batch.assert_all_deleted()
+
+
+def test_an_approved_definition_goes_while_its_jobs_run(batch):
+    id_ = with_role(batch)
+    batch.apply(fargate(), queue("pool"), seconds=20)
+    approve(batch, JOB)
+    assert (status(batch, id_), active(batch)) == ("RUNNING", [])
+
+
+def test_the_jobs_of_others_revisions_hold_no_definition(batch):
+    with_role(batch)
+    batch.sleep(130)
+    theirs = submit(batch)
+    batch.apply(fargate(), queue("pool"), seconds=60)
+    assert (status(batch, theirs), has_role(batch)) == ("RUNNING", False)
+
+
+def test_a_definition_with_more_jobs_than_can_be_searched_needs_approval(batch, monkeypatch):
+    monkeypatch.setattr("sailplane.kinds.aws.batch._jobs._MOST_SEARCHED", 1)
+    with_role(batch)
+    submit(batch)
+    batch.apply(fargate(), queue("pool"), seconds=20)
+    assert "cannot tell whether it has jobs" in batch.message(JOB, "Ready")
+    assert has_role(batch)

@@ -1,10 +1,11 @@
 """Holds a deletion while there are jobs that it would end.
 
 Batch terminates the jobs of a queue that is deleted. It also lets an environment be deleted under the jobs of a queue
-that no longer lists it, which ends them on EC2 and leaves the environment INVALID on Fargate.
+that no longer lists it, which ends them on EC2 and leaves the environment INVALID on Fargate. A job outlives
+its definition, but not the roles that the definition names, whose deletion would come next.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 
 from sailplane.engine.api.errors import NeedsApproval, Terminal, tolerating
@@ -16,12 +17,13 @@ from sailplane.manifests.values import Values
 
 _NAMED = 5
 _TASKS_PER_CALL = 100
+_MOST_SEARCHED = 5000
 _UNFINISHED = ("SUBMITTED", "PENDING", "RUNNABLE", "STARTING", "RUNNING")
 _PLACED = ("PENDING", "STARTING", "RUNNING")
 """An array job is PENDING while its children run."""
 
 
-def wait_for(jobs: Iterable[str]) -> None:
+def wait_for(jobs: Iterable[str], *, disabled: bool = True) -> None:
     """Reads only as many of the jobs as it names."""
     try:
         found = list(islice(jobs, _NAMED + 1))
@@ -31,10 +33,8 @@ def wait_for(jobs: Iterable[str]) -> None:
         ) from None
     if found:
         names = ", ".join(sorted(found[:_NAMED])) + (" and more" if found[_NAMED:] else "")
-        raise NeedsApproval(
-            f"it takes no new jobs, and waits for these to finish: {names}; "
-            "`sailplane approve` goes ahead, which may end them"
-        )
+        state = "it takes no new jobs, and waits" if disabled else "it waits"
+        raise NeedsApproval(f"{state} for these to finish: {names}; `sailplane approve` goes ahead, which may end them")
 
 
 def in_queue(api: AwsApi, queue: str) -> Iterator[str]:
@@ -45,6 +45,18 @@ def in_queue(api: AwsApi, queue: str) -> Iterator[str]:
         if job["jobId"] not in seen:
             seen.add(job["jobId"])
             yield _label(job)
+
+
+def of_definition(api: AwsApi, name: str, revision_arns: Container[str]) -> Iterator[str]:
+    """A filtered listing has the newest first, and a week's finished jobs too, which may be more than a pass can read."""
+    filters = [{"name": "JOB_DEFINITION", "values": [name]}]
+    for queue in all_queues(api):
+        listed = api.pages("batch", "list_jobs", "jobSummaryList", jobQueue=queue["jobQueueName"], filters=filters)
+        for job in islice(listed, _MOST_SEARCHED):
+            if job["status"] in _UNFINISHED and job["jobDefinition"] in revision_arns:
+                yield _label(job)
+        if next(listed, None):
+            raise Terminal(f"the queue {queue['jobQueueName']} lists more than {_MOST_SEARCHED:,} of them")
 
 
 def on_environment(api: AwsApi, environment: Values) -> Iterator[str]:

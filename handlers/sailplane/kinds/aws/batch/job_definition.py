@@ -11,6 +11,7 @@ from sailplane.engine.api.errors import Waiting
 from sailplane.engine.diff.mapping import patched
 from sailplane.engine.ownership.tags import STACK_TAG, bears
 from sailplane.kinds.aws.api import AwsApi, picked
+from sailplane.kinds.aws.batch import _jobs as jobs
 from sailplane.kinds.aws.batch import _revisions as revisions
 from sailplane.kinds.aws.batch._definition_model import PROPERTIES, DefinitionParameters, DefinitionStatus, platforms
 from sailplane.kinds.aws.batch._shared import BatchDriver
@@ -88,6 +89,12 @@ class JobDefinitionDriver(BatchDriver):
         for found in observed.fields[_OWN][-1:]:
             api.call("batch", "tag_resource", resourceArn=found["jobDefinitionArn"], tags=target.owner_tags)
 
+    def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
+        if not target.approved and any(map(_names_a_role, (target.desired, observed.fields))):
+            arns = {found["jobDefinitionArn"] for found in observed.fields[_OWN]}
+            jobs.wait_for(jobs.of_definition(api, target.name, arns), disabled=False)
+        return {}
+
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         # The oldest goes first, so that the name does not fall back to an older one on the way.
         for found in observed.fields[_OWN][:_DEREGISTERED_PER_RECONCILE]:
@@ -105,6 +112,12 @@ def _active(api: AwsApi, names: set[str]) -> list[Values]:
         if len(listed := list(islice(read(), most))) < most:
             return [revision for revision in listed if revision["jobDefinitionName"] in names]
     return [revision for name in sorted(names) for revision in read(jobDefinitionName=name)]
+
+
+def _names_a_role(definition: Values) -> bool:
+    ranges = definition.get("nodeProperties", {}).get("nodeRangeProperties", ())
+    containers = (definition.get("containerProperties", {}), *(nodes.get("container", {}) for nodes in ranges))
+    return any(container.get("jobRoleArn") or container.get("executionRoleArn") for container in containers)
 
 
 def _observation(target: Target, latest: Values, own: list[Values]) -> Observation:

@@ -99,6 +99,11 @@ def in_queue(region: Region, queue: Json) -> list[Json]:
     return [job for job in region.jobs.by_name.values() if job["jobQueue"] == queue["jobQueueArn"]]
 
 
+def is_of(job: Json, definition: str) -> bool:
+    """By a revision's ARN, or by the name of them all."""
+    return definition in (job["jobDefinition"], job["jobDefinition"].rpartition("/")[2].partition(":")[0])
+
+
 def in_cluster(region: Region, cluster: str) -> list[Json]:
     return [job for job in region.jobs.by_name.values() if job["status"] in _PLACED and job["cluster"] == cluster]
 

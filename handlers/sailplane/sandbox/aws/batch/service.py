@@ -100,11 +100,17 @@ class Batch(Fake):
         return {"jobs": list(filter(None, map(_region(call).jobs.find, call.params["jobs"])))}
 
     def list_jobs(self, call: Call) -> Json:
-        if "jobQueue" not in call.params or "filters" in call.params:
-            raise NotImitated("listing jobs by anything but their queue and status")
+        filters = {entry["name"]: entry["values"] for entry in call.params.get("filters", ())}
+        if "jobQueue" not in call.params or filters.keys() - {"JOB_DEFINITION"}:
+            raise NotImitated("listing jobs by anything but their queue, status and definition")
         region, status = _region(call), call.params.get("jobStatus", "RUNNING")
         queued = jobs.in_queue(region, region.queues.get(call.params["jobQueue"]))
-        matching = {job["jobId"]: job for job in queued if job["status"] == status}
+        if filters:
+            found = [job for job in reversed(queued) if jobs.is_of(job, filters["JOB_DEFINITION"][0])]
+        else:
+            found = [job for job in queued if job["status"] == status]
+        # A page goes by these keys. With a filter, the status is ignored and the newest job comes first.
+        matching = {f"{place:09}" if filters else job["jobId"]: job for place, job in enumerate(found)}
         return _page(call, replace(region.jobs, by_name=matching), "jobSummaryList")
 
     def register_job_definition(self, call: Call) -> Json:
