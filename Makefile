@@ -38,6 +38,7 @@ bench: setup
 
 docs: setup
 	$(BIN)/python scripts/kind_pages.py
+	$(BIN)/python scripts/reference_pages.py
 
 setup: .venv/installed
 

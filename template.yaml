@@ -17,7 +17,7 @@ Parameters:
     Type: Number
     Default: 900
     AllowedValues: [300, 900, 1800, 3600, 10800, 21600, 43200, 86400]
-    Description: How long a cloud may go without a complete sweep before its alarm. Allow for three of DriftSchedule.
+    Description: How long a cloud may go without a complete sweep before its alarm. Allow for three scheduled sweeps.
   NotificationEmail:
     Type: String
     Default: ""
@@ -1172,22 +1172,22 @@ Resources:
 
 Outputs:
   Bucket:
-    Description: Put manifest files here.
+    Description: The bucket for manifest files.
     Value: !Ref Bucket
   QueueUrl:
-    Description: Or send their text here.
+    Description: The queue to which a manifest's text can be sent instead.
     Value: !Ref IntakeQueue
   Table:
     Description: Holds the resources' status and the events.
     Value: !Ref Table
   EncryptionKey:
-    Description: The CLI encrypts files and messages that hold Secrets under it.
+    Description: The KMS key with which the CLI encrypts files and messages that hold Secrets.
     Value: !GetAtt EncryptionKey.Arn
   TopicArn:
-    Description: Announces every event.
+    Description: The SNS topic of status events.
     Value: !Ref Topic
   AlarmTopicArn:
-    Description: Announces the alarms.
+    Description: The SNS topic of alarms.
     Value: !Ref AlarmTopic
   SweepFunction:
     Description: Invoke it to check for drift now.

@@ -1,4 +1,7 @@
-"""Takes free resources through their whole life in a deployed stack, and removes them. See docs/deploying.md."""
+"""Takes free resources through their whole life in a deployed stack, and removes them.
+
+See docs/how-to/deploy-aws.md.
+"""
 
 import argparse
 import os

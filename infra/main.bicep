@@ -1,4 +1,4 @@
-// Sailplane's Azure half. docs/azure.md gives the order of the set-up.
+// Sailplane's Azure half. docs/how-to/deploy-azure.md gives the order of the set-up.
 targetScope = 'subscription'
 
 @description('The name of the AWS stack.')

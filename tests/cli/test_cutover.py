@@ -1,4 +1,4 @@
-"""The steps of docs/migrating.md, for an estate that was made by other means."""
+"""The steps of docs/how-to/migrate.md, for an estate that was made by other means."""
 
 import json
 

@@ -27,7 +27,7 @@ def entry(name, action="update", **fields):
 def test_a_plan_in_each_format(cli, estate, write, monkeypatch):
     estate.apply(role("worker", description="one", maxSessionDuration=7200), role("old"), file="all.yaml")
     write("estate/all.yaml", role("worker", description="two"), subnet(), vpc())
-    assert [cli("sync estate --prune --dry-run", code=1).out] == blocks(ROOT / "docs" / "plans.md", "text")
+    assert [cli("sync estate --prune --dry-run", code=1).out] == blocks(ROOT / "docs/reference/plans.md", "text")
     assert cli("diff -f estate -o markdown", code=1).lines[0] == "### Plan: 2 to create, 1 to update."
 
     shown = cli("diff -f estate -o=json", code=1).json

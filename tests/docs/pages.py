@@ -10,7 +10,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 _SHELLS = {"sh", "bash", "shell"}
 _PROGRAM = re.compile(r"(\S*bin/)?sailplane")
@@ -38,6 +38,16 @@ def anchors(page):
 
 def blocks(page, language):
     return [token.content for token in _tokens(page) if token.type == "fence" and token.info == language]
+
+
+def transcript(page):
+    """Each shell block, with the text block that follows it as its output."""
+    fences = [token for token in _tokens(page) if token.type == "fence"]
+    return [
+        (fence.content, after.content if after and after.info == "text" else "")
+        for fence, after in pairwise([*fences, None])
+        if fence.info in _SHELLS
+    ]
 
 
 def mentions(page):

@@ -8,7 +8,6 @@ import pytest
 import typer
 import yaml
 
-from sailplane.cli.commands import SUMMARIES
 from sailplane.cli.main import app
 from tests.docs.pages import PAGES, ROOT, anchors, blocks, commands, commands_in, links, mentions
 
@@ -74,16 +73,19 @@ def test_the_workflows_commands_parse():
     assert list(map(usage_error, found)) == [None, None]
 
 
-def test_every_command_has_a_row_that_names_only_its_own_options(run):
-    table = (ROOT / "docs" / "cli.md").read_text().split("| Command | Does |\n|---|---|\n")[1].split("\n\n")[0]
-    flags = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
-    listed = set()
-    for row in table.splitlines():
-        names = re.findall(r"`([a-z]+)", row.split(" | ")[0])
-        listed.update(names)
-        offered = {flag for name in names for flag in flags.findall(run(f"{name} --help").out)}
-        assert set(flags.findall(row)) <= offered, names
-    assert listed == set(SUMMARIES)
+def test_every_page_that_the_code_names_exists():
+    folders = ("benchmarks", "checks", "examples", "handlers", "infra", "scripts")
+    files = [
+        path for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in (".py", ".yaml", ".bicep")
+    ]
+    named = {page for path in files for page in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text(encoding="utf-8"))}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / urlsplit(link).path for link in links(ROOT / "README.md")}
+    assert [page.name for page in PAGES[1:] if page.parent.name != "kinds" and page not in linked] == []
 
 
 def test_every_manifest_on_a_page_is_valid(run):
@@ -112,3 +114,16 @@ def test_the_kinds_pages_are_what_the_models_generate():
     stored = {page.name: page.read_text(encoding="utf-8") for page in (ROOT / "docs" / "kinds").iterdir()}
     stale = sorted(name for name in generated | stored if generated.get(name) != stored.get(name))
     assert stale == [], "run `make docs`"
+
+
+def test_the_reference_is_what_the_commands_and_the_templates_generate():
+    generated = runpy.run_path(str(ROOT / "scripts" / "reference_pages.py"))["pages"]()
+    stale = [name for name, text in generated.items() if (ROOT / "docs/reference" / name).read_text("utf-8") != text]
+    assert stale == [], "run `make docs`"
+
+
+def test_every_parameter_of_the_bicep_has_a_row():
+    page = (ROOT / "docs/reference/stack.md").read_text(encoding="utf-8")
+    names = re.findall(r"^param (\w+)", (ROOT / "infra/main.bicep").read_text(), re.MULTILINE)
+    assert names
+    assert [name for name in names if f"| `{name}` |" not in page] == []

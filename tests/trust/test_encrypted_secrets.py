@@ -285,7 +285,8 @@ def test_the_documented_commands_clean_out_what_was_uploaded_in_plain_text(cli, 
     assert stored(estate) == STORED
     assert "my db.yaml uploaded" in cli("sync estate --wait").lines
 
-    [script] = [block for block in blocks(ROOT / "docs/secrets.md", "sh") if "list-object-versions" in block]
+    page = ROOT / "docs/how-to/secrets.md"
+    [script] = [block for block in blocks(page, "sh") if "list-object-versions" in block]
     subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=os.environ | estate.env, check=True)
     estate.sweep()
     estate.assert_settled(2)

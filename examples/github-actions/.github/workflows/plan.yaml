@@ -1,4 +1,4 @@
-# Comments on a pull request with what merging it would change. Sailplane's docs/plans.md lists the variables.
+# Comments on a pull request with what merging it would change. Sailplane's docs/how-to/ci.md lists the variables.
 name: Plan
 
 on:

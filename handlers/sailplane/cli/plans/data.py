@@ -1,4 +1,4 @@
-"""A plan for programs. docs/plans.md gives the shape; within a `version`, fields are only ever added."""
+"""A plan for programs. docs/reference/plans.md gives the shape; within a `version`, fields are only ever added."""
 
 from collections.abc import Mapping
 

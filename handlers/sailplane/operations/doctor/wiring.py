@@ -81,7 +81,7 @@ def trail(context: CheckContext) -> Iterator[Finding]:
         yield Finding("broken", f"{suitable[0]} is stopped, {harm}", command)
     else:
         message = f"the region has {counted(len(trails), 'trail')}, and none logs management writes, {harm}"
-        yield Finding("broken", message, "set one up as docs/events.md describes, or turn DriftFromCloudTrail off")
+        yield Finding("broken", message, "set one up (docs/how-to/monitor.md), or turn DriftFromCloudTrail off")
 
 
 def _logs_writes(selectors: Values) -> bool:

@@ -1,8 +1,9 @@
-"""Types the commands of the first example, the runbook and the migration, as the docs print them."""
+"""Types the commands of the how-to pages, as they are printed."""
 
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.docs.pages import ROOT, blocks, commands
 from tests.support.builders import (
@@ -19,8 +20,8 @@ from tests.support.builders import (
 )
 
 
-def steps(section, page="operations.md"):
-    return [" ".join(words) for words in commands(ROOT / "docs" / page, section)]
+def steps(section, page="manage-resources.md"):
+    return [" ".join(words) for words in commands(ROOT / "docs/how-to" / page, section)]
 
 
 def priority(estate):
@@ -47,13 +48,10 @@ def _callers_environment(estate, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-def test_the_first_example_comes_to_ready_and_goes_back_to_a_cluster(cli, estate, write):
-    write("estate/network.yaml", *blocks(ROOT / "docs" / "manifests.md", "yaml"))
-    *_, tree = (cli(step).lines for step in steps("Manifests", "manifests.md"))
-    assert tree[1:] == ["Subnet/web True True Ready", "└─ VPC/main True True Ready"]
-
+def test_resources_go_back_to_a_cluster(cli, estate):
+    estate.apply(vpc(), subnet(), file="network.yaml")
     before = len(estate.log)
-    for step in steps("The way back", "migrating.md"):
+    for step in steps("Move back to Crossplane", "migrate.md"):
         cli(step)
     assert estate.external_name("VPC/main") in Path("cluster/vpc.ec2.aws.crossplane.io.yaml").read_text()
     estate.remove("network.yaml")
@@ -64,12 +62,12 @@ def test_the_first_example_comes_to_ready_and_goes_back_to_a_cluster(cli, estate
 
 def test_the_trace_is_as_printed(cli, estate):
     estate.apply(with_spec(vpc(), providerConfigRef=ref("prod")), subnet("web"))
-    assert [cli("trace subnet web").out] == blocks(ROOT / "docs" / "cli.md", "text")
+    assert [cli("trace subnet web").out] == blocks(ROOT / "docs/how-to/troubleshoot.md", "text")
 
 
 def test_a_change_a_look_a_hotfix_drift_and_a_full_stop(cli, estate, write):
     pool = environment_in_the_default_network(estate)
-    write("estate/batch.yaml", pool, job_queue())
+    write("manifests/batch.yaml", pool, job_queue())
     plan, sync = steps("Make a change")
     assert "create JobQueue/jobs" in cli(plan, code=1).out
     assert estate.records() == {}
@@ -88,7 +86,7 @@ def test_a_change_a_look_a_hotfix_drift_and_a_full_stop(cli, estate, write):
     set_priority(estate, 9)
     before = len(estate.log)
     estate.sweep()
-    write("estate/batch.yaml", pool, job_queue(priority=9))
+    write("manifests/batch.yaml", pool, job_queue(priority=9))
     cli(upload)
     estate.run()
     cli(resume)
@@ -110,15 +108,46 @@ def test_a_change_a_look_a_hotfix_drift_and_a_full_stop(cli, estate, write):
     assert priority(estate) == 9
 
     set_priority(estate, 4)
-    [drift] = steps("Drift")
+    [drift] = steps("Check for drift")
     cli(drift)
     assert priority(estate) == 9
     assert estate.events("DriftDetected")[-1]["changes"] == [{"path": "spec.forProvider.priority", "from": 4, "to": 9}]
 
 
+def test_a_role_is_imported_and_renamed_without_being_replaced(cli, estate, write):
+    [renamed] = blocks(ROOT / "docs/how-to/manage-resources.md", "yaml")
+    trust = yaml.safe_load(renamed)["spec"]["forProvider"]["assumeRolePolicyDocument"]
+    iam = estate.aws("iam")
+    role_id = iam.create_role(RoleName="deploy", AssumeRolePolicyDocument=trust)["Role"]["RoleId"]
+    import_, sync = steps("Adopt an existing resource")
+    write("manifests/deploy.yaml", cli(import_).out)
+    cli(sync)
+    assert "Adopted" in estate.reasons("Role/deploy")
+
+    write("manifests/deploy.yaml", renamed)
+    cli(sync)
+    estate.run()
+    estate.assert_settled(1)
+    assert (estate.external_name("Role/deployer"), iam.get_role(RoleName="deploy")["Role"]["RoleId"]) == (
+        "deploy",
+        role_id,
+    )
+
+
+def test_a_protected_resource_goes_as_the_table_of_stuck_deletions_says(cli, estate):
+    protected = role("kept")
+    protected["metadata"]["annotations"] = {"sailplane/protect": "true"}
+    estate.apply(protected)
+    estate.apply()
+    assert "protected by" in cli("describe role kept").out
+    estate.apply(role("kept"))
+    estate.apply()
+    assert "kept" not in {role["RoleName"] for role in estate.aws("iam").list_roles()["Roles"]}
+
+
 def test_a_stuck_resource_names_its_root_blocker(cli, estate):
     estate.apply(*network()[1:], fargate_environment(), job_queue())
-    describe, trace = steps("A resource is stuck")
+    describe, trace = steps("Find the cause", "troubleshoot.md")
     assert "ComputeEnvironment/pool" in "\n".join(cli(describe).lines[:8])
     blockers = [line for line in cli(trace).lines if "root blocker" in line]
     assert blockers
@@ -137,7 +166,7 @@ def test_a_mistaken_removal_is_undone_and_a_mass_removal_waits_for_approval(cli,
     assert estate.cloud_writes(before) == []
 
     estate.apply()
-    listing, approve = steps("A removal is held")
+    listing, approve = steps("Approve a mass removal", "troubleshoot.md")
     assert len([line for line in cli(listing).lines if "role" in line.lower()]) == 2
     assert roles() == {"a", "b"}
     cli(approve)
@@ -152,16 +181,16 @@ def test_the_cutover_applies_the_files_as_they_were_mended(cli, estate, write):
     live = named_externally(vpc(), vpc_id)
     write("managed.yaml", named_externally(vpc(enableDnsHostNames=True), vpc_id), subnet())
     write("configs.yaml", provider_config())
-    migrate, *observing, diff, upload, sources, resume, follow = steps("The cutover", "migrating.md")
+    migrate, *observing, diff, upload, sources, resume, follow = steps("Move to Sailplane", "migrate.md")
 
     cli(migrate)
     for step in observing:
         cli(step)
         estate.run()
     cli(diff, code=1)
-    for file in Path("estate").rglob("*.yaml"):
+    for file in Path("manifests").rglob("*.yaml"):
         file.unlink()
-    write("estate/mended.yaml", provider_config(), live)
+    write("manifests/mended.yaml", provider_config(), live)
     cli(diff)
     cli(upload)
     assert not any(" Read " in line for line in cli(sources).lines if "mended.yaml" in line)
