@@ -65,7 +65,8 @@ class QuickTable:
 
     def _holds(self, write: Json) -> bool:
         item = self._items.get(_key(write), {})
-        for term in filter(None, write.get("ConditionExpression", "").split(" AND ")):
+        # The first term refuses an item of a newer format, and there are none here.
+        for term in write["ConditionExpression"].split(" AND ")[1:]:
             parts = re.fullmatch(r"attribute_not_exists\(#(\w+)\)|#(\w+) = (:\w+)", term)
             if parts is None:
                 raise NotImplementedError(term)
@@ -110,9 +111,8 @@ def _updated(old: Json, write: Json) -> Json:
     item, values = dict(old), write["ExpressionAttributeValues"]
     _, *parts = re.split(r"\b(SET|REMOVE|ADD) ", write["UpdateExpression"])
     clauses = defaultdict(str, zip(parts[::2], parts[1::2], strict=True))
-    for name, only_if_absent, value in re.findall(r"#(\w+) = (if_not_exists\(#\w+, )?(:\w+)", clauses["SET"]):
-        if not (only_if_absent and name in item):
-            item[name] = values[value]
+    for name, value in re.findall(r"#(\w+) = (:\w+)", clauses["SET"]):
+        item[name] = values[value]
     for name in re.findall(r"#(\w+)", clauses["REMOVE"]):
         item.pop(name, None)
     for name, value in re.findall(r"#(\w+) (:\w+)", clauses["ADD"]):

@@ -47,8 +47,10 @@ def _option(option: Any, context: Any) -> tuple[str, str]:
 
 def _stack() -> Iterator[str]:
     template = yaml_parse((ROOT / "template.yaml").read_text(encoding="utf-8"))
-    yield "<!-- Generated from template.yaml and infra/main.bicep by `make docs`. -->\n# The stack's parameters and outputs"
-    yield "\n## Parameters\n\nSet them with `sam deploy --parameter-overrides NAME=VALUE`: see [deploying](../how-to/deploy-aws.md)."
+    yield "<!-- Generated from template.yaml and infra/main.bicep by `make docs`. -->"
+    yield "# The stack's parameters and outputs"
+    yield "\n## Parameters\n"
+    yield "Set them with `sam deploy --parameter-overrides NAME=VALUE`: see [deploying](../how-to/deploy-aws.md)."
     yield from _table(
         ("Parameter", "Default", "Meaning"), (_parameter(*entry) for entry in template["Parameters"].items())
     )

@@ -8,18 +8,8 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from sailplane.adapters.clients import Clients
-from sailplane.engine.store.table import (
-    FORMAT,
-    MAX_WRITES,
-    Attribute,
-    Item,
-    ItemKey,
-    Stale,
-    TableError,
-    TooLarge,
-    Write,
-    readable,
-)
+from sailplane.engine.api.errors import TableError, TooLarge
+from sailplane.engine.store.table import FORMAT, MAX_WRITES, Attribute, Item, ItemKey, Stale, Write, readable
 
 _CONFLICT_RETRIES = 8
 _CONFLICTS = {
@@ -107,12 +97,16 @@ class DynamoTable:
             f"attribute_not_exists({name(a)})" if v is None else f"{name(a)} = {value(v)}"
             for a, v in write.expect.items()
         ]
-        request: dict[str, Any] = {"ConditionExpression": " AND ".join(expected)}
+        # Even a blind write, such as a wake, raises the item's format, and never touches an item of a newer one.
+        own_format = value(FORMAT)
+        not_newer = f"(attribute_not_exists({name('format')}) OR #format <= {own_format})"
+        request: dict[str, Any] = {"ConditionExpression": " AND ".join([not_newer, *expected])}
         if not write.delete:
-            # A blind write, such as a wake, must not pass a newer item off as one of this format.
-            stamp = f"{name('format')} = if_not_exists(#format, {value(FORMAT)})"
             clauses = {
-                "SET": [stamp, *(f"{name(a)} = {value(v)}" for a, v in write.set.items() if v is not None)],
+                "SET": [
+                    f"#format = {own_format}",
+                    *(f"{name(a)} = {value(v)}" for a, v in write.set.items() if v is not None),
+                ],
                 "REMOVE": [name(a) for a, v in write.set.items() if v is None],
                 "ADD": [f"{name(a)} {value(v)}" for a, v in write.add.items()],
             }

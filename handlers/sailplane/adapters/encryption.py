@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 from sailplane.adapters.aws_errors import as_reconcile_errors
 from sailplane.adapters.clients import Clients
 from sailplane.engine.api.errors import Terminal, tolerating
-from sailplane.engine.store.services import Bucket, StoredFile, Undecryptable
+from sailplane.engine.api.sync_stamps import SyncStamp
+from sailplane.engine.store.services import Bucket, PastVersion, StoredFile, Undecryptable
 from sailplane.manifests.envelope import QUEUE, Envelope, encrypted_size, is_envelope
 from sailplane.manifests.values import Values, pascal_case
 
@@ -89,18 +89,12 @@ class DecryptingBucket:
     def versions(self) -> dict[str, str]:
         return self.bucket.versions()
 
-    def read(self, key: str, limit: int) -> StoredFile | None:
-        stored = self.bucket.read(key, encrypted_size(limit))
-        return stored and self._opened(stored, key, limit)
+    def read(self, key: str, limit: int, version_id: str = "") -> StoredFile | None:
+        stored = self.bucket.read(key, encrypted_size(limit), version_id)
+        return stored and stored._replace(content=self.encryption.decrypt(stored.content, key)[:limit])
 
-    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
-        for stored in self.bucket.history(key, encrypted_size(limit)):
-            try:
-                opened = self._opened(stored, key, limit)
-            except Undecryptable:
-                # Returned undecrypted, so that the loader rejects this version of the file.
-                opened = stored._replace(content=stored.content[:limit])
-            yield opened
+    def history(self, key: str) -> list[PastVersion]:
+        return self.bucket.history(key)
 
-    def _opened(self, stored: StoredFile, key: str, limit: int) -> StoredFile:
-        return stored._replace(content=self.encryption.decrypt(stored.content, key)[:limit])
+    def stamp_of(self, key: str, version_id: str = "") -> SyncStamp | None:
+        return self.bucket.stamp_of(key, version_id)

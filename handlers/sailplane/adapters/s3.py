@@ -1,7 +1,7 @@
 """The bucket, on S3."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from urllib.parse import quote, unquote
 
@@ -11,7 +11,7 @@ from sailplane.adapters.aws_errors import as_reconcile_errors, error_code
 from sailplane.adapters.clients import Clients
 from sailplane.engine.api.errors import Retryable, tolerating
 from sailplane.engine.api.sync_stamps import SyncStamp
-from sailplane.engine.store.services import StoredFile
+from sailplane.engine.store.services import PastVersion, StoredFile
 
 _STAMP = "sailplane-sync"
 _STAMP_TEXT = re.compile(r"(?P<verb>upload|prune) (?P<time>\d{1,12}\.\d{6}) /(?P<prefix>\S*)")
@@ -29,20 +29,32 @@ class S3Bucket:
             pages = self._clients.get("s3").get_paginator("list_objects_v2").paginate(Bucket=self.name)
             return {entry["Key"]: _version(entry["ETag"]) for page in pages for entry in page.get("Contents", ())}
 
-    def read(self, key: str, limit: int) -> StoredFile | None:
-        return self._get(key, limit)
+    def read(self, key: str, limit: int, version_id: str = "") -> StoredFile | None:
+        with as_reconcile_errors("GetObject", writes=False):
+            try:
+                reply = self._clients.get("s3").get_object(Bucket=self.name, Key=key, **_which(version_id))
+            except ClientError as error:
+                if error_code(error) in ("NoSuchKey", "NoSuchVersion"):
+                    return None
+                raise
+            with closing(reply["Body"]) as body:
+                # Only a read to the end has its checksum verified.
+                content = body.read() if reply["ContentLength"] <= limit else body.read(limit)
+            if len(content) < min(reply["ContentLength"], limit):
+                raise Retryable("GetObject: the reply was cut off")  # Half a file would withdraw the rest.
+            return StoredFile(_version(reply["ETag"]), content, _stamp_in(reply.get("Metadata", {}), key))
 
-    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
+    def history(self, key: str) -> list[PastVersion]:
         with as_reconcile_errors("ListObjectVersions", writes=False):
             # Longer keys that begin with this one sort after it.
             reply = self._clients.get("s3").list_object_versions(Bucket=self.name, Prefix=key, MaxKeys=100)
-        for entry in reply.get("Versions", ()):
-            if entry["Key"] == key and (stored := self._get(key, limit, VersionId=entry["VersionId"])):
-                yield stored
+        own = (entry for entry in reply.get("Versions", ()) if entry["Key"] == key)
+        return [PastVersion(e["VersionId"], _version(e["ETag"]), e["LastModified"].timestamp()) for e in own]
 
-    def stamp_of(self, key: str) -> SyncStamp | None:
+    def stamp_of(self, key: str, version_id: str = "") -> SyncStamp | None:
         with tolerating("404"), as_reconcile_errors("HeadObject", writes=False):
-            return _stamp_in(self._clients.get("s3").head_object(Bucket=self.name, Key=key)["Metadata"], key)
+            reply = self._clients.get("s3").head_object(Bucket=self.name, Key=key, **_which(version_id))
+            return _stamp_in(reply["Metadata"], key)
         return None
 
     def write(self, key: str, content: bytes, stamp: SyncStamp) -> str:
@@ -68,21 +80,9 @@ class S3Bucket:
         with as_reconcile_errors("DeleteObject", writes=True):
             self._clients.get("s3").delete_object(Bucket=self.name, Key=key)
 
-    def _get(self, key: str, limit: int, **which: str) -> StoredFile | None:
-        with as_reconcile_errors("GetObject", writes=False):
-            try:
-                reply = self._clients.get("s3").get_object(Bucket=self.name, Key=key, **which)
-            except ClientError as error:
-                if error_code(error) in ("NoSuchKey", "NoSuchVersion"):
-                    return None
-                raise
-            with closing(reply["Body"]) as body:
-                # Only a read to the end has its checksum verified.
-                content = body.read() if reply["ContentLength"] <= limit else body.read(limit)
-            if len(content) < min(reply["ContentLength"], limit):
-                # Loading a truncated file would delete the resources in its missing part.
-                raise Retryable("GetObject: the reply was cut off")
-            return StoredFile(_version(reply["ETag"]), content, _stamp_in(reply.get("Metadata", {}), key))
+
+def _which(version_id: str) -> dict[str, str]:
+    return {"VersionId": version_id} if version_id else {}
 
 
 def _version(etag: str) -> str:

@@ -3,4 +3,4 @@
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.secret import Secret
 
-KINDS = [Kind("v1", "Secret", Secret)]
+KINDS = [Kind("v1", "Secret", Secret, controller="secret")]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +23,12 @@ class Kind:
     api_version: str
     name: str
     model: type[Manifest]
+    controller: str = field(default="config", kw_only=True)
+    """The name of the engine's controller for it."""
+
+    def parse(self, body: Mapping[str, object]) -> Manifest:
+        """The engine gets its manifests only from here, so a kind may check them against data instead of a class."""
+        return self.model.model_validate(body)
 
     @property
     def key(self) -> KindKey:

@@ -79,6 +79,14 @@ class ManagedSpec(Block):
         return None
 
     @property
+    def written_values(self) -> dict[str, Any]:
+        """`forProvider` over `initProvider`, with the references as they are written."""
+        values: dict[str, Any] = layered(
+            self.initial_parameters and self.initial_parameters.values(), self.parameters.values()
+        )
+        return values
+
+    @property
     def keeps_on_removal(self) -> bool:
         return False
 
@@ -158,6 +166,10 @@ class ManagedResource(Manifest):
     @property
     def paused(self) -> bool:
         return self.metadata.paused or not self.spec.management_policies
+
+    @property
+    def is_kept(self) -> bool:
+        return super().is_kept or not self.spec.allows("Delete")
 
     @property
     def provider_config(self) -> ResourceKey:

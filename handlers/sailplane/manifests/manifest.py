@@ -25,6 +25,11 @@ class Manifest(Block):
     def paused(self) -> bool:
         return self.metadata.paused
 
+    @property
+    def is_kept(self) -> bool:
+        """Removing this manifest would not delete what it stands for."""
+        return self.paused or self.metadata.protected
+
     def needs(self) -> list[ResourceKey]:
         """The configs and Secrets that this manifest names."""
         return []

@@ -19,3 +19,11 @@ def pascal_case(attribute: str) -> str:
 
 def format_path(path: FieldPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def dig(body: Values, path: str) -> Any:
+    """The value at a dotted path. Azure gives null for many an absent block."""
+    value: Any = body
+    for name in path.split("."):
+        value = (value or {}).get(name)
+    return value

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from sailplane.engine.api.declaration import Owner
 from sailplane.engine.api.times import timestamp
-from sailplane.engine.sources.declaring import Declarer
 from sailplane.engine.store.events import Subject, read_events
 from sailplane.engine.store.records import Record
 from sailplane.kinds import CATALOG
@@ -58,7 +58,7 @@ def deletion(key: ResourceKey, api_version: str) -> Values:
 def _refuse_file_owned(snapshot: Snapshot, keys: Sequence[ResourceKey], advice: str) -> None:
     """The stack would refuse them too, but only after it has stored the rest of the message."""
     snapshot.preload(keys)
-    owners = {key: Declarer(snapshot.services, key, None, snapshot.get(key)).other_owner for key in keys}
+    owners = {record.key: record.owner_besides(Owner("queue")) for record in filter(None, map(snapshot.get, keys))}
     if owned := [f"{key.label} is declared in the file {file}" for key, file in owners.items() if file]:
         raise Failure(f"nothing was sent, as the queue cannot change what a file owns; {advice}", owned)
 

@@ -1,5 +1,6 @@
 """Releases held removals, adoptions and creations."""
 
+from sailplane.engine.api.errors import Reason
 from sailplane.engine.store import approvals, withdrawals
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import Stale
@@ -33,19 +34,20 @@ def list_held(snapshot: Snapshot, selection: Selection) -> list[Record]:
 
 
 def _was_approved(record: Record) -> bool:
-    return approvals.is_approved(record, record.state.hold) if record.state.hold else withdrawals.is_approved(record)
+    hold = approvals.last_hold(record)
+    return approvals.is_approved(record, hold) if hold else withdrawals.is_approved(record)
 
 
 def _approve(snapshot: Snapshot, records: list[Record], notify: Notify) -> Effects:
     changed = []
     for record in records:
-        hold = None if in_mass_removal(snapshot, record) else record.state.hold
+        hold = None if in_mass_removal(snapshot, record) else approvals.last_hold(record)
         try:
             snapshot.table.update(approvals.approving(record, hold) if hold else withdrawals.approving(record))
         except Stale:
             changed.append(record.key.label)
             continue
-        step = "removal" if record.withdrawn else "adoption" if hold == "adoption" else "creation"
+        step = "removal" if record.withdrawn else "adoption" if hold is Reason.ADOPTION else "creation"
         yield record.key, f"{step} approved"
         for other in holds_on(snapshot, record):
             if record.withdrawn and other.blocks_removal and other.name != "hold":

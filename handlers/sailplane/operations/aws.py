@@ -12,9 +12,8 @@ from botocore import exceptions as sdk
 from sailplane.adapters.aws_errors import error_code
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.wiring import Wiring, azure_subscription
-from sailplane.engine.api.errors import ReconcileError
+from sailplane.engine.api.errors import ReconcileError, TableError
 from sailplane.engine.store.services import Connector
-from sailplane.engine.store.table import TableError
 from sailplane.query.errors import Failure
 
 _OUTPUTS = ("Bucket", "QueueUrl", "Table", "SweepFunction")

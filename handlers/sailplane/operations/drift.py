@@ -15,7 +15,7 @@ from sailplane.query.holds import manifest_pause
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.snapshot import Snapshot
 from sailplane.query.stalls import QUICK_RETRIES, Fingerprint, fingerprint_of, is_progressing, with_dependents
-from sailplane.query.status import StatusSummary, pauses_on
+from sailplane.query.status import StatusSummary
 
 
 @dataclass(frozen=True)
@@ -79,4 +79,4 @@ def _affected(snapshot: Snapshot, started_at: float, reread: set[str]) -> list[R
 
 
 def _is_unchecked(record: Record, stack_pause: Pause | None) -> bool:
-    return not all(pause.reads for pause in pauses_on(record, stack_pause)) or bool(manifest_pause(record))
+    return not all(pause.reads for pause in record.pauses(stack_pause)) or bool(manifest_pause(record))

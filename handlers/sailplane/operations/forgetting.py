@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sailplane.engine.api.lifecycle import Deleting
 from sailplane.engine.store.edges import DEPENDENCIES, users_of
 from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import ResourceKey
@@ -42,9 +43,9 @@ def _about_users(stack: Stack, record: Record, forgotten: set[ResourceKey]) -> I
 
 
 def _about_deletion(record: Record) -> str | None:
-    if record.state.holding.delete_sent_at is not None:
+    if isinstance(record.state.lifecycle.phase, Deleting):
         return f"the deletion of {record.key.label} was already sent, and forgetting cannot call it back"
-    if undo := record.state.holding.undo:
+    if undo := record.state.applied.undo:
         return f"{record.key.label} was being prepared for deletion, and these fields stay changed: {', '.join(undo)}"
     return None
 

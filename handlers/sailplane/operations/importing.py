@@ -215,9 +215,7 @@ def _is_default(item: BlockField, siblings: Values) -> bool:
 
 def _metadata(request: Request, external_name: str, observed: Observation) -> Values:
     driver = request.kind.driver
-    known_as = (
-        driver.nickname(observed.fields) or (driver.named_by_cloud and observed.tags.get("Name")) or external_name
-    )
+    known_as = driver.alias(observed.fields) or (driver.named_by_cloud and observed.tags.get("Name")) or external_name
     known_as = re.sub(r"arn:.*/", "", known_as)
     words = re.findall(r"[a-z0-9]+", known_as.lower())
     name = "-".join(words)[:253].rstrip("-") or request.kind.name.lower()

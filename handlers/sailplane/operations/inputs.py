@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sailplane.engine.sources.capacity import storage_errors
+from sailplane.engine.sources import capacity
 from sailplane.kinds import CATALOG
 from sailplane.manifests import kustomization
 from sailplane.manifests.cluster import CHART_FILE
@@ -92,7 +92,7 @@ def validated(files: Sequence[Input], notify: Notify) -> list[Document]:
 
 def errors_in(loaded: Loaded) -> list[Remark]:
     """All that the stack would reject the files for."""
-    return loaded.errors or [error for document in loaded.documents for error in storage_errors(CATALOG, document)]
+    return capacity.errors_in(CATALOG, loaded)
 
 
 def _standard_input() -> Input:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from sailplane.engine.api.times import timestamp
+from sailplane.engine.store import pauses
 from sailplane.engine.store.pauses import STACK_ITEM, Mode, Pause, pausing
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.table import Stale, Table
@@ -14,7 +15,7 @@ from sailplane.query.errors import Failure
 from sailplane.query.holds import manifest_pause
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.selection import Selection
-from sailplane.query.status import StatusSummary, is_managed, pauses_on
+from sailplane.query.status import StatusSummary
 from sailplane.query.text import counted
 
 _EFFECTS = {"pause": "paused", "observe": "paused, and still observed", "forget": "stays forgotten"}
@@ -40,7 +41,7 @@ def pause(stack: Stack, selection: Selection, mode: Mode, deadline: Deadline, no
     await_reconciles(stack.table, records, deadline)
     for record in records:
         yield record.key, _EFFECTS[mode_of(record) or mode]
-        if not is_managed(record):
+        if not record.is_managed:
             notify(f"edits to {record.key.label} still take effect; the pause holds only its removal")
     if mode == "observe" and snapshot.stack_pause and not snapshot.stack_pause.reads:
         notify(f"nothing is read for now: {snapshot.stack_pause}")
@@ -92,7 +93,7 @@ def set_pause(table: Table, record: Record, mode: Mode | None) -> Record:
         return record
     write = pausing(record_key(record.key), Pause(mode, time.time()) if mode else None)
     try:
-        return Record(table.update(replace(write, expect={**write.expect, "brake": mode_of(record)})))
+        return Record(table.update(replace(write, expect={**write.expect, pauses.MODE: mode_of(record)})))
     except Stale:
         # The SDK repeats a write whose reply was lost.
         if (current := Record.read(table, record.key)) and mode_of(current) == mode:
@@ -128,12 +129,12 @@ def _is_still_running(table: Table, earlier: Record) -> bool:
 
 def _warn_of_drift(records: list[Record], notify: Notify) -> None:
     """Drift is known only after `pause --observe`: a full pause reads nothing."""
-    drifted = [record for record in records if record.state.drift and not record.metadata.only_reports_drift]
+    drifted = [record for record in records if record.state.updates.drift and not record.metadata.only_reports_drift]
     for record in drifted[:_MAX_WARNINGS]:
-        paths = ", ".join(change["path"] for change in record.state.drift)
+        paths = ", ".join(change["path"] for change in record.state.updates.drift)
         notify(f"{record.key.label} was changed by hand, and that will be undone: {paths}")
 
 
 def _still_held(record: Record, stack_pause: Pause | None) -> list[str]:
-    causes = filter(None, [*map(str, pauses_on(record, stack_pause)), manifest_pause(record)])
+    causes = filter(None, [*map(str, record.pauses(stack_pause)), manifest_pause(record)])
     return [f"{record.key.label} is still held: {cause}" for cause in causes]

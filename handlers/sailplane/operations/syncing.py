@@ -22,9 +22,10 @@ from sailplane.query.files import phase_of
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.snapshot import Snapshot
 from sailplane.query.status import StatusSummary
-from sailplane.query.text import brief
+from sailplane.query.text import abridged, brief
 
 _MAX_KEY_BYTES = 1000  # S3 takes 1,024, and the table puts a prefix before it.
+_MAX_LISTED = 20
 _SECRET_TEXT = re.compile(rb"kind\W+Secret\b|stringData|secretGenerator")
 
 
@@ -116,6 +117,8 @@ class Sync:
         self._stale_sources = {key: source for key, source in self._sources_before.items() if key not in unchanged}
         # While the marker exists, the stack deletes nothing for this sync: half of a move would look like a removal.
         if is_marked := len(self.files) - len(unchanged) + len(self._pruned) > 1:
+            if marker not in self._listed:
+                bucket.remove(marker)  # A caller who may not remove it is refused before anything has changed.
             bucket.write(marker, b"", stamp)
 
         for batch in _upload_batches(self.files):
@@ -182,7 +185,21 @@ class Sync:
     @cached_property
     def _pruned(self) -> list[str]:
         asked = [key for key in self._listed if self._is_missing_locally(key) and self._was_synced_here(key)]
+        if asked and not self.prefix:
+            self._refuse_if_unrelated(asked)
         return [*asked, *self._replaced_by_builds(besides=asked)]
+
+    def _refuse_if_unrelated(self, pruned: Sequence[str]) -> None:
+        """Two repositories that both leave out --prefix would prune each other's files."""
+        if any(key in self._listed for key in self._keys):
+            return
+        declared = (document.key for file in self.files for document in file.documents)
+        if not any(r.declaration.file in pruned for r in filter(None, map(self.stack.snapshot().get, declared))):
+            raise Failure(
+                "nothing was synced, as --prune would remove these files, and they have nothing in common with this "
+                "folder; give each repository its own --prefix, or if they are yours, first sync without --prune",
+                abridged(pruned, _MAX_LISTED),
+            )
 
     def _replaced_by_builds(self, besides: Sequence[str]) -> list[str]:
         """A kustomization's sources that an earlier sync uploaded as plain files. They would keep its resources."""

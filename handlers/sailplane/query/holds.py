@@ -9,7 +9,6 @@ from sailplane.engine.store.records import Record
 from sailplane.engine.store.withdrawals import deletion_time
 from sailplane.manifests.metadata import DRIFT, PAUSED
 from sailplane.query.snapshot import Snapshot
-from sailplane.query.status import is_empty, pauses_on
 from sailplane.query.text import brief
 
 MASS_REMOVAL = "too much was withdrawn within an hour, so its removal needs `sailplane approve`"
@@ -38,7 +37,7 @@ class NextStep(NamedTuple):
 def in_mass_removal(snapshot: Snapshot, record: Record) -> bool:
     """Such a removal needs approval, even if its grace period is still running."""
     pause = snapshot.pause_on(record)
-    return not (is_empty(record) or (pause and pause.mode == "forget")) and snapshot.approvals.is_needed(record)
+    return not (record.is_empty or (pause and pause.mode == "forget")) and snapshot.approvals.is_needed(record)
 
 
 def needs_approval(snapshot: Snapshot, record: Record) -> bool:
@@ -46,7 +45,7 @@ def needs_approval(snapshot: Snapshot, record: Record) -> bool:
 
 
 def holds_on(snapshot: Snapshot, record: Record) -> Iterator[Hold]:
-    for pause in pauses_on(record, snapshot.stack_pause):
+    for pause in record.pauses(snapshot.stack_pause):
         yield Hold(f"stack-{pause.mode}" if pause.on_stack else pause.mode, str(pause), pause.since)
     if reason := manifest_pause(record):
         yield Hold("manifest-pause", reason)

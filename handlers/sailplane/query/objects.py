@@ -1,14 +1,14 @@
 """A record as Kubernetes would show it."""
 
+from sailplane.engine.api.state import Condition
 from sailplane.engine.api.times import timestamp
-from sailplane.engine.store.records import Condition, Record
+from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Settings
 from sailplane.engine.store.withdrawals import deletion_time
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
 from sailplane.query.holds import holds_on, next_step
 from sailplane.query.snapshot import Snapshot
-from sailplane.query.status import is_managed
 
 
 def as_object_with_holds(snapshot: Snapshot, record: Record) -> Values:
@@ -42,7 +42,7 @@ def as_object(record: Record, settings: Settings) -> Values:
     status: Values = {
         "conditions": [_condition(name, condition) for name, condition in sorted(state.conditions.items())]
     }
-    if is_managed(record):
+    if record.is_managed:
         status["atProvider"] = state.at_provider
     return declaration.body | {"metadata": metadata, "status": status}
 

@@ -12,7 +12,6 @@ from sailplane.query.errors import Failure
 from sailplane.query.labels import LabelSelector
 from sailplane.query.naming import KindName, full_name
 from sailplane.query.snapshot import Snapshot
-from sailplane.query.status import is_managed
 from sailplane.query.text import counted
 
 _EVERY_KIND = KindName("all")
@@ -60,7 +59,7 @@ class Target:
         return kinds
 
     def admits(self, record: Record) -> bool:
-        return self.kind != _MANAGED or is_managed(record)
+        return self.kind != _MANAGED or record.is_managed
 
     def scope(self, otherwise: Scope) -> Scope:
         return Scope(self.namespace) if self.namespace else otherwise

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
-from sailplane.engine.store.edges import Relation, claim_key, is_address, key_in, targets_of, users_of
+from sailplane.engine.store.edges import Relation, is_address, key_in, targets_of, users_of
+from sailplane.engine.store.locks import Lock
 from sailplane.engine.store.pauses import Pause, strongest
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services
@@ -13,7 +14,7 @@ from sailplane.engine.store.sweeps import kinds_in_use
 from sailplane.engine.store.withdrawals import Approvals
 from sailplane.manifests.keys import KindKey, ResourceKey
 from sailplane.query.naming import labels_of
-from sailplane.query.status import StatusSummary, pauses_on
+from sailplane.query.status import StatusSummary
 
 _MAX_SINGLE_READS = 4
 """More records of one kind than this are read with a query."""
@@ -40,7 +41,7 @@ class Snapshot:
         return Pause.of_stack(self.table)
 
     def pause_on(self, record: Record) -> Pause | None:
-        return strongest(*pauses_on(record, self.stack_pause))
+        return strongest(*record.pauses(self.stack_pause))
 
     def summary(self, record: Record) -> StatusSummary:
         return StatusSummary.of(record, self.stack_pause)
@@ -76,7 +77,7 @@ class Snapshot:
 
     def upstream(self, record: Record, *relations: Relation) -> Iterator[Record]:
         """The records whose change wakes this one. A selector may be woken by any record of its kind."""
-        for target in targets_of(record.state.edges, *relations):
+        for target in targets_of(record.state.links.edges, *relations):
             if target.startswith("selection:"):
                 yield from self.of_kind(KindKey.parse(target.removeprefix("selection:").partition("/")[0]))
             elif is_address(target):
@@ -90,33 +91,26 @@ class Snapshot:
             # Both a type and a name may hold slashes.
             resource_type, _, rest = address.removeprefix("cloud:").partition(f"/{account}/")
             region, _, name = rest.partition("/")
-            lock = self.table.get(claim_key(address))
+            holder = Lock.read(self.table, address).holder
             # There is no ownership lock for an alias, or for a resource that is only observed.
             wanting = (key for _, key in users_of(self.table, f"name:{resource_type}/{name}", "wants"))
-            keys = [ResourceKey.parse(lock["holder"])] if lock else wanting
+            keys = [holder] if holder else wanting
             self._addressed[address] = [
                 other
                 for other in filter(None, map(self.get_even_if_gone, keys))
-                if lock or not other.state.external or other.state.external.place == (account, region)
+                if holder or not other.state.external or other.state.external.place == (account, region)
             ]
         return self._addressed[address]
 
 
 def linked_keys(record: Record, *relations: Relation) -> list[ResourceKey]:
     """The records that this one has such an edge to, whether or not they exist."""
-    return list(dict.fromkeys(filter(None, map(key_in, targets_of(record.state.edges, *relations)))))
-
-
-def blocked_by(record: Record) -> list[ResourceKey]:
-    """The resources that a waiting record is waiting for."""
-    if record.state.progress != "waiting":
-        return []
-    return [ResourceKey.parse(key) for key in record.state.waiting_for] or linked_keys(record, "watches")
+    return list(dict.fromkeys(filter(None, map(key_in, targets_of(record.state.links.edges, *relations)))))
 
 
 def causes_of(snapshot: Snapshot, record: Record) -> list[Record]:
     """What a record waits for, directly or through others, nearest first."""
-    _, *causes = reachable([record], lambda waiter: filter(None, map(snapshot.get, blocked_by(waiter))))
+    _, *causes = reachable([record], lambda waiter: filter(None, map(snapshot.get, waiter.blocked_by)))
     return [cause for cause in causes if snapshot.summary(cause).status != "Ready"]
 
 

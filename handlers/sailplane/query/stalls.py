@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from sailplane.engine.api.errors import Reason
 from sailplane.engine.store.approvals import pending_hold
 from sailplane.engine.store.edges import DEPENDENCIES, Relation
 from sailplane.engine.store.records import Record
@@ -58,7 +59,7 @@ class StallDetector:
         pause = self.snapshot.pause_on(record)
         if needs_reconcile(record) or was_resumed(record, pause):
             return True
-        if pause or pending_hold(record) == "in-use":
+        if pause or pending_hold(record) is Reason.IN_USE:
             return False
         given_up = record.state.progress == "failing" and record.state.tries > self.retries
         return record.schedule.due_at is not None and not given_up

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from sailplane.engine.api.errors import Reason
+from sailplane.engine.api.state import ConditionType
 from sailplane.engine.store.approvals import pending_hold
 from sailplane.engine.store.pauses import Pause, strongest
-from sailplane.engine.store.records import ConditionType, Record
+from sailplane.engine.store.records import Record
 from sailplane.query.text import abridged
 
 _STATUSES = {"failed": "Failed", "failing": "Retrying", "paused": "Paused"}
@@ -23,7 +25,7 @@ class StatusSummary(NamedTuple):
     @classmethod
     def of(cls, record: Record, stack_pause: Pause | None = None) -> "StatusSummary":
         """A pause shows from the moment that it is set or released, even before the next reconcile."""
-        pause = strongest(*pauses_on(record, stack_pause))
+        pause = strongest(*record.pauses(stack_pause))
         if was_resumed(record, pause):
             return cls("Pending", "resumed")
         if pause is None:
@@ -64,24 +66,9 @@ class StatusSummary(NamedTuple):
         return cls(matching.reason, matching.message) if matching and not matching.status else cls("Ready")
 
 
-def is_managed(record: Record) -> bool:
-    return "forProvider" in record.declaration.body.get("spec", {})
-
-
-def is_empty(record: Record) -> bool:
-    """It is withdrawn and has no cloud resource, so there is nothing to delete."""
-    return record.withdrawn and is_managed(record) and record.state.holds_nothing
-
-
-def pauses_on(record: Record, stack_pause: Pause | None) -> list[Pause]:
-    """The stack's pause does not apply to declared configs and Secrets, nor to an empty record."""
-    pauses = [stack_pause if is_managed(record) or record.withdrawn else None, Pause.on(record.item)]
-    return [] if is_empty(record) and not Pause.on(record.item) else list(filter(None, pauses))
-
-
 def was_resumed(record: Record, pause: Pause | None) -> bool:
     """The last reconcile stopped at a pause that has since been released, so another is coming."""
-    return pause is None and record.state.brake is not None and record.state.progress == "paused"
+    return pause is None and record.state.pause is not None and record.state.progress == "paused"
 
 
 def _observed_problem(record: Record) -> str:
@@ -98,7 +85,7 @@ def _observed_problem(record: Record) -> str:
 def _removal_status(record: Record) -> str:
     if record.deleting:
         return "Waiting" if record.state.progress == "waiting" else "Deleting"
-    return "Held" if record.schedule.due_at is None else "Withdrawn"
+    return "Withdrawn" if record.state.reason in (Reason.SCHEDULED, Reason.IN_PROGRESS) else "Held"
 
 
 def _message(record: Record, *names: ConditionType) -> str:

@@ -1,6 +1,5 @@
 """The graph of `trace`: what each resource depends on or, once it is withdrawn, what blocks its deletion."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,10 +18,9 @@ from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.references import ReferenceSite, Selector, reference_sites
 from sailplane.manifests.values import format_path
 from sailplane.query.naming import labels_of
-from sailplane.query.snapshot import Snapshot, blocked_by, linked_keys, reachable
+from sailplane.query.snapshot import Snapshot, linked_keys, reachable
 from sailplane.query.status import StatusSummary
 
-_LABEL = re.compile(r"[A-Za-z]+(?:/[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?)+")
 _STUCK = ("waiting", "failing", "failed")
 
 
@@ -117,7 +115,7 @@ class _Graph:
         for record in snapshot.all():
             for alias in self._aliases(record):
                 self._by_alias[alias].append(record)
-            for edge in map(Edge.parse, record.state.edges):
+            for edge in map(Edge.parse, record.state.links.edges):
                 if edge.relation in DEPENDENCIES:
                     self._users[edge.target].append((edge, record))
 
@@ -141,7 +139,7 @@ class _Graph:
         return node.children()
 
     def _blockers(self, node: Node, record: Record) -> Iterator[Link]:
-        manifest, awaited = self._manifests[record.key], blocked_by(record)
+        manifest, awaited = self._manifests[record.key], record.blocked_by
         orphans = isinstance(manifest, ManagedResource) and not manifest.spec.allows("Delete")
         for alias in [str(record.key)] if orphans else self._current_aliases(record):
             for edge, user in self._users[alias]:
@@ -150,11 +148,10 @@ class _Graph:
         yield from (Link(node, self.node(key), "waits for", True) for key in awaited if self._snapshot.get(key))
 
     def _dependencies(self, node: Node, record: Record) -> Iterator[Link]:
-        manifest, awaited = self._manifests[record.key], blocked_by(record)
-        mentioned = _named_in_status(record)
+        manifest, awaited = self._manifests[record.key], record.blocked_by
 
         def link(key: ResourceKey, via: str) -> Link:
-            return Link(node, self.node(key), via, key in awaited or key.label in mentioned)
+            return Link(node, self.node(key), via, key in awaited)
 
         if isinstance(manifest, ManagedResource):
             for half in filter(None, (manifest.spec.parameters, manifest.spec.initial_parameters)):
@@ -168,7 +165,7 @@ class _Graph:
                 yield self._secret(node, record, key)
             elif self._snapshot.get(key) or not self._may_be_absent(key, manifest):
                 yield link(key, "config")
-        yield from (link(key, "waits for") for key in awaited if self._snapshot.get(key) or key.label in mentioned)
+        yield from (link(key, "waits for") for key in awaited if key.kind_key != SECRET or self._snapshot.get(key))
 
     def _targets(
         self, record: Record, manifest: ManagedResource, site: ReferenceSite
@@ -205,9 +202,7 @@ class _Graph:
     def _secret(self, node: Node, record: Record, key: ResourceKey) -> Link:
         """An unusable secret shows in its readers' status. For a config's secret, those are the config's users."""
         readers = [record, *(user for _, user in self._users[str(record.key)])]
-        # A namespaced manifest names a secret without its namespace, and so do the messages about it.
-        names = {key.label, key._replace(namespace="").label}
-        blocks = any(names & _named_in_status(reader) for reader in readers)
+        blocks = any(key in reader.blocked_by for reader in readers)
         if writer := next((other for other in self._by_alias[str(key)] if other.key != key), None):
             return Link(node, self.node(writer.key), f"writes {key.label}", blocks)
         target = self.node(key)
@@ -229,17 +224,10 @@ class _Graph:
         return aliases
 
     def _current_aliases(self, record: Record) -> list[str]:
-        return [*DependencyTracker(self._services, record.key).aliases(record), *record.state.holding.published]
+        return [*DependencyTracker(self._services, record.key).aliases(record), *record.state.secrets.names]
 
     def _manifest(self, record: Record) -> Manifest | None:
         try:
             return record.manifest_in(self._services.catalog)
         except (Terminal, ValidationError):
             return None  # Another version of Sailplane accepted it. Its stored edges are still drawn.
-
-
-def _named_in_status(record: Record) -> set[str]:
-    """The resources that a stuck record's status names. Not every cause has an edge: a missing config has none."""
-    if record.state.progress not in _STUCK or not record.current:
-        return set()
-    return {label for condition in record.state.conditions.values() for label in _LABEL.findall(condition.message)}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self, get_args
 
-from sailplane.engine.store.records import ConditionType, Record
+from sailplane.engine.api.state import ConditionType
+from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.suggestions import either

@@ -18,8 +18,8 @@ from sailplane.adapters.outbox import task_in
 from sailplane.adapters.web_identity import WebIdentityRole
 from sailplane.adapters.wiring import Wiring, azure_subscription
 from sailplane.engine.api.errors import Terminal, described
-from sailplane.engine.manager import work_on
-from sailplane.engine.sources.intake import Message, accept_message
+from sailplane.engine.manager import reconcile
+from sailplane.engine.sources.messages import Message, accept_message
 from sailplane.engine.store import probes
 from sailplane.engine.store.services import Services, TryLater
 from sailplane.triggers.routing import is_azure_work
@@ -60,7 +60,7 @@ class Handlers:
             if task.pk == probes.PARTITION:
                 probes.answer_probe(services.table, task.sk)
                 return
-            for failure in work_on(services, [task]).values():
+            for failure in reconcile(services, [task]).values():
                 raise failure
 
     def manifests(self, message: QueueMessage) -> None:

@@ -12,8 +12,10 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.outbox import json_in, task_in
 from sailplane.adapters.wiring import Wiring
-from sailplane.engine.sources.intake import Message, accept_message, notice_file, read_file, reject_message
-from sailplane.engine.store import files as sources
+from sailplane.engine.manager import reconcile
+from sailplane.engine.sources.messages import Message, accept_message, reject_message
+from sailplane.engine.store.files import PARTITION as FILES
+from sailplane.engine.store.files import notice_file
 from sailplane.engine.store.services import Services, Undecryptable
 from sailplane.manifests.envelope import QUEUE
 from sailplane.manifests.values import Values
@@ -34,8 +36,9 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
 
 
 def _handle(services: Services, record: SQSRecord) -> None:
-    if (task := task_in(record.body)) and task.pk == sources.PARTITION:
-        read_file(services, task)
+    if (task := task_in(record.body)) and task.pk == FILES:
+        for failure in reconcile(services, [task]).values():
+            raise failure
         return
     match json_in(record.body):
         case {"Records": [*changes]} if files := list(_files_in(changes)):

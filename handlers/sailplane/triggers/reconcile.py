@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from sailplane.adapters.outbox import task_in
 from sailplane.adapters.wiring import Wiring
 from sailplane.engine.api.errors import Terminal
-from sailplane.engine.manager import work_on
+from sailplane.engine.manager import reconcile
 from sailplane.engine.store import probes
 from sailplane.kinds.aws import identities
 from sailplane.manifests.values import Values
@@ -30,7 +30,7 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
     own = [task for task in tasks.values() if task and task.pk != probes.PARTITION and not goes_to_azure(task)]
     # The whole batch at once, so that its resources share their reads of the cloud.
     services = until_timeout(wiring().services, context)
-    failures = work_on(services, own)
+    failures = reconcile(services, own)
 
     def report(record: SQSRecord) -> None:
         task = tasks[record.message_id]

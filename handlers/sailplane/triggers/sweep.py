@@ -33,13 +33,13 @@ def handler(event: Values, context: LambdaContext) -> Values:
 
 def _wake_changed(services: Services, event: Values) -> list[str]:
     # These bring in pydantic, which the schedule's invocations can start without.
-    from sailplane.engine.resync.drift_triggers import wake_suspects
+    from sailplane.engine.resync.drift_triggers import wake_touched
     from sailplane.kinds.aws._trail import TrailEvent
 
     if (write := TrailEvent.of(event)) is None:
         return []
     touched = write.touched(services.catalog, sweeps.kinds_in_use(services.table))
-    woken = [str(key) for key in wake_suspects(services, touched, write.call)]
+    woken = [str(key) for key in wake_touched(services, touched, write.call)]
     logger.info("Heard of a call", call=write.call.as_json(), woken=woken)
     return woken
 

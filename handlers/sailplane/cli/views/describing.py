@@ -15,7 +15,7 @@ from sailplane.engine.store.records import Record
 from sailplane.query.formats import as_yaml
 from sailplane.query.holds import holds_on, next_step
 from sailplane.query.objects import as_object
-from sailplane.query.snapshot import Snapshot, blocked_by, causes_of, linked_keys
+from sailplane.query.snapshot import Snapshot, causes_of, linked_keys
 from sailplane.query.status import StatusSummary, described, origin
 from sailplane.query.text import age
 
@@ -34,7 +34,7 @@ def description(snapshot: Snapshot, record: Record) -> Iterator[Line]:
         "Holds": (hold.message for hold in holds_on(snapshot, record)),
         "Source": _source(snapshot, record),
         "Cloud": _location(record),
-        "Drift": map(drift_text, record.state.drift),
+        "Drift": map(drift_text, record.state.updates.drift),
     }
     yield from _fields(fields)
 
@@ -91,7 +91,7 @@ def _section(title: str, titles: Line, rows: Iterable[Line]) -> list[Line]:
 
 
 def _blockers(snapshot: Snapshot, record: Record) -> Iterator[str]:
-    nearest = blocked_by(record)
+    nearest = record.blocked_by
     for key in nearest:
         other = snapshot.get(key)
         yield described(key.label, snapshot.summary(other) if other else StatusSummary("not declared"))
@@ -126,7 +126,7 @@ def _source(snapshot: Snapshot, record: Record) -> Iterator[str]:
     source = Source.read(snapshot.table, declaration.file) if declaration.file else None
     if source and source.errors:
         yield f"its latest version was rejected: {source.errors[0]}"
-    yield from (f"{file} declares it too, and waits to take over" for file in declaration.rivals)
+    yield from (f"{file} declares it too, and waits to take over" for file in declaration.waiting_files)
 
 
 def _location(record: Record) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sailplane.cli.terminal import Cell, Line, Span, coloured, heading, printable
 from sailplane.cli.views.tables import condition_cell
-from sailplane.engine.store.records import ConditionType
+from sailplane.engine.api.state import ConditionType
 from sailplane.manifests.values import Values
 from sailplane.query.status import origin
 from sailplane.query.tracing import Link, Node, Trace

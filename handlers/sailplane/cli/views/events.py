@@ -48,7 +48,7 @@ def show_drift(report: DriftReport) -> None:
         if str(record.key) in repairs:
             lines += _finding(label, "Repaired", "", repairs[str(record.key)])
         if summary.status != "Ready" and summary.message != str(pause):
-            lines += _finding(label, *summary, record.state.drift)
+            lines += _finding(label, *summary, record.state.updates.drift)
     for kind, cause in report.unreadable.items():
         lines += _finding(kind, "Failed", f"not all could be read: {cause}")
     for source in report.rejected:
@@ -56,7 +56,7 @@ def show_drift(report: DriftReport) -> None:
     if pause:
         lines.append([Span("note: ", "yellow"), sweep_limitation(pause)])
 
-    drifting = sum(bool(record.state.drift) for record in records)
+    drifting = sum(bool(record.state.updates.drift) for record in records)
     found = f"{len(repairs):,} repaired, {drifting:,} still drifted" if repairs or drifting else "no drift found"
     caveat = ", but some could not be read" if report.unreadable else ""
     caveat += f"; {report.unchecked:,} paused, and not checked" if report.unchecked else ""

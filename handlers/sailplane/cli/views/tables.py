@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from sailplane.cli import terminal
 from sailplane.cli.terminal import Cell, Line, coloured, heading
-from sailplane.engine.store.records import ConditionType, Record
+from sailplane.engine.api.state import ConditionType
+from sailplane.engine.store.records import Record
 from sailplane.query.holds import holds_on, next_step
 from sailplane.query.naming import labels_of
 from sailplane.query.snapshot import Snapshot

@@ -1,7 +1,7 @@
 """What the engine asks of a kind. A driver knows one cloud resource, and sees values only in the cloud's shape."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -17,6 +17,8 @@ from sailplane.manifests.values import Values, pascal_case
 
 ApiT = TypeVar("ApiT")
 Casing = Callable[[str], str]
+Entry = tuple[str | None, ...]
+"""Identifies what manifests of several kinds can declare, such as a policy on a role. None is a part not known yet."""
 
 CONSISTENCY_SECONDS = 180
 """How long a write may take to show in the cloud's reads. Until then, even a read that showed it may be taken back."""
@@ -70,10 +72,10 @@ class Target:
     """What is declared, or was until lately. A field that costs a call of its own need only be read if it is here."""
     owner_tags: dict[str, str]
     memory: Values
-    """The driver's own notes. Changes are stored at the end of the pass, or by `save_memory`."""
+    """The driver's own notes. Changes are stored at the end of the reconcile, or by `save_memory`."""
     options: Values = field(default_factory=dict)
     """The manifest's steering fields, as it spells them."""
-    held: bool = False
+    bound: bool = False
     """Sailplane has created or adopted it."""
     publishes: bool = False
     """Its connection details go into a secret. Otherwise, those that cost a call need not be read."""
@@ -81,6 +83,10 @@ class Target:
     """The read only looks for drift, so `volatile` fields that cost a call need not be read."""
     approved: bool = False
     """A person has approved its deletion, after `prepare_deletion` raised `NeedsApproval`."""
+    ceded: set[Entry] = field(default_factory=set)
+    """Entries that are going to another manifest. `observe` does not show them, and no write removes them."""
+    may_take: Callable[[Entry], bool] = lambda entry: False
+    """Whether an entry that exists already is one that another manifest has dropped, and so is this one's to take."""
     secret: Callable[[Values], SecretValue | None] = lambda reference: None
     """Reads the key that one of the manifest's `...SecretRef` blocks names. None if it does not exist."""
     save_memory: Callable[[], None] = lambda: None
@@ -113,31 +119,28 @@ class Observation:
     """A plan's stand-in for a resource that has yet to be created. It has no fields, and nothing differs."""
 
 
-class InlineList(NamedTuple):
-    """The list of another resource in which a manifest could declare this one."""
-
-    holder: str
-    """The other resource's external name. This one's manifest refers to it."""
-    field: str
-    is_among: Callable[[list[Any]], bool]
-
-
 class Driver(ABC, Generic[ApiT]):
     """Each method is one short step that never waits, and may be repeated after a crash. It raises `ReconcileError`."""
 
     cloud: ClassVar[str]
     resource_type: ClassVar[str]
-    """Names the cloud resource in stored claims, whichever dialect declares it. It can never change."""
+    """Names the cloud resource in the keys of stored locks, whichever dialect declares it. It can never change."""
     regional: ClassVar[bool] = True
     region_field: ClassVar[str] = "region"
     """The field that decides the region of a resource's place."""
     taggable: ClassVar[bool] = True
+    unique_id_field: ClassVar[str] = ""
+    """Of a taggable resource that its user names: the path of the field that tells it from a later one of that name."""
     has_parts: ClassVar[bool] = True
     """Another kind may complete it. Without that, its users are spared the queries that look for such parts."""
     named_by_cloud: ClassVar[bool] = False
     """The cloud picks the external name, so a repeated create would make a duplicate."""
     known_by_fields: ClassVar[bool] = False
     """A manifest may mean an existing resource without its external name. The driver then has a `may_mean`."""
+    shares_entries_with: ClassVar[tuple[str, ...]] = ()
+    """The kinds, its own among them, whose manifests can declare the same `entries`."""
+    consists_of_entries: ClassVar[bool] = False
+    """The resource is nothing but its `entries`, as an attachment is, and a role is not."""
     prefers_own_name: ClassVar[bool] = False
     """Crossplane goes by `metadata.name` whatever the external name, and so does this unless `means_annotated`."""
     takes_token: ClassVar[bool] = False
@@ -151,7 +154,7 @@ class Driver(ABC, Generic[ApiT]):
     """
 
     def casing(self, attribute: str) -> str:
-        """A field's name in the cloud's shape, unless it has a `Cloud` fact."""
+        """A field's name in the cloud's shape, unless it has a `Cloud` marker."""
         return pascal_case(attribute)
 
     def home(self, desired: Values, place: Place) -> Place | None:
@@ -169,7 +172,7 @@ class Driver(ABC, Generic[ApiT]):
         """For `prefers_own_name`: whether the cloud shows that a manifest means its external name after all."""
         return True
 
-    def nickname(self, values: Values) -> str | None:
+    def alias(self, values: Values) -> str | None:
         """A second name by which manifests may mean the resource, given what is declared or what is observed."""
         return None
 
@@ -177,9 +180,9 @@ class Driver(ABC, Generic[ApiT]):
         """Whether a manifest with these values could be for this resource. They lack what waits for a reference."""
         return False
 
-    def inline_list(self, observed: Observation) -> InlineList | None:
-        """A resource that is declared there is left to the list's manifest, instead of being deleted."""
-        return None
+    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        """Those that these fields declare or show. The `unresolved` top-level fields wait for a reference."""
+        return set()
 
     def clash(self, one: Target, other: Target) -> str | None:
         """Why two resources of one account cannot exist side by side, going by their names and `desired` fields."""
@@ -250,6 +253,7 @@ class ManagedKind(Kind):
     at_provider: type[Block]
     """Picks `status.atProvider` from an observation's fields."""
     driver: Driver[Any]
+    controller: str = field(default="managed", kw_only=True)
 
     def as_spelt(self, at_provider: Values) -> Values:
         """`status.atProvider` as this version shows it."""

@@ -1,70 +1,134 @@
-"""The ways in which a pass can stop short. Their messages appear in the status, so they hold no secret."""
+"""Why a reconcile stops short. The class says what happens next; `reason` and `blocked_by` say why, for programs.
+
+The message is for people. It appears in the status, so it holds no secret.
+"""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from enum import StrEnum
+from typing import ClassVar, Literal
 
-from sailplane.engine.store.table import TableError
+from sailplane.manifests.keys import ResourceKey
 
-AT_ONCE = 0.0
+Progress = Literal["settled", "working", "waiting", "paused", "failing", "failed"]
+"""How a reconcile ended. Working polls the cloud, and waiting is woken by another record or a timer. Failing is
+retried with backoff, and failed rests until an edit or a sweep."""
 
-Hold = Literal["adoption", "rename", "rejected-version", "replacement", "in-use"]
-"""What a person can approve, besides a mass removal."""
+
+class Reason(StrEnum):
+    IN_PROGRESS = "in-progress"
+    DEPENDENCY = "dependency"
+    SCHEDULED = "scheduled"
+    PAUSED = "paused"
+    CONFLICT = "conflict"
+    UNUSABLE = "unusable"
+    ERROR = "error"
+    NOT_YET_AUTHORISED = "not-yet-authorised"
+    INTERNAL = "internal"
+    UNREADABLE = "unreadable"
+    """Only in a plan: the caller could not read what the reconciler may well be able to."""
+    PROTECTED = "protected"
+    REJECTED_FILE = "rejected-file"
+    MASS_REMOVAL = "mass-removal"
+    ADOPTION = "adoption"
+    RENAME = "rename"
+    REJECTED_VERSION = "rejected-version"
+    REPLACEMENT = "replacement"
+    IN_USE = "in-use"
+
+
+APPROVED_BY_NAME = frozenset(
+    {Reason.ADOPTION, Reason.RENAME, Reason.REJECTED_VERSION, Reason.REPLACEMENT, Reason.IN_USE}
+)
+"""The holds that only `sailplane approve KIND NAME` releases."""
 
 
 class ReconcileError(Exception):
+    progress: ClassVar[Progress] = "failed"
+    reason = Reason.ERROR
     unknown_outcome = False
     """The call may have taken effect all the same."""
-    hold: Hold | None = None
-    """Set if `sailplane approve` lets the resource go on."""
 
-    def __init__(self, message: str, *, code: str = "") -> None:
+    def __init__(
+        self, message: str, *, code: str = "", reason: Reason | None = None, blocked_by: Iterable[ResourceKey] = ()
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.code = code
         """The cloud's own error code, if it gave one."""
+        self.reason = reason or self.reason
+        self.blocked_by = list(blocked_by)
 
 
 class Waiting(ReconcileError):
-    """Nothing is wrong, but the cloud needs time. The pass is repeated at growing intervals."""
+    """Nothing is wrong, but the cloud needs time. The reconcile is repeated at growing intervals."""
+
+    progress: ClassVar[Progress] = "working"
+    reason = Reason.IN_PROGRESS
 
     def __init__(self, message: str, *, at_least: float = 0) -> None:
         super().__init__(message)
         self.at_least = at_least
 
 
-class WaitingForRecord(Waiting):
-    """Another record must change first. It wakes this one through an edge, so nothing polls."""
-
-
 class NeedsApproval(Waiting):
     """Deleting would end work that is still running. The deletion waits until that is over, or a person approves."""
 
-    hold = "in-use"
+    reason = Reason.IN_USE
 
 
-class WaitingUntil(Waiting):
+class Blocked(ReconcileError):
+    """Another record must change first. It wakes this one through an edge, so nothing polls."""
+
+    progress: ClassVar[Progress] = "waiting"
+    reason = Reason.DEPENDENCY
+
+
+class Held(Blocked):
+    """A deletion or an adoption that waits for a person."""
+
+
+class WaitingUntil(ReconcileError):
     """Nothing can be done before a known time."""
 
-    def __init__(self, message: str, due_at: float) -> None:
-        super().__init__(message)
+    progress = "waiting"
+    reason = Reason.SCHEDULED
+
+    def __init__(self, message: str, due_at: float, *, blocked_by: Iterable[ResourceKey] = ()) -> None:
+        super().__init__(message, blocked_by=blocked_by)
         self.due_at = due_at
 
 
 class Paused(ReconcileError):
     """Nothing is written until the pause ends."""
 
+    progress = "paused"
+    reason = Reason.PAUSED
+
 
 class Unusable(ReconcileError):
     """The resource is as declared, and the cloud calls it failed. It rests until a sweep sees it change."""
 
+    reason = Reason.UNUSABLE
+
 
 class Retryable(ReconcileError):
-    """A fault that may pass. The pass is repeated with backoff."""
+    """An error that may pass. The reconcile is repeated with backoff."""
 
-    def __init__(self, message: str, *, code: str = "", retry_after: float = 0, unknown_outcome: bool = False) -> None:
-        super().__init__(message, code=code)
+    progress = "failing"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str = "",
+        reason: Reason | None = None,
+        blocked_by: Iterable[ResourceKey] = (),
+        retry_after: float = 0,
+        unknown_outcome: bool = False,
+    ) -> None:
+        super().__init__(message, code=code, reason=reason, blocked_by=blocked_by)
         self.retry_after = retry_after
         self.unknown_outcome = unknown_outcome
 
@@ -76,25 +140,35 @@ class Terminal(ReconcileError):
 class MaybePropagating(Terminal):
     """A refusal that a role, key or grant also gets while it is new. It is final only once it has lasted a while."""
 
+    reason = Reason.NOT_YET_AUTHORISED
+
+
+class TableError(Exception):
+    """The table is of no use just now. Nothing can be recorded, so the queue message is left to come again."""
+
+
+class TooLarge(TableError):
+    """The table can never take this write, so the queue message must not come again."""
+
 
 @contextmanager
 def tolerating(*codes: str) -> Iterator[None]:
-    """Passes over the errors that mean that the work is already done, or the thing already gone."""
+    """Ignores the errors that mean that the work is already done, or the thing already gone."""
     try:
         yield
-    except ReconcileError as problem:
-        if problem.code not in codes:
+    except ReconcileError as error:
+        if error.code not in codes:
             raise
 
 
 @contextmanager
 def retrying(*codes: str) -> Iterator[None]:
-    """Has the pass repeated after the errors that, for this call, may pass."""
+    """Makes these errors retryable, for a call on which they are known to pass."""
     try:
         yield
-    except ReconcileError as problem:
-        if problem.code in codes:
-            raise Retryable(problem.message, code=problem.code) from problem
+    except ReconcileError as error:
+        if error.code in codes:
+            raise Retryable(error.message, code=error.code) from error
         raise
 
 

@@ -1,117 +1,92 @@
-"""Recognises a renamed manifest of a kind that the cloud names, such as a VPC.
+"""Recognises a renamed manifest that no external name ties to its resource, such as a VPC's.
 
-No external name ties the new manifest to the old one. So a manifest is taken for a rename of one that the same file or
-synced folder has just withdrawn, if both have the same kind, namespace, ProviderConfig and `forProvider`.
+A new manifest is taken for a rename of one that the same file or synced folder has just withdrawn, if both have the
+same kind, namespace, ProviderConfig and `forProvider`.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-
-from sailplane.engine.api.driver import ManagedKind, Place
-from sailplane.engine.api.errors import Waiting, WaitingForRecord
-from sailplane.engine.references.resolver import Resolution, resolve
+from sailplane.engine.api.driver import Place
+from sailplane.engine.api.errors import Held, Reason
+from sailplane.engine.diff.mapping import declared_values
+from sailplane.engine.ownership.contenders import Contender
+from sailplane.engine.ownership.resources import pause_on
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store import withdrawals
 from sailplane.engine.store.approvals import is_approved
 from sailplane.engine.store.files import Backlog
 from sailplane.engine.store.records import Record
-from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
 
 
-class RenameHeld(WaitingForRecord):
-    hold = "rename"
-
-
-def inherited_name(survey: DependencyTracker, record: Record, place: Place) -> str | None:
-    """The external name of the manifest that `record` renames. None if it is a new resource."""
-    upload, services, kind = record.declaration.upload, survey.services, record.key.kind_key
-    if upload is None or is_approved(record, "rename"):
+def earlier_name(tracker: DependencyTracker, record: Record, place: Place, *, takes_resource: bool) -> Record | None:
+    """The record that this one renames, if that has a pause to pass on, or a resource for one that `takes_resource`."""
+    upload, services, kind = record.declaration.upload, tracker.services, record.key.kind_key
+    if upload is None or is_approved(record, Reason.RENAME):
         return None
     since = min(record.declaration.created_at, upload.at) - withdrawals.WINDOW_SECONDS
-    if not withdrawals.any_withdrawn(services.table, kind, since):
+    if not any(key.kind_key == kind for key in withdrawals.keys_since(services.table, since)):
         return None
     siblings = [
-        _Candidate(survey, other, place)
-        for other in survey.records(kind, record.key.namespace)
+        Contender(services, other, place)
+        for other in tracker.records(kind, record.key.namespace)
         if other.key != record.key and other.declaration.upload and other.declaration.upload.source == upload.source
     ]
-    new = _Candidate(survey, record, place)
-    earlier = [other for other in siblings if other.offers_its_resource(since) and new.is_like(other)]
+    new = Contender(services, record, place)
+    leaving = (old for old in siblings if _is_leaving(old.record, since, with_resource=takes_resource))
+    earlier = [old for old in leaving if _is_like(new, old) and not old.is_elsewhere]
     if not earlier:
         return None
-    if unread := [file for file in Backlog.of(services).being_read if upload.includes(file)]:
-        raise Waiting(f"waiting for {unread[0]} to be read, as this may be a rename of {earlier[0].record.key.label}")
+    Backlog.of(services).require_read(upload)  # A second candidate may be on its way.
 
-    rivals = [other for other in siblings if other.wants_a_resource and other.is_like(earlier[0])]
-    if len(earlier) == 1 and not rivals:
-        return earlier[0].external_name
-    for other in (*earlier, *rivals):
-        survey.link("watches", other.record.key)
-    raise RenameHeld("".join(_explanation(earlier, rivals)))
-
-
-@dataclass
-class _Candidate:
-    survey: DependencyTracker
-    record: Record
-    place: Place
-
-    @property
-    def external_name(self) -> str:
-        return self.record.state.external.name if self.record.state.external else ""
-
-    def offers_its_resource(self, since: float) -> bool:
-        record, state = self.record, self.record.state
-        is_leaving = (record.declaration.withdrawn_at or 0) > since and not record.deleting
-        return is_leaving and state.holding.held and state.external is not None and state.external.place == self.place
-
-    @property
-    def wants_a_resource(self) -> bool:
-        """It is as new as the manifest that asks, and could be the rename just as well."""
-        record = self.record
-        if record.withdrawn or record.state.holding.committed or record.metadata.external_name:
-            return False
-        return not (self._manifest.spec.observes_only or is_approved(record, "rename"))
-
-    def is_like(self, earlier: "_Candidate") -> bool:
-        """Refs count by their values, which a rename of their target keeps. One that waits may have any value."""
-        ours, theirs = self._fields, earlier._fields
-        # This rules out most pairs without a look at their models or their references.
-        if any(isinstance(value, str) and theirs.get(name, value) != value for name, value in ours.items()):
-            return False
-        if self._manifest.provider_config != earlier._manifest.provider_config:
-            return False
-        unknown = dict.fromkeys(wait.field for wait in self._resolution.waits)
-        return ours == theirs or self._resolution.desired | unknown == earlier._resolution.desired | unknown
-
-    @property
-    def _fields(self) -> Values:
-        fields: Values = self.record.declaration.body["spec"]["forProvider"]
-        return fields
-
-    @cached_property
-    def _manifest(self) -> ManagedResource:
-        manifest = self.record.manifest_in(self.survey.services.catalog)
-        assert isinstance(manifest, ManagedResource)
-        return manifest
-
-    @cached_property
-    def _resolution(self) -> Resolution:
-        services = self.survey.services
-        kind = self.record.kind_in(services.catalog)
-        assert isinstance(kind, ManagedKind)
-        # With a survey of its own, whose edges are not stored: they are not the asking record's.
-        return resolve(
-            DependencyTracker(services, self.record.key), kind, self._manifest, self.record.state, self.place
-        )
+    others = [other.record for other in siblings if _is_new(other) and _is_like(other, earlier[0])]
+    if len(earlier) == 1 and not others:
+        return earlier[0].record
+    for other in (*(old.record for old in earlier), *others):
+        tracker.link("watches", other.key)
+    raise Held(_doubt([old.record for old in earlier], others), reason=Reason.RENAME)
 
 
-def _explanation(earlier: list[_Candidate], rivals: list[_Candidate]) -> Iterator[str]:
-    yield "it may be a rename of "
-    yield " or of ".join(f"{other.record.key.label} ({other.external_name})" for other in earlier[:5])
-    if rivals:
-        yield f", and so may {' and '.join(other.record.key.label for other in rivals[:5])}"
-    yield f"; set the annotation {EXTERNAL_NAME} to say which it is, or run `sailplane approve` to create a new one"
+def _is_leaving(record: Record, since: float, *, with_resource: bool) -> bool:
+    is_recent = (record.declaration.withdrawn_at or 0) > since and not record.deleting
+    lifecycle = record.state.lifecycle
+    if lifecycle.committed:
+        return is_recent and with_resource and lifecycle.bound
+    return is_recent and pause_on(record) is not None
+
+
+def _is_new(other: Contender) -> bool:
+    """It has no resource either, and could be the rename just as well."""
+    record = other.record
+    if record.withdrawn or record.state.lifecycle.committed or record.metadata.external_name:
+        return False
+    return not (other.manifest.spec.observes_only or is_approved(record, Reason.RENAME))
+
+
+def _is_like(new: Contender, old: Contender) -> bool:
+    """Refs count by their values, which a rename of their target keeps. One that waits may have any value."""
+    ours, theirs = (contender.record.declaration.body["spec"]["forProvider"] for contender in (new, old))
+    # This rules out most pairs without a look at their models or their references.
+    if any(isinstance(value, str) and theirs.get(name, value) != value for name, value in ours.items()):
+        return False
+    if new.manifest.provider_config != old.manifest.provider_config or _initial(new) != _initial(old):
+        return False
+    # A manifest that was paused from the start may never have resolved its Refs, and now their targets are withdrawn.
+    waits = new.resolution.waits + ([] if old.record.state.lifecycle.bound else old.resolution.waits)
+    unknown = dict.fromkeys(wait.field for wait in waits)
+    return bool(ours == theirs or new.resolution.desired | unknown == old.resolution.desired | unknown)
+
+
+def _initial(contender: Contender) -> Values:
+    """The literal values of its `initProvider`, which may be all that gives a VPC its range."""
+    initial = contender.manifest.spec.initial_parameters
+    return declared_values(contender.kind.parameters, initial.values()) if initial else {}
+
+
+def _doubt(earlier: list[Record], others: list[Record]) -> str:
+    names = (
+        f"{r.key.label} ({r.state.external.name})" if r.state.lock and r.state.external else r.key.label
+        for r in earlier[:5]
+    )
+    also = f", and so may {' and '.join(other.key.label for other in others[:5])}" if others else ""
+    remedy = f"set the annotation {EXTERNAL_NAME} to say which it is, or run `sailplane approve` to create a new one"
+    return f"it may be a rename of {' or of '.join(names)}{also}; {remedy}"

@@ -1,115 +1,205 @@
-"""A secret belongs to the record whose tags it bears. One that is still read changes hands without being deleted.
+"""The lock on a secret. One that changes hands is overwritten in place, so that its readers never miss it.
 
-Its owner *releases* it by a mark in its description, which lapses if the owner declares it again. Another manifest
-takes it in three steps: its tags, its values, and then its description, which lets the old owner go.
+The new writer takes the lock, which remembers the previous one until the new values are written. Until then the
+previous one goes on guarding the secret, and gets it back if the new one is removed.
+
+Where there is no lock, as in a rebuilt table, the secret's tags say whose it is.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 
-from sailplane.engine.api.digests import digest
+from sailplane.engine.api.errors import Retryable, Waiting
+from sailplane.engine.ownership.contenders import contenders_for_secret, names_secret
+from sailplane.engine.ownership.locks import fencing, yielding_holder
 from sailplane.engine.ownership.tags import KEY_CHARACTERS_KEPT, RESOURCE_TAG, STACK_TAG, bears, owner_tags
-from sailplane.engine.runtime.context import Pass
+from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.tracker import DependencyTracker
-from sailplane.engine.store.edges import DEPENDENCIES, users_of
+from sailplane.engine.store.edges import DEPENDENCIES, secret_address
+from sailplane.engine.store.locks import Lock
 from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record, record_key
-from sailplane.engine.store.services import SecretLabel, Services
-from sailplane.engine.store.table import RECORDS, Table
-from sailplane.engine.store.tasks import wake
+from sailplane.engine.store.services import SecretLabel
+from sailplane.engine.store.table import RECORDS, Write
 from sailplane.manifests.keys import ResourceKey
-from sailplane.manifests.managed import ManagedResource
 
 
-def is_ours(run: Pass, label: SecretLabel) -> bool:
-    return bears(label.tags, owner_tags(run.services.settings, run.key))
-
-
-def is_vacant(services: Services, key: ResourceKey, label: SecretLabel) -> bool:
-    """Its owner in this stack has let it go, and stands by that, so any manifest may take it."""
-    if label.tags.get(STACK_TAG) != services.settings.stack_id:
-        return False
-    if not is_released(label):
-        return label.deleted
-    owner = _owner(services, label)
-    if owner is None:
-        return True
-    if Pause.on(owner.item) or Pause.of_stack(services.table):
-        return False
-    return is_released_by(owner, label) or not _may_want(services, owner, key)
-
-
-def is_released(label: SecretLabel | None) -> bool:
-    """It bears a mark, which may have lapsed."""
-    return label is not None and not label.deleted and label.description.startswith('{"released":')
-
-
-def is_released_by(record: Record, label: SecretLabel) -> bool:
-    return label.description == _mark(record)
-
-
-def release(run: Pass, key: ResourceKey, present: SecretLabel | None) -> bool:
-    """False if the secret is gone, or another's."""
-    if present is None or present.deleted or not is_ours(run, present):
-        return False
-    if not is_released_by(run.record, present):
-        run.approach_write()
-        run.prepare_write()
-        run.services.secrets.relabel(key, replace(present, description=_mark(run.record)), present)
-        wake_contenders(run.services.table, key)
-    return True
+def acquire(ctx: ReconcileContext, key: ResourceKey, label: SecretLabel | None) -> Lock:
+    """`label` is what the store shows now. Raises unless the secret is this record's, is free, or is on offer."""
+    lock, names = _lock(ctx, key), ctx.state.secrets.names
+    writes: list[Write] = []
+    if lock.holder != ctx.key:
+        owner = lock.holder if _living(ctx, lock.holder) else _tagged_owner(ctx, key, label)
+        holder = yielding_holder(
+            ctx, owner, lambda record: _lets_go(ctx, record, key), lambda name: f"{key.label} belongs to {name}"
+        )
+        previous = holder.key if holder else None
+        writes = [lock.passing(ctx.key, previous), *([fencing(ctx, holder)] if holder else [])]
+        lock = Lock(lock.address, ctx.key, previous)
+    if writes or names.get(str(key), 0) is not None:
+        names[str(key)] = None
+        ctx.save(*writes, if_unchanged=True)
+    return lock
 
 
 @contextmanager
-def taking(
-    services: Services, key: ResourceKey, label: SecretLabel, present: SecretLabel | None, *, restores: bool = False
+def writing(
+    ctx: ReconcileContext,
+    lock: Lock,
+    key: ResourceKey,
+    label: SecretLabel,
+    present: SecretLabel | None,
+    *,
+    restores: bool,
 ) -> Iterator[None]:
-    """Gives the secret its label, around the write of its values.
+    """Surrounds the write of a secret's values, and gives it its label.
 
     A restored secret shows all its old versions again, so a deleted one is replaced unless the caller `restores` it.
     """
+    store = ctx.services.secrets
     if present and present.deleted and not restores:
-        services.secrets.purge(key)
+        store.purge(key)
         present = None
-    interim = replace(label, description=present.description) if present and is_released(present) else label
-    if interim != present:
-        services.secrets.relabel(key, interim, present)
+    if present is None or present.deleted:
+        store.relabel(key, label, present)
+        present = label
     yield
-    if interim != label:
-        services.secrets.relabel(key, label, interim)
-        wake_contenders(services.table, key)
+    if label != present:
+        store.relabel(key, label, present)
+    if lock.previous:
+        ctx.save(lock.passing(ctx.key), *_waking(ctx, lock.previous))
 
 
-def readers_of(survey: DependencyTracker, key: ResourceKey) -> Iterator[Record]:
-    """While there are any, a change of hands is watched for."""
-    for _, reader in survey.users([str(key)], *DEPENDENCIES):
-        survey.link("watches", key)
-        yield reader
+def first_reader(ctx: ReconcileContext) -> Record | None:
+    """One that still reads a secret of the record's. It is watched."""
+    for key in map(ResourceKey.parse, list(ctx.state.secrets.names)):
+        if _custody(ctx, key) and (reader := ctx.tracking(partial(_needed_by, key, or_wanted=False))):
+            return reader
+    return None
 
 
-def wake_contenders(table: Table, key: ResourceKey) -> None:
-    """Those who wait to take the secret over, or to be relieved of it. One may be a Secret manifest of its name."""
-    for contender in (key, *(user for _, user in users_of(table, str(key), "watches"))):
-        wake(table, record_key(contender))
+def delete_unless_needed(ctx: ReconcileContext, key: ResourceKey) -> Record | None:
+    """For a secret that the record no longer names. Returns the one that it is kept for, which is watched."""
+    lock = _custody(ctx, key)
+    if lock is None:
+        return None
+    if keeper := ctx.tracking(partial(_needed_by, key, or_wanted=True)):
+        return keeper
+    if lock.holder != ctx.key:
+        return _living(ctx, lock.holder)  # It wakes this record when it finishes the handover, or gives up.
+    if is_live_in_stack(ctx, ctx.services.secrets.describe(key)):
+        ctx.require_right_to_write()
+        ctx.confirm()
+        ctx.services.secrets.delete(key)
+    del ctx.state.secrets.names[str(key)]
+    ctx.save(lock.releasing())
+    return None
 
 
-def _owner(services: Services, label: SecretLabel) -> Record | None:
-    """The tag of a long key holds only its beginning."""
-    kind, _, prefix = label.tags.get(RESOURCE_TAG, "")[:KEY_CHARACTERS_KEPT].partition("/")
-    records = map(Record, services.table.query(f"{RECORDS}{kind}", prefix=prefix))
-    return next((r for r in records if bears(label.tags, owner_tags(services.settings, r.key)) and not r.gone), None)
+def abandon(ctx: ReconcileContext) -> None:
+    """Leaves the record's secrets as they are. Their tags keep others from taking them."""
+    for key in map(ResourceKey.parse, list(ctx.state.secrets.names)):
+        lock = _lock(ctx, key)
+        del ctx.state.secrets.names[str(key)]
+        ctx.save(*([lock.releasing()] if lock.holder == ctx.key else []), if_unchanged=True)
 
 
-def _may_want(services: Services, owner: Record, key: ResourceKey) -> bool:
-    """Judged by its manifest, as its next pass may be long in coming."""
-    manifest = owner.manifest_in(services.catalog)
-    if owner.withdrawn or manifest.paused or not isinstance(manifest, ManagedResource):
+def inherit(ctx: ReconcileContext, earlier: Record) -> list[Write]:
+    """The secrets go with the cloud resource through a rename. The writes must be saved with both states."""
+
+    def renamed(key: ResourceKey | None) -> ResourceKey | None:
+        return ctx.key if key == earlier.key else key
+
+    new, old = ctx.state.secrets, earlier.state.secrets
+    locks = [_lock(ctx, ResourceKey.parse(name)) for name in old.names]
+    new.names, new.predecessors = old.names | new.names, sorted({*old.predecessors, *new.predecessors})
+    old.names = {}
+    return [
+        lock.passing(holder, None if renamed(lock.previous) == holder else renamed(lock.previous))
+        for lock in locks
+        if earlier.key in (lock.holder, lock.previous) and (holder := renamed(lock.holder))
+    ]
+
+
+def is_live_in_stack(ctx: ReconcileContext, label: SecretLabel | None) -> bool:
+    return label is not None and not label.deleted and label.tags.get(STACK_TAG) == ctx.services.settings.stack_id
+
+
+def is_tagged_for(ctx: ReconcileContext, label: SecretLabel | None) -> bool:
+    """For this manifest, or an earlier name of it."""
+    keys = (ctx.key, *map(ResourceKey.parse, ctx.state.secrets.predecessors))
+    return label is not None and any(bears(label.tags, owner_tags(ctx.services.settings, key)) for key in keys)
+
+
+def _custody(ctx: ReconcileContext, key: ResourceKey) -> Lock | None:
+    """The lock, while the record answers for a secret that it no longer wants. Otherwise the secret is struck off."""
+    lock = _lock(ctx, key)
+    if lock.holder == ctx.key:
+        previous = _living(ctx, lock.previous)
+        if not (previous and str(key) in previous.state.secrets.names):
+            return lock
+        # It never finished taking the secret over, so that goes back, marked as perhaps holding this record's values.
+        writes = [lock.passing(previous.key, ctx.key), *_waking(ctx, previous.key)]
+    elif _living(ctx, lock.holder):
+        if lock.previous == ctx.key:
+            return lock
+        writes = []
+    elif lock.previous == ctx.key or is_tagged_for(ctx, ctx.services.secrets.describe(key)):
+        ctx.save(lock.passing(ctx.key))
+        return Lock(lock.address, ctx.key)
+    else:
+        writes = []
+    del ctx.state.secrets.names[str(key)]
+    ctx.save(*writes)
+    return None
+
+
+def _needed_by(key: ResourceKey, tracker: DependencyTracker, *, or_wanted: bool) -> Record | None:
+    reader = next((record for _, record in tracker.users([str(key)], *DEPENDENCIES)), None)
+    keeper = reader or (next(contenders_for_secret(tracker, key), None) if or_wanted else None)
+    if keeper:
+        tracker.link("watches", keeper.key)
+    return keeper
+
+
+def _lets_go(ctx: ReconcileContext, holder: Record, key: ResourceKey) -> bool:
+    """Overwriting cannot be undone, so a withdrawn holder lets go only once it is past its grace period and holds."""
+    services = ctx.services
+    if holder.state.successor == str(ctx.key):
         return True
-    published = manifest.spec.published_secret()
-    return key == manifest.spec.written_secret(owner.key.namespace) or bool(published and published[0].name == key.name)
+    is_offered = holder.withdrawn and holder.state.secrets.offered_at == holder.revision
+    if Pause.on(holder.item) or holder.manifest_in(services.catalog).paused:
+        return False
+    if names_secret(services, holder, key) and not is_offered:
+        return False
+    if pause := Pause.of_stack(services.table):
+        # A resume wakes only the records that the pause has stopped, so this one looks again by itself.
+        raise Waiting(f"{key.label} stays with {holder.key.label} while {pause}")
+    return True
 
 
-def _mark(owner: Record) -> str:
-    return json.dumps({"released": digest(str(owner.key), owner.revision)})
+def _tagged_owner(ctx: ReconcileContext, key: ResourceKey, label: SecretLabel | None) -> ResourceKey | None:
+    if label is None or not is_live_in_stack(ctx, label) or is_tagged_for(ctx, label):
+        return None
+    # The tag of a long key holds only its beginning.
+    kind, _, prefix = label.tags.get(RESOURCE_TAG, "")[:KEY_CHARACTERS_KEPT].partition("/")
+    for record in map(Record, ctx.services.table.query(f"{RECORDS}{kind}", prefix=prefix)):
+        if bears(label.tags, owner_tags(ctx.services.settings, record.key)) and not record.gone:
+            return record.key
+    raise Retryable(f"{key.label} belongs to {label.tags.get(RESOURCE_TAG, 'someone else')}, and is left alone")
+
+
+def _lock(ctx: ReconcileContext, key: ResourceKey) -> Lock:
+    return Lock.read(ctx.services.table, secret_address(key))
+
+
+def _living(ctx: ReconcileContext, key: ResourceKey | None) -> Record | None:
+    record = Record.read(ctx.services.table, key) if key else None
+    return record if record and not record.gone else None
+
+
+def _waking(ctx: ReconcileContext, key: ResourceKey) -> list[Write]:
+    """In the same transaction as the change, so that a crash cannot lose the wake."""
+    item = record_key(key)
+    return [Write(item, add={"wakes": 1}, expect={"pk": item.pk})] if _living(ctx, key) else []

@@ -3,62 +3,61 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
-from sailplane.engine.api.driver import Driver, ManagedKind
+from sailplane.engine import manager
+from sailplane.engine.api.declaration import QUEUE
+from sailplane.engine.api.driver import ManagedKind
 from sailplane.engine.api.sync_stamps import SyncStamp
-from sailplane.engine.manager import work_on
-from sailplane.engine.plan.client import Foresight, Stage, Understudy
+from sailplane.engine.plan.client import DryRunClient, Foresight
 from sailplane.engine.plan.scratch import ScratchBucket, ScratchSecrets, ScratchTable
 from sailplane.engine.plan.unknowns import as_caller
+from sailplane.engine.registry import ResourceControllers
 from sailplane.engine.sources.declaring import Declarer
-from sailplane.engine.sources.intake import notice_file, read_file
-from sailplane.engine.store import files as sources
+from sailplane.engine.store import pauses
 from sailplane.engine.store.edges import key_in, targets_of
-from sailplane.engine.store.files import Backlog
+from sailplane.engine.store.files import PARTITION as FILES
+from sailplane.engine.store.files import Backlog, notice_file
 from sailplane.engine.store.pauses import STACK_ITEM
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.services import Connection, Connector, SecretValues, Services
 from sailplane.engine.store.sweeps import kinds_in_use, registering
 from sailplane.engine.store.table import RECORDS, Item, ItemKey
 from sailplane.engine.store.tasks import Task, wake
-from sailplane.manifests.catalog import Catalog, Kind
 from sailplane.manifests.documents import Document
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.manifest import Manifest
-from sailplane.manifests.secret import Secret
 
 _LEAST_PAUSE_SECONDS = 60
-"""Longer than the first waits of a pass, so that all who wait for the cloud share their next read."""
+"""Longer than the first waits of a reconcile, so that all who wait for the cloud share their next read."""
 _MAX_IDLE_PASSES = 30
 """In a row, for one record, while no other makes progress."""
 
 
-class Rehearsal:
+class DryRun:
     def __init__(self, live: Services, foresight: Foresight, files: Mapping[str, bytes | None], prefix: str) -> None:
         """`files` are the changes that a sync to the prefix makes, with None for a removal."""
         stored = ScratchTable.of(live.table)
         self.before = replace(live, table=stored)
         """The stack as it is."""
-        self.stage = Stage(self.before, foresight)
         self.secrets = ScratchSecrets(live.secrets)
-        self._table = stored.fork(_as_rehearsed)
+        self._table = stored.fork(_for_dry_run)
         self._now = live.now()
         self.after = replace(
             live,
-            catalog=_Cast(live.catalog, self.stage),
             table=self._table,
             bucket=ScratchBucket(live.bucket, files, SyncStamp(prefix, self._now)),
             secrets=self.secrets,
             connectors={cloud: partial(_connect, connector) for cloud, connector in live.connectors.items()},
             now=lambda: self._now,
         )
-        """The stack as the rehearsal has left it."""
+        """The stack as the dry run has left it."""
+        self.client = DryRunClient(self.before, self.after, foresight)
         self.touched: dict[ResourceKey, Record] = {}
-        """Every record that had a pass, as it was before its last."""
+        """Every record that had a reconcile, as it was before its last."""
         self.unsettled: set[ResourceKey] = set()
-        self._declared_secrets: list[Document] = []
+        self._with_payload: list[Document] = []
         self.unread = [file for file in Backlog.of(self.after).unread if file not in files]
         """The other files that the stack has yet to read. They are read here too."""
         for file in (*self.unread, *files):
@@ -70,17 +69,16 @@ class Rehearsal:
         for document in documents:
             self._table.update(registering(document.kind.key))
             record = Record.read(self._table, document.key)
-            file = record.declaration.file if record else None
-            Declarer(self.after, document.key, file, record).declare(document)
-            if isinstance(document.manifest, Secret):
-                self._declared_secrets.append(document)
+            self._declare(document, record)
+            if ResourceControllers(self.after).of(document.kind.key).has_payload:
+                self._with_payload.append(document)
 
     def reconcile(self, keys: Iterable[ResourceKey]) -> None:
-        """Gives these a pass, as a sweep would if they had drifted, and follows all that comes of it."""
+        """Gives these a reconcile, as a sweep would if they had drifted, and follows all that comes of it."""
         for kind in kinds_in_use(self._table):
             for spelling in self.after.catalog.spellings(kind):
                 if isinstance(spelling, ManagedKind):
-                    self.stage.expect_references_from(spelling.parameters)
+                    self.client.expect_references_from(spelling.parameters)
         while True:
             for key in keys:
                 wake(self._table, record_key(key))
@@ -91,19 +89,26 @@ class Rehearsal:
 
     def _offer_values_again(self) -> None:
         """A Secret whose name has become free asks for its file to be read again, and these have none."""
-        documents, self._declared_secrets = self._declared_secrets, []
+        documents, self._with_payload = self._with_payload, []
         for document in documents:
             record = Record.read(self._table, document.key)
             if record and record.state.progress == "waiting":
-                Declarer(self.after, document.key, record.declaration.file, record).declare(document)
+                self._declare(document, record)
         self._run()
 
+    def _declare(self, document: Document, record: Record | None) -> None:
+        owner = record.declaration.owner if record else QUEUE
+        Declarer(ResourceControllers(self.after), document.key, owner).declare(document)
+
     def _read_files(self) -> None:
-        while tasks := [task for task in self._table.tasks if task.pk == sources.PARTITION]:
-            self._table.tasks = [task for task in self._table.tasks if task.pk != sources.PARTITION]
+        while tasks := [task for task in self._table.tasks if task.pk == FILES]:
+            self._table.tasks = [task for task in self._table.tasks if task.pk != FILES]
             # A file that is to be tried again later stays unread.
-            for task in (task for task in tasks if not task.due):
-                read_file(self.after, task)
+            self._reconcile([task for task in tasks if not task.due])
+
+    def _reconcile(self, tasks: list[Task]) -> None:
+        for error in manager.reconcile(self.after, tasks, self.client).values():
+            raise error
 
     def _run(self) -> None:
         pending: dict[ItemKey, Task] = {}
@@ -117,8 +122,7 @@ class Rehearsal:
             if (first := min(task.due for task in pending.values())) > self._now:
                 self._now = max(first, self._now + _LEAST_PAUSE_SECONDS)
             batch = [pending.pop(key) for key, task in list(pending.items()) if task.due <= self._now]
-            for error in work_on(self.after, [task for task in batch if self._admit(task, repeats)]).values():
-                raise error
+            self._reconcile([task for task in batch if self._admit(task, repeats)])
 
     def _admit(self, task: Task, repeats: Counter[tuple[ItemKey, int]]) -> bool:
         item = self._table.get(task.key)
@@ -128,7 +132,7 @@ class Rehearsal:
         self.touched[record.key] = record
         if task.due and record.state.progress == "failing":
             return False  # The SDK has retried already.
-        progress = (task.key, len(self.stage.overridden))
+        progress = (task.key, len(self.client.overridden))
         repeats[progress] += 1
         if repeats[progress] > _MAX_IDLE_PASSES:
             self.unsettled.add(record.key)
@@ -137,38 +141,20 @@ class Rehearsal:
     def _awaited_and_busy(self) -> list[ResourceKey]:
         """Records outside the input that the stack is still at work on, and whose outcome decides another's."""
         records = filter(None, (Record.read(self._table, key) for key in self.touched))
-        targets = (target for record in records for target in targets_of(record.state.edges, "watches"))
+        targets = (target for record in records for target in targets_of(record.state.links.edges, "watches"))
         watched = set(filter(None, map(key_in, targets)))
         awaited = (Record.read(self._table, key) for key in watched - self.touched.keys())
         return [r.key for r in awaited if r and (r.schedule.unfinished or r.schedule.due_at is not None)]
 
 
-def _as_rehearsed(item: Item) -> Item:
+def _for_dry_run(item: Item) -> Item:
     """No real lease is waited for, and what is paused is still read, to show what a resume would change."""
     free = {name: value for name, value in item.items() if name not in ("lease_token", "lease_until")}
     if "lease_token" in item:
         free["wakes"] = item.get("wakes", 0) + 1
     if ItemKey.of(item) == STACK_ITEM:
-        free.pop("brake", None)
-    return free | {"brake": "observe"} if free.get("brake") == "pause" else free
-
-
-class _Cast(Catalog):
-    """The same kinds, with an understudy for each driver."""
-
-    def __init__(self, catalog: Catalog, stage: Stage) -> None:
-        self._catalog = catalog
-        self._understudy = cache(lambda driver: cast(Driver[Any], Understudy(driver, stage)))
-        self._named = cache(lambda name: [self._recast(kind) for kind in catalog.named(name)])
-
-    def named(self, name: str) -> list[Kind]:
-        return self._named(name)
-
-    def all(self) -> list[Kind]:
-        return [self._recast(kind) for kind in self._catalog.all()]
-
-    def _recast(self, kind: Kind) -> Kind:
-        return replace(kind, driver=self._understudy(kind.driver)) if isinstance(kind, ManagedKind) else kind
+        free.pop(pauses.MODE, None)
+    return free | {pauses.MODE: "observe"} if free.get(pauses.MODE) == "pause" else free
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,20 @@
-"""Says what became of one record in a rehearsal."""
+"""Says what became of one record in a dry run."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from sailplane.engine.api.errors import ReconcileError
-from sailplane.engine.plan.client import Scene, Script
-from sailplane.engine.plan.dry_run import Rehearsal
+from sailplane.engine.api.errors import Reason, ReconcileError
+from sailplane.engine.managed.external import ExternalResource
+from sailplane.engine.plan.client import Effects, steps_of
+from sailplane.engine.plan.dry_run import DryRun
 from sailplane.engine.plan.model import Action, Entry, Step
 from sailplane.engine.plan.steps import secret_steps, steps_between
-from sailplane.engine.plan.unknowns import UNREADABLE
+from sailplane.engine.store.approvals import last_hold
 from sailplane.engine.store.pauses import Pause, strongest
 from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import SECRET, ResourceKey
-from sailplane.manifests.managed import ManagedResource, layered
+from sailplane.manifests.managed import ManagedResource, ManagedSpec, layered
 from sailplane.manifests.secret import LocalKeyReference, secret_named_by
 from sailplane.manifests.values import format_path
 
@@ -23,19 +24,19 @@ _HARMLESS: tuple[Action, ...] = ("adopt", "take-over", "paused", "observe", "rec
 
 
 @dataclass(frozen=True)
-class Verdict:
-    rehearsal: Rehearsal
+class Outcome:
+    dry_run: DryRun
     key: ResourceKey
     events: Mapping[str, str]
     """The message of each of its events, by reason."""
 
     @cached_property
     def before(self) -> Record | None:
-        return Record.read(self.rehearsal.before.table, self.key)
+        return Record.read(self.dry_run.before.table, self.key)
 
     @cached_property
     def after(self) -> Record | None:
-        return Record.read(self.rehearsal.after.table, self.key)
+        return Record.read(self.dry_run.after.table, self.key)
 
     @property
     def is_removal(self) -> bool:
@@ -43,9 +44,9 @@ class Verdict:
 
     @property
     def record(self) -> Record:
-        """With the edges and the pin that order it."""
+        """The version whose edges and external name give its place in the plan's order."""
         earlier = self.before if self.is_removal else None
-        return earlier or self.after or self.rehearsal.touched[self.key]
+        return earlier or self.after or self.dry_run.touched[self.key]
 
     @property
     def is_news(self) -> bool:
@@ -58,9 +59,9 @@ class Verdict:
             self.key, declaration.body["apiVersion"], file or declaration.file, self.record.state.external, indirect
         )
         entry.reason = _trouble(self.after)
-        if self.key in self.rehearsal.unsettled:
+        if self.key in self.dry_run.unsettled:
             entry.action, entry.reason = "unknown", "it did not come to rest; the stack may be changing it just now"
-        elif entry.reason.startswith((UNREADABLE, "internal error")):
+        elif self.after and self.after.state.reason in (Reason.UNREADABLE, Reason.INTERNAL):
             entry.action = "unknown"
         elif self.after is None or self.after.withdrawn:
             self._judge_removal(entry)
@@ -68,63 +69,71 @@ class Verdict:
             self._judge_declared(entry, self.after)
         entry.differs |= entry.action not in _HARMLESS or any(step.cause != "manifest" for step in entry.steps)
         entry.differs |= bool(entry.reason) and entry.action != "paused"
-        entry.notes += filter(None, [self._script.remark])
+        entry.notes += filter(None, [self._effects.remark])
         return entry
 
     @property
-    def _script(self) -> Script:
-        return self.rehearsal.stage.scripts[self.key]
+    def _effects(self) -> Effects:
+        return self.dry_run.client.effects[self.key]
 
     @property
-    def _scene(self) -> Scene | None:
-        return self.rehearsal.stage.scenes.get(self.key)
+    def _last_read(self) -> ExternalResource | None:
+        return self._effects.last_read
 
     @property
-    def _brake(self) -> Pause | None:
+    def _pause(self) -> Pause | None:
         """Its own, as it is really set."""
-        records = (self.before, self._forerunner, self.after)
+        records = (self.before, self._earlier_name, self.after)
         return strongest(*(Pause.on(record.item) for record in records if record))
 
     @cached_property
-    def _forerunner(self) -> Record | None:
+    def _earlier_name(self) -> Record | None:
         """The record that this one would succeed, as it now stands."""
         state = self.after.state if self.after else None
-        if not (state and state.predecessor and state.claim) or (self.before and self.before.state.claim):
+        if not (state and state.predecessor and state.lock) or (self.before and self.before.state.lock):
             return None
-        return Record.read(self.rehearsal.before.table, ResourceKey.parse(state.predecessor))
+        return Record.read(self.dry_run.before.table, ResourceKey.parse(state.predecessor))
 
     @property
     def _predecessor(self) -> Record | None:
         """The same, if it has a resource to hand over."""
-        record = self._forerunner
-        return record if record and self.after and record.state.claim == self.after.state.claim else None
+        record = self._earlier_name
+        return record if record and self.after and record.state.lock == self.after.state.lock else None
 
     def _judge_removal(self, entry: Entry) -> None:
-        if self.after:
+        if self.after and self._awaits_the_unreadable(self.after):
+            entry.action, entry.notes, entry.reason = "delete", [entry.reason], ""
+        elif self.after:
             entry.action = "held"
-            if self.after.state.progress == "paused" and self._brake:
-                entry.reason = str(self._brake)
-        elif "Orphaned" in self.events and not self.rehearsal.touched[self.key].state.successor:
+            if self.after.state.progress == "paused" and self._pause:
+                entry.reason = str(self._pause)
+        elif "Orphaned" in self.events and not self.dry_run.touched[self.key].state.successor:
             entry.action, entry.notes = "orphan", [self.events["Orphaned"]]
-        elif self._script.deleted or self._deletes(self.key):
+        elif self._effects.deleted or self._deletes(self.key):
             entry.action = "delete"
         else:
             entry.action, entry.notes = "record", ["its record is removed; there is nothing to delete in the cloud"]
         entry.notes += self._deleted_secrets()
 
+    def _awaits_the_unreadable(self, record: Record) -> bool:
+        """Its replacement may only seem broken to this caller. A plan must not promise less than may happen."""
+        blockers = (Record.read(self.dry_run.after.table, key) for key in record.blocked_by)
+        is_unknown = any(other and other.state.reason is Reason.UNREADABLE for other in blockers)
+        return is_unknown and record.state.reason is Reason.REPLACEMENT
+
     def _judge_declared(self, entry: Entry, after: Record) -> None:
-        script = self._script
+        effects = self._effects
         entry.predecessor = self._predecessor.key if self._predecessor else None
-        entry.steps = [*self._new_fields(), *script.steps, *self._secret_steps(after)]
+        entry.steps = [*self._new_fields(), *effects.steps, *self._secret_steps(after)]
         deleted_secrets = list(self._deleted_secrets())
-        entry.differs = script.restored or bool(deleted_secrets)
+        entry.differs = effects.restored or bool(deleted_secrets)
         entry.action = self._deed(entry)
         if after.state.progress == "paused":
             self._judge_pause(entry, after)
         elif entry.reason:
             self._judge_trouble(entry, after)
-        elif self._scene:
-            self._judge_leftovers(entry, self._scene)
+        elif self._last_read:
+            self._judge_leftovers(entry, self._last_read)
 
         if self.before:
             edits = list(steps_between(self.before.declaration.body, after.declaration.body, "", "manifest"))
@@ -137,7 +146,7 @@ class Verdict:
             entry.action = "record"
 
     def _deed(self, entry: Entry) -> Action:
-        if self._script.created is not None or (self.key.kind_key == SECRET and "Created" in self.events):
+        if self._effects.created is not None or (self.key.kind_key == SECRET and "Created" in self.events):
             return "create"
         if self._predecessor:
             return "take-over"
@@ -148,35 +157,34 @@ class Verdict:
         return "update" if entry.steps or entry.differs else "none"
 
     def _judge_pause(self, entry: Entry, after: Record) -> None:
-        entry.action, scene, brake = "paused", self._scene, self._brake
-        if scene is None:
+        entry.action, read, pause = "paused", self._last_read, self._pause
+        if read is None:
             # The cloud was not read, so only the manifests can tell.
             entry.differs = self.before is None or _fields(self.before) != _fields(after) or not after.state.exports
             return
-        entry.reason = str(brake or entry.reason)
-        entry.steps += scene.steps if scene.reading.observed else [_absence(scene)]
+        entry.reason = str(pause or entry.reason)
+        entry.steps += steps_of(read) if read.observed else [_absence(read)]
 
     def _judge_trouble(self, entry: Entry, after: Record) -> None:
-        state, scene = after.state, self._scene
-        if state.hold:
+        state, read = after.state, self._last_read
+        if last_hold(after):
             entry.action = "held"
         elif state.progress == "failed":
             entry.action = "refused"
-            entry.steps += scene.steps if scene and scene.reading.error is None else []
+            entry.steps += steps_of(read) if read and read.error is None else []
         elif entry.action in ("none", "update", "repair") and not entry.steps:
-            entry.action = "conflict" if self._lacks_its_claim(after) else "blocked"
+            entry.action = "conflict" if state.reason is Reason.CONFLICT else "blocked"
 
-    def _lacks_its_claim(self, after: Record) -> bool:
-        """A record claims its resource as soon as it knows the name, unless it only observes."""
-        if after.state.claim or not (after.state.external and after.state.external.name):
-            return False
-        manifest = after.manifest_in(self.rehearsal.after.catalog)
-        return isinstance(manifest, ManagedResource) and not manifest.spec.observes_only
+    @property
+    def _spec(self) -> ManagedSpec:
+        manifest = self.record.manifest_in(self.dry_run.after.catalog)
+        assert isinstance(manifest, ManagedResource)
+        return manifest.spec
 
-    def _judge_leftovers(self, entry: Entry, scene: Scene) -> None:
+    def _judge_leftovers(self, entry: Entry, read: ExternalResource) -> None:
         """The differences that Sailplane sees, and may not mend."""
-        spec = scene.placement.manifest.spec
-        if left := (scene.steps if scene.reading.observed else [_absence(scene)]):
+        spec = self._spec
+        if left := (steps_of(read) if read.observed else [_absence(read)]):
             entry.steps += left
             entry.action = "report" if entry.action == "none" else entry.action
             entry.reason = "its drift is only reported" if spec.allows("Update") else "its policies forbid updates"
@@ -184,49 +192,53 @@ class Verdict:
             entry.action = "observe"
 
     def _new_fields(self) -> Iterator[Step]:
-        if self._script.created is not None and self._scene:
-            fields = layered(self._script.created, self._scene.reading.desired)
+        if self._effects.created is not None and self._last_read:
+            fields = layered(self._effects.created, self._last_read.desired)
             yield from sorted(steps_between(None, fields or None, _FIELDS, "edit"), key=lambda step: step.path)
 
     def _secret_steps(self, after: Record) -> Iterator[Step]:
-        secrets = self.rehearsal.secrets
-        for key in (self.key, *map(ResourceKey.parse, after.state.holding.published)):
+        secrets = self.dry_run.secrets
+        for key in dict.fromkeys((self.key, *map(ResourceKey.parse, after.state.secrets.names))):
             if written := secrets.written.get(key):
                 stored, path = secrets.stored(key), "stringData" if key == self.key else key.label
                 steps = list(secret_steps(stored.values if stored else {}, written.values, path))
                 yield from steps or ([] if stored or key == self.key else [Step(path, None, "written", "secret")])
 
     def _deletes(self, secret: ResourceKey) -> bool:
-        return secret in self.rehearsal.secrets.written and self.rehearsal.secrets.written[secret] is None
+        return secret in self.dry_run.secrets.written and self.dry_run.secrets.written[secret] is None
 
     def _deleted_secrets(self) -> Iterator[str]:
-        published = map(ResourceKey.parse, self.before.state.holding.published if self.before else ())
-        return (f"its connection secret, {key.label}, is deleted" for key in published if self._deletes(key))
+        published = map(ResourceKey.parse, self.before.state.secrets.names if self.before else ())
+        return (
+            f"its connection secret, {key.label}, is deleted"
+            for key in published
+            if key != self.key and self._deletes(key)
+        )
 
     def _notes(self, entry: Entry, after: Record) -> Iterator[str]:
         if self.before and self.before.withdrawn:
             yield "it is declared again, which cancels its removal"
         elif self.before and self.before.declaration.file != after.declaration.file:
             yield f"it moves from {self.before.declaration.file or 'the queue'} to {after.declaration.file}"
-        if self._script.restored:
+        if self._effects.restored:
             yield "what was changed in preparation for its deletion is put back"
-        if entry.action == "create" and self._scene:
+        if entry.action == "create" and self._last_read:
             if self.before and self.before.state.exports:
                 yield "it is gone from the cloud, and is created again"
-            yield from self._missing_secrets(self._scene)
-        elif self._script.marked and entry.action == "none":
+            yield from self._missing_secrets()
+        elif self._effects.marked and entry.action == "none":
             entry.action = "record"
             yield "its owner tags are put back"
 
-    def _missing_secrets(self, scene: Scene) -> Iterator[str]:
-        for path, block in scene.placement.manifest.spec.parameters.blocks():
+    def _missing_secrets(self) -> Iterator[str]:
+        for path, block in self._spec.parameters.blocks():
             if not isinstance(block, LocalKeyReference):
                 continue
             where = f"{_FIELDS}.{format_path(path)}: {secret_named_by(block.values(), self.key.namespace).label}"
             try:
-                secret = self.rehearsal.secrets.read(secret_named_by(block.values(), self.key.namespace))
-            except ReconcileError as problem:
-                yield f"{where}: {problem.message}"
+                secret = self.dry_run.secrets.read(secret_named_by(block.values(), self.key.namespace))
+            except ReconcileError as error:
+                yield f"{where}: {error.message}"
             else:
                 if block.key not in (secret or ()):
                     yield f"{where} has no key {block.key} yet, and the create waits for it"
@@ -244,5 +256,5 @@ def _fields(record: Record) -> object:
     return record.declaration.body.get("spec", {}).get("forProvider")
 
 
-def _absence(scene: Scene) -> Step:
-    return Step("resource", "absent", "present", "drift" if scene.is_drift else "edit")
+def _absence(read: ExternalResource) -> Step:
+    return Step("resource", "absent", "present", "drift" if read.has_matched else "edit")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
 from sailplane.engine.api.changes import Change
-from sailplane.engine.store.records import ExternalRef
+from sailplane.engine.api.state import ExternalRef
 from sailplane.manifests.keys import ResourceKey
 
 Action = Literal[

@@ -18,7 +18,7 @@ def in_dependency_order(services: Services, records: Sequence[Record]) -> list[R
     uses: dict[ResourceKey, set[ResourceKey]] = {record.key: set() for record in records}
     parts: defaultdict[ResourceKey, set[ResourceKey]] = defaultdict(set)
     for record in records:
-        for edge in map(Edge.parse, record.state.edges):
+        for edge in map(Edge.parse, record.state.links.edges):
             if edge.relation in DEPENDENCIES and (target := named.get(edge.target)):
                 uses[record.key].add(target)
                 if edge.relation == "completes":

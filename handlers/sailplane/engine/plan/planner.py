@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.plan.client import Foresight
-from sailplane.engine.plan.dry_run import Rehearsal
-from sailplane.engine.plan.entries import Verdict
+from sailplane.engine.plan.dry_run import DryRun
+from sailplane.engine.plan.entries import Outcome
 from sailplane.engine.plan.model import Entry, Plan
 from sailplane.engine.plan.ordering import in_dependency_order
 from sailplane.engine.plan.unknowns import Placeholders, has_placeholder
@@ -24,11 +24,11 @@ from sailplane.manifests.keys import ResourceKey
 
 def plan_manifests(live: Services, foresight: Foresight, documents: Sequence[Document]) -> Plan:
     """Each manifest takes the place of its resource's present one. Nothing is withdrawn."""
-    rehearsal = Rehearsal(live, foresight, {}, "")
-    rehearsal.declare(documents)
-    plan = _finish(rehearsal, {document.key: document.file for document in documents})
+    dry_run = DryRun(live, foresight, {}, "")
+    dry_run.declare(documents)
+    plan = _finish(dry_run, {document.key: document.file for document in documents})
     for entry in plan.entries:
-        record = Record.read(rehearsal.before.table, entry.key)
+        record = Record.read(dry_run.before.table, entry.key)
         owner = record.declaration.file if record and not record.withdrawn else None
         if owner and entry.steps and entry.file and PurePath(owner).name != PurePath(entry.file).name:
             entry.notes.append(f"the bucket's {owner} declares it, so only a change to that file has this effect")
@@ -44,12 +44,12 @@ def plan_files(
     prefix: str = "",
 ) -> Plan:
     """`declared` has every file of the upload by its key, and `changes` those that differ, with None for a removal."""
-    rehearsal = Rehearsal(live, foresight, changes, prefix)
-    for source in Source.all(rehearsal.after.table):
+    dry_run = DryRun(live, foresight, changes, prefix)
+    for source in Source.all(dry_run.after.table):
         if source.errors and source.file in declared:
             raise Terminal(f"the stack would reject {source.file}: {source.errors[0]}")
     asked = {document.key: file for file, documents in declared.items() for document in documents}
-    table, owners = rehearsal.after.table, {}
+    table, owners = dry_run.after.table, {}
     for record in (record for kind in kinds_in_use(table) for record in Record.of_kind(table, kind)):
         file = record.declaration.file
         if file and record.withdrawn and (file in declared or is_pruned(file)):
@@ -57,7 +57,7 @@ def plan_files(
         elif file and asked.get(record.key, file) != file:
             owners[record.key] = file
 
-    plan = _finish(rehearsal, asked)
+    plan = _finish(dry_run, asked)
     for index, entry in enumerate(plan.entries):
         if owner := owners.get(entry.key):
             reason = f"it is declared in {owner}; the one in {entry.file} waits until that lets go"
@@ -67,35 +67,35 @@ def plan_files(
     return plan
 
 
-def _finish(rehearsal: Rehearsal, asked: Mapping[ResourceKey, str]) -> Plan:
+def _finish(dry_run: DryRun, asked: Mapping[ResourceKey, str]) -> Plan:
     """`asked` is the input: each resource, with the file to show for it."""
-    rehearsal.reconcile(asked)
+    dry_run.reconcile(asked)
     events: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for event in read_events(rehearsal.after.table):
+    for event in read_events(dry_run.after.table):
         events[event["subject"]][event["data"]["reason"]] = event["data"]["message"]
-    verdicts = {key: Verdict(rehearsal, key, events[str(key)]) for key in rehearsal.touched}
-    entries = {key: verdict.entry(asked.get(key), indirect=key not in asked) for key, verdict in verdicts.items()}
+    outcomes = {key: Outcome(dry_run, key, events[str(key)]) for key in dry_run.touched}
+    entries = {key: outcome.entry(asked.get(key), indirect=key not in asked) for key, outcome in outcomes.items()}
     renamed = {entry.predecessor for entry in entries.values()}
 
-    def ordered(among: Iterable[Verdict]) -> list[Entry]:
-        return [entries[key] for key in in_dependency_order(rehearsal.after, [verdict.record for verdict in among])]
+    def ordered(among: Iterable[Outcome]) -> list[Entry]:
+        return [entries[key] for key in in_dependency_order(dry_run.after, [outcome.record for outcome in among])]
 
     def is_shown(entry: Entry) -> bool:
         if entry.indirect:
-            return entry.action == "unknown" or (entry.differs and verdicts[entry.key].is_news)
+            return entry.action == "unknown" or (entry.differs and outcomes[entry.key].is_news)
         return entry.key not in renamed or entry.action != "record"
 
-    staying = ordered(verdict for verdict in verdicts.values() if not verdict.is_removal)
-    leaving = ordered(verdict for verdict in verdicts.values() if verdict.is_removal)
+    staying = ordered(outcome for outcome in outcomes.values() if not outcome.is_removal)
+    leaving = ordered(outcome for outcome in outcomes.values() if outcome.is_removal)
     shown = filter(is_shown, [*staying, *reversed(leaving)])
-    return Plan([_spelt_out(entry, rehearsal.stage.placeholders) for entry in shown], list(_notices(rehearsal)))
+    return Plan([_spelt_out(entry, dry_run.client.placeholders) for entry in shown], list(_notices(dry_run)))
 
 
-def _notices(rehearsal: Rehearsal) -> Iterator[str]:
-    if brake := Pause.of_stack(rehearsal.before.table):
-        yield f"{brake}, so this is what happens once it is resumed"
-    for file in rehearsal.unread:
-        source = Source.read(rehearsal.after.table, file)
+def _notices(dry_run: DryRun) -> Iterator[str]:
+    if pause := Pause.of_stack(dry_run.before.table):
+        yield f"{pause}, so this is what happens once it is resumed"
+    for file in dry_run.unread:
+        source = Source.read(dry_run.after.table, file)
         is_unreadable = source and source.errors and source.version is None
         treatment = "cannot read it, and takes it as rejected" if is_unreadable else "takes it as read"
         yield f"the stack has yet to read the latest {file}; this plan {treatment}"

@@ -4,11 +4,18 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import TypeVar
 
-from sailplane.engine.api.errors import ReconcileError, Terminal
+from sailplane.engine.api.errors import Reason, ReconcileError, Terminal
 from sailplane.engine.api.sync_stamps import SyncStamp, is_marker
 from sailplane.engine.plan.unknowns import unreadable
 from sailplane.engine.store import events
-from sailplane.engine.store.services import Bucket, SecretLabel, SecretStore, StoredFile, StoredSecret, Undecryptable
+from sailplane.engine.store.services import (
+    Bucket,
+    PastVersion,
+    SecretLabel,
+    SecretStore,
+    StoredFile,
+    StoredSecret,
+)
 from sailplane.engine.store.table import Item, ItemKey, Stale, Table, Write
 from sailplane.engine.store.tasks import Task, messages_for
 from sailplane.manifests.keys import ResourceKey
@@ -79,28 +86,21 @@ class ScratchBucket:
         kept = {key: version for key, version in self._listed.items() if key not in self._changes}
         return kept | {key: _NEW_VERSION for key, content in self._changes.items() if content is not None}
 
-    def read(self, key: str, limit: int) -> StoredFile | None:
-        if key in self._changes:
+    def read(self, key: str, limit: int, version_id: str = "") -> StoredFile | None:
+        if key in self._changes and not version_id:
             content = self._changes[key]
             return None if content is None else StoredFile(_NEW_VERSION, content[:limit], self._stamp)
         stored = _asking(lambda: self._bucket.read(key, limit))
         # A file that changes meanwhile must not look unread for ever.
         return stored and stored._replace(version=self._listed.get(key, stored.version))
 
-    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
-        """Of the real versions only the latest, so that a plan needs no access to the older ones."""
-        if key in self._changes and (changed := self.read(key, limit)):
-            yield changed
-        if stored := _asking(lambda: self._latest(key, limit)):
-            is_pruned = self._changes.get(key, b"") is None
-            yield stored._replace(stamp=self._stamp._replace(prunes=True)) if is_pruned else stored
+    def history(self, key: str) -> list[PastVersion]:
+        """Only the bucket's latest version, so that a plan needs no access to the older ones."""
+        return [PastVersion("latest", self._listed[key], self._stamp.began_at)] if key in self._listed else []
 
-    def _latest(self, key: str, limit: int) -> StoredFile | None:
-        try:
-            return self._bucket.read(key, limit)
-        except Undecryptable:
-            # Whoever plans may lack the right to decrypt. The content matters only if the stack has not read it yet.
-            return StoredFile(self._listed.get(key, ""), b"")
+    def stamp_of(self, key: str, version_id: str = "") -> SyncStamp | None:
+        """It is asked only about a removed file."""
+        return self._stamp._replace(prunes=True) if key in self._changes else None
 
     @cached_property
     def _listed(self) -> dict[str, str]:
@@ -135,7 +135,7 @@ class ScratchSecrets:
         self._labels[key] = label
 
     def write(self, key: ResourceKey, values: Entries, *, declared: bool = False) -> None:
-        self.stored(key)  # A plan names the keys that change, so a refusal to show them must fail this pass.
+        self.stored(key)  # A plan names the keys that change, so a refusal to show them must fail this reconcile.
         self.written[key] = StoredSecret(dict(values), _NEW_VERSION)
         if declared:
             self._declared[key] = dict(values)
@@ -151,5 +151,5 @@ def _asking(read: Callable[[], T]) -> T:
     """Intake would come back later after a fault that may pass, and a plan cannot."""
     try:
         return read()
-    except ReconcileError as problem:
-        raise Terminal(unreadable(problem).message) from None
+    except ReconcileError as error:
+        raise Terminal(unreadable(error).message, reason=Reason.UNREADABLE) from None

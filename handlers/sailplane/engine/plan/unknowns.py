@@ -6,21 +6,22 @@ from contextlib import contextmanager
 from typing import Any
 
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal
+from sailplane.engine.api.errors import Reason, ReconcileError, Retryable, Terminal
 from sailplane.manifests.keys import ResourceKey
 
-UNREADABLE = "cannot read it: "
-"""Starts the message of a pass that stopped because of the caller, where the reconciler might have gone on."""
 KNOWN_LATER = "known after apply"
 
 _PLACEHOLDER = re.compile(r"unknown[0-9a-f]{24}")
 
 
 def unreadable(error: Exception) -> ReconcileError:
+    """Marks an error as the caller's: the reconciler, with its own credentials, might have gone on."""
     if not isinstance(error, ReconcileError):
-        return Terminal(f"{UNREADABLE}internal error ({type(error).__name__})")  # Its text could hold a secret.
-    message = UNREADABLE + error.message.removeprefix(UNREADABLE)
-    return (Terminal if isinstance(error, Terminal) else Retryable)(message, code=error.code)
+        error = Terminal(f"internal error ({type(error).__name__})")  # Its text could hold a secret.
+    if error.reason is Reason.UNREADABLE:
+        return error
+    kind = Terminal if isinstance(error, Terminal) else Retryable
+    return kind(f"cannot read it: {error.message}", code=error.code, reason=Reason.UNREADABLE)
 
 
 @contextmanager

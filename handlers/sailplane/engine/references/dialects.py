@@ -17,23 +17,23 @@ def dialects_of(catalog: Catalog, kind: KindKey) -> list[KindKey]:
     return [other for other in namesakes if other.group.partition(".")[0] == service]
 
 
-def not_declared(survey: DependencyTracker, key: ResourceKey) -> str:
+def not_declared(tracker: DependencyTracker, key: ResourceKey) -> str:
     """Says so, unless a user can see a resource of that very name, in another API group."""
-    near_miss = in_another_group(survey, key.kind_key, key.namespace, lambda record: record.key.name == key.name)
+    near_miss = in_another_group(tracker, key.kind_key, key.namespace, lambda record: record.key.name == key.name)
     return f"{key.label} is not declared{near_miss}"
 
 
 def in_another_group(
-    survey: DependencyTracker, kind: KindKey, namespace: str, is_meant: Callable[[Record], bool]
+    tracker: DependencyTracker, kind: KindKey, namespace: str, is_meant: Callable[[Record], bool]
 ) -> str:
     """The end of a message about a reference that found nothing. Empty if no other group has what it means."""
-    services = survey.services
+    services = tracker.services
     in_use = set(kinds_in_use(services.table))
     for other in dialects_of(services.catalog, kind):
         if other != kind and other in in_use:
             # It may be stored a moment after the manifest that refers to it.
             scope = namespace if services.catalog.spellings(other)[0].model.namespaced else ""
-            survey.link("watches", selection(other, scope, None))
+            tracker.link("watches", selection(other, scope, None))
             if found := next(filter(is_meant, Record.of_kind(services.table, other, namespace=scope or None)), None):
                 return (
                     f" in the API group {kind.group}; {found.key.label} is in {other.group}, "

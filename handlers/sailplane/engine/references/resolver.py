@@ -1,16 +1,19 @@
 """Turns a manifest's Refs and Selectors into values, or says what they wait for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sailplane.engine.api.digests import digest
 from sailplane.engine.api.driver import ManagedKind, Place
+from sailplane.engine.api.errors import Blocked
+from sailplane.engine.api.state import State
 from sailplane.engine.diff.mapping import declared_values
 from sailplane.engine.references.dialects import in_another_group, not_declared
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.edges import Relation, address, driver_of, name_anywhere, selection
-from sailplane.engine.store.records import Record, State
+from sailplane.engine.store.pauses import Pause
+from sailplane.engine.store.records import Record
 from sailplane.manifests.blocks import Shape
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource, Parameters, layered
@@ -50,13 +53,11 @@ class Resolution:
     def blocks_creation(self) -> bool:
         return any(not wait.after_creation for wait in self.waits)
 
-    @property
-    def message(self) -> str:
-        return explained(self.waits)
-
-
-def explained(waits: Iterable[Wait]) -> str:
-    return "; ".join(dict.fromkeys(wait.message for wait in waits))
+    def blocked(self, waits: Sequence[Wait] = ()) -> Blocked:
+        """The error that names these waits, or else all."""
+        waits = waits or self.waits
+        message = "; ".join(dict.fromkeys(wait.message for wait in waits))
+        return Blocked(message, blocked_by=filter(None, (wait.target for wait in waits)))
 
 
 def awaited(waits: Iterable[Wait]) -> list[str]:
@@ -65,21 +66,21 @@ def awaited(waits: Iterable[Wait]) -> list[str]:
 
 
 def resolve(
-    survey: DependencyTracker, kind: ManagedKind, manifest: ManagedResource, state: State, place: Place | None
+    tracker: DependencyTracker, kind: ManagedKind, manifest: ManagedResource, state: State, place: Place | None
 ) -> Resolution:
-    """Without a place or a pin, a literal value stands for its namesakes everywhere."""
+    """Until the resource's place is known, a literal value stands for its namesakes in every account and region."""
     result = Resolution()
-    declared = _Resolver(survey, kind, manifest, state, place, "forProvider", result)
+    declared = _Resolver(tracker, kind, manifest, state, place, "forProvider", result)
     result.desired = declared_values(kind.parameters, declared.filled_in(manifest.spec.parameters))
     if initial := manifest.spec.initial_parameters:
-        resolver = _Resolver(survey, kind, manifest, state, place, "initProvider", result)
+        resolver = _Resolver(tracker, kind, manifest, state, place, "initProvider", result)
         result.initial = declared_values(kind.parameters, resolver.filled_in(initial))
     return result
 
 
 @dataclass
 class _Resolver:
-    survey: DependencyTracker
+    tracker: DependencyTracker
     kind: ManagedKind
     manifest: ManagedResource
     state: State
@@ -90,7 +91,7 @@ class _Resolver:
     @property
     def is_spent(self) -> bool:
         """Once the resource exists, the references in `initProvider` only order its deletion."""
-        return self.section == "initProvider" and bool(self.state.exports) and not self.state.holding.completing
+        return self.section == "initProvider" and bool(self.state.exports) and not self.state.lifecycle.initializing
 
     def filled_in(self, parameters: Parameters) -> Values:
         values = parameters.values()
@@ -101,9 +102,9 @@ class _Resolver:
         return values
 
     def value_of(self, site: ReferenceSite) -> Any:
-        targets = [(site.target_of(ref, self.survey.own.namespace), ref.optional) for ref in site.references]
+        targets = [(site.target_of(ref, self.tracker.own.namespace), ref.optional) for ref in site.references]
         for key, _ in targets:
-            self.survey.link(_relation(site), key)
+            self.tracker.link(_relation(site), key)
         if site.deciding_selector:
             return self.selected(site, site.deciding_selector)
         if site.references_decide:
@@ -115,17 +116,17 @@ class _Resolver:
         return site.explicit
 
     def selected(self, site: ReferenceSite, selector: Selector) -> Any:
-        namespace = selector.target_namespace(self.survey.own.namespace)
+        namespace = selector.target_namespace(self.tracker.own.namespace)
         # Without the indices, so that a choice survives the reordering of a list.
         slot = digest([step for step in site.path if isinstance(step, str)], selector.values())
-        chosen, homes = self.state.choices.get(slot), self.homes(site)
-        earlier = self.survey.record(ResourceKey.parse(chosen)) if chosen and not selector.always else None
+        chosen, homes = self.state.links.choices.get(slot), self.homes(site)
+        earlier = self.tracker.record(ResourceKey.parse(chosen)) if chosen and not selector.always else None
         if earlier and self.matches(site, selector, earlier, homes) and _rank(earlier, homes) == 0:
             matches = [earlier]
         else:
             label = min(selector.match_labels.items(), default=None)
-            self.survey.link("watches", selection(site.target_kind, namespace, label))
-            candidates = self.survey.records(site.target_kind, namespace)
+            self.tracker.link("watches", selection(site.target_kind, namespace, label))
+            candidates = self.tracker.records(site.target_kind, namespace)
             matches = [candidate for candidate in candidates if self.matches(site, selector, candidate, homes)]
         if site.field.shape is not Shape.LIST:
             matches.sort(key=lambda m: (_rank(m, homes), str(m.key) != chosen, m.withdrawn, not m.state.ready))
@@ -134,12 +135,15 @@ class _Resolver:
             labels = ", ".join(f"{name}={value}" for name, value in selector.match_labels.items())
             cause = f"no {site.target_kind.kind} matches the selector {labels}".rstrip()
             near_miss = in_another_group(
-                self.survey, site.target_kind, namespace, lambda r: selector.matches(r.metadata, self.manifest.metadata)
+                self.tracker,
+                site.target_kind,
+                namespace,
+                lambda r: selector.matches(r.metadata, self.manifest.metadata),
             )
             self.wait(site, None, cause + near_miss)
 
         for match in matches:
-            self.survey.link(_relation(site), match.key)
+            self.tracker.link(_relation(site), match.key)
         value = _shaped(site, [self.export(site, match.key) for match in matches])
         if isinstance(value, str):
             self.result.choices[slot] = str(matches[0].key)
@@ -154,12 +158,12 @@ class _Resolver:
         driver, metadata, state = self.kind.driver, self.manifest.metadata, self.state
         if site.path != (driver.region_field,) or self.place is None:
             return []
-        if state.external and state.holding.committed:
+        if state.external and state.lifecycle.committed:
             return [state.external.region]
         name = name_anywhere(driver, metadata.external_name or metadata.name)
-        namesakes = sorted((other for _, other in self.survey.users([name], "wants")), key=lambda r: not r.withdrawn)
-        pins = (other.state.external for other in namesakes if other.state.claim)
-        return [external.region for external in pins if external and external.account == self.place.account]
+        namesakes = sorted((other for _, other in self.tracker.users([name], "wants")), key=lambda r: not r.withdrawn)
+        places = (other.state.external for other in namesakes if other.state.lock)
+        return [external.region for external in places if external and external.account == self.place.account]
 
     def matches(self, site: ReferenceSite, selector: Selector, candidate: Record, homes: list[str]) -> bool:
         # A withdrawal may be half of a rename, so a target in use is let go only once its deletion starts.
@@ -168,19 +172,19 @@ class _Resolver:
         return not leaving and selector.matches(candidate.metadata, self.manifest.metadata)
 
     def remembered(self, site: ReferenceSite, key: ResourceKey) -> str | None:
-        return self.state.resolved.get(f"{key}#{site.refers.export}")
+        return self.state.links.resolved.get(f"{key}#{site.refers.export}")
 
     def export(self, site: ReferenceSite, key: ResourceKey, *, optional: bool = False) -> str | None:
-        target, remembered = self.survey.record(key), self.remembered(site, key)
+        target, remembered = self.tracker.record(key), self.remembered(site, key)
         if target is None or (target.withdrawn and not remembered):
             if not optional:
-                self.wait(site, key, f"{key.label} is being removed" if target else not_declared(self.survey, key))
+                self.wait(site, key, f"{key.label} is being removed" if target else not_declared(self.tracker, key))
             return None
 
         offered = target.state.exports.get(site.refers.export)
         value = offered
         if (not offered or offered != remembered) and (obstacle := self.obstacle(site, target, offered)):
-            self.survey.link("watches", obstacle.key)
+            self.tracker.link("watches", obstacle.key)
             self.wait_for(site, obstacle, has_value=bool(remembered))
             value = remembered
         if value:
@@ -193,13 +197,13 @@ class _Resolver:
             return None if offered else target
         if not (offered and target.state.ready):
             return target
-        return self.missing_part(site, self.survey.aliases(target))
+        return self.missing_part(site, self.tracker.aliases(target))
 
     def missing_part(self, site: ReferenceSite, aliases: Iterable[str]) -> Record | None:
-        driver = driver_of(self.survey.services.catalog, site.target_kind)
+        driver = driver_of(self.tracker.services.catalog, site.target_kind)
         if site.refers.completes or (driver and not driver.has_parts):
             return None
-        parts = (part for _, part in self.survey.users(aliases, "completes", "promises"))
+        parts = (part for _, part in self.tracker.users(aliases, "completes", "promises"))
         return next((part for part in parts if self.is_coming(part, self.place)), None)
 
     def is_coming(self, record: Record, place: Place | None) -> bool:
@@ -208,45 +212,45 @@ class _Resolver:
             external and place and (external.account != place.account or external.region not in ("", place.region))
         )
         # After the stack's pause, records resume in any order.
-        paused = record.state.progress == "paused" and (record.state.brake is None or "brake" in record.item)
+        paused = record.state.progress == "paused" and (record.state.pause is None or Pause.on(record.item))
         return not (record.withdrawn or record.state.ready or paused or elsewhere)
 
     def follow_literal(self, site: ReferenceSite, literal: str) -> None:
         """A literal that names a declared resource orders deletion, and creation too, as a Ref would."""
-        driver = driver_of(self.survey.services.catalog, site.target_kind)
+        driver = driver_of(self.tracker.services.catalog, site.target_kind)
         if driver is None:
             return
         if self.place is None:
             external = self.state.external
             target_name = address(driver, literal, external.place) if external else name_anywhere(driver, literal)
-            self.survey.link(_relation(site), target_name)
+            self.tracker.link(_relation(site), target_name)
             return
         located = address(driver, literal, self.place)
-        self.survey.link(_relation(site), located)
-        if self.state.holding.held or self.state.exports or site.refers.after_creation:
+        self.tracker.link(_relation(site), located)
+        if self.state.lifecycle.bound or self.state.exports or site.refers.after_creation:
             return
         name = name_anywhere(driver, literal)
-        for _, target in self.survey.users([name], "wants"):
-            if target.deleting and target.state.claim == located:
+        for _, target in self.tracker.users([name], "wants"):
+            if target.deleting and target.state.lock == located:
                 # Its delete may be on its way, past the last look at its users.
-                self.survey.link("watches", target.key)
+                self.tracker.link("watches", target.key)
                 self.wait(site, target.key, f"{target.key.label} is being removed")
                 continue
             is_coming = self.is_coming(target, driver.locate(literal, self.place)[0])
             if obstacle := target if is_coming else self.missing_part(site, [str(target.key), located, name]):
-                self.survey.link("watches", obstacle.key)
+                self.tracker.link("watches", obstacle.key)
                 self.wait_for(site, obstacle)
 
     def cycle_through(self, first: Record) -> str | None:
-        own = self.survey.own
+        own = self.tracker.own
         paths, visited = [[own, first.key]], set()
         while paths:
             path = paths.pop()
             if path[-1] == own:
                 return f"reference cycle: {' -> '.join(key.label for key in path)}"
-            if path[-1] not in visited and (record := self.survey.record(path[-1])):
+            if path[-1] not in visited and (record := self.tracker.record(path[-1])):
                 visited.add(path[-1])
-                paths += [[*path, ResourceKey.parse(key)] for key in record.state.waiting_for]
+                paths += [[*path, ResourceKey.parse(key)] for key in record.state.links.waiting_for]
         return None
 
     def wait(self, site: ReferenceSite, target: ResourceKey | None, cause: str, *, has_value: bool = False) -> None:

@@ -1,5 +1,6 @@
 """Reads the secret values that manifests refer to, on behalf of their drivers."""
 
+from collections.abc import Callable
 from functools import cache
 
 from sailplane.engine.api.driver import SecretValue
@@ -12,15 +13,17 @@ from sailplane.manifests.values import Values
 
 
 class SecretReader:
-    """Asks the store once for each secret, so it serves one pass or one page of a sweep."""
+    """Asks the store once for each secret, so it serves one reconcile or one page of a sweep."""
 
-    def __init__(self, store: SecretStore) -> None:
+    def __init__(self, store: SecretStore, on_missing: Callable[[ResourceKey], None] = lambda key: None) -> None:
+        self._on_missing = on_missing
         self._current = cache(store.current)
 
     def value(self, own_namespace: str, reference: Values) -> SecretValue | None:
         secret = secret_named_by(reference, own_namespace)
         stored = self._current(secret)
         if stored is None or (text := text_in(stored.values, secret, reference["key"])) is None:
+            self._on_missing(secret)
             return None
         return SecretValue(text, stored.version)
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from sailplane.engine.api.driver import Driver, ManagedKind, Place
 from sailplane.engine.diff.mapping import to_cloud
 from sailplane.engine.store.attribution import OutsideCall, noting
-from sailplane.engine.store.edges import DEPENDENCIES, address, claim_key, name_anywhere, users_of
+from sailplane.engine.store.edges import DEPENDENCIES, address, name_anywhere, users_of
+from sailplane.engine.store.locks import Lock
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.services import Services
 from sailplane.engine.store.table import Stale, Table, Write
@@ -35,24 +36,23 @@ class Touched(NamedTuple):
         return address(self.driver, self.name, self.place)
 
 
-def wake_suspects(services: Services, touched: Iterable[Touched], call: OutsideCall) -> list[ResourceKey]:
+def wake_touched(services: Services, touched: Iterable[Touched], call: OutsideCall) -> list[ResourceKey]:
     """Returns those that it woke."""
-    suspects: set[ResourceKey] = set()
+    keys: set[ResourceKey] = set()
     for resource in touched:
-        suspects.update(_parts(services, resource, resource.part) if resource.part else _owners(services, resource))
-    return [key for key in sorted(suspects, key=str) if _wake(services.table, key, call)]
+        keys.update(_parts(services, resource, resource.part) if resource.part else _owners(services, resource))
+    return [key for key in sorted(keys, key=str) if _wake(services.table, key, call)]
 
 
 def _owners(services: Services, resource: Touched) -> Iterator[ResourceKey]:
-    if claim := services.table.get(claim_key(resource.address)):
-        yield ResourceKey.parse(claim["holder"])
+    if holder := Lock.read(services.table, resource.address).holder:
+        yield holder
         return
-    # Neither a nickname nor a resource that is only observed has a claim.
+    # There is no lock for an alias, or for a resource that is only observed.
     for _, key in users_of(services.table, name_anywhere(resource.driver, resource.name), "wants"):
         if (record := Record.read(services.table, key)) and (external := record.state.external):
-            names = filter(None, (external.name, record.state.exports.get("nickname")))
-            if any(address(resource.driver, name, external.place) == resource.address for name in names):
-                yield key
+            addresses = {address(resource.driver, name, external.place) for name in record.state.names}
+            yield from [key] if resource.address in addresses else ()
 
 
 def _parts(services: Services, whole: Touched, part: Part) -> Iterator[ResourceKey]:
@@ -63,7 +63,7 @@ def _parts(services: Services, whole: Touched, part: Part) -> Iterator[ResourceK
             if not (isinstance(kind, ManagedKind) and kind.driver.resource_type == part.resource_type):
                 continue
             if record := Record.read(services.table, key):
-                declared = record.state.desired or record.state.holding.last_applied
+                declared = record.state.last_desired
                 if to_cloud(kind.parameters, declared, kind.driver.casing).get(part.field) == whole.name:
                     yield key
 

@@ -1,21 +1,21 @@
-"""What holds for the whole stack. A batch of passes reads it once."""
+"""What holds for the whole stack. A batch of reconciles reads it once."""
 
 from functools import cached_property
 
+from sailplane.engine.api.declaration import Declaration
 from sailplane.engine.api.errors import Waiting
 from sailplane.engine.store.files import Backlog
 from sailplane.engine.store.pauses import STACK_ITEM, Pause
-from sailplane.engine.store.records import Declaration
 from sailplane.engine.store.services import Services
 from sailplane.engine.store.table import Item, Write
 
 
-class Circumstances:
+class StackState:
     def __init__(self, services: Services) -> None:
         self._services = services
 
     @property
-    def brake(self) -> Pause | None:
+    def pause(self) -> Pause | None:
         return Pause.on(self._item)
 
     def require_full_view(self, own_file: str | None) -> None:
@@ -30,11 +30,7 @@ class Circumstances:
     def require_withdrawals_stored(self, declaration: Declaration) -> None:
         """The manifest that a new one renames may be in another file of its sync. Its own file withdraws first."""
         if (upload := declaration.upload) and upload.is_sync:
-            backlog = self._backlog
-            backlog.require_finished(upload)
-            for file in backlog.being_read:
-                if upload.includes(file) and file != declaration.file and file not in backlog.never_read:
-                    raise Waiting(f"waiting for {file} to be read")
+            self._backlog.require_read(upload, besides={declaration.file, *self._backlog.never_read})
 
     @cached_property
     def _backlog(self) -> Backlog:

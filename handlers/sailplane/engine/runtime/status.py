@@ -1,156 +1,141 @@
-"""Turns the way in which a pass ended into conditions, events and the time of the next pass."""
+"""Turns the way in which a record's reconcile ended into its conditions, its events and the time of the next."""
 
-import logging
+from typing import NamedTuple
 
-from sailplane.engine.api.driver import CONSISTENCY_SECONDS
 from sailplane.engine.api.errors import (
-    AT_ONCE,
+    Blocked,
+    Held,
     MaybePropagating,
     NeedsApproval,
     Paused,
+    Reason,
     ReconcileError,
     Retryable,
     Terminal,
     Unusable,
     Waiting,
-    WaitingForRecord,
     WaitingUntil,
 )
-from sailplane.engine.ownership.adoption import AdoptionHeld
-from sailplane.engine.ownership.locks import Claimed
-from sailplane.engine.ownership.renames import RenameHeld
-from sailplane.engine.removal.blockers import Held
-from sailplane.engine.runtime.context import Pass
+from sailplane.engine.api.lifecycle import Gone
+from sailplane.engine.runtime.announcing import announce, note_changes
+from sailplane.engine.runtime.context import ReconcileContext
+from sailplane.engine.runtime.controller import Result
 from sailplane.engine.store.edges import declared_edges
-from sailplane.engine.store.records import Progress
-
-logger = logging.getLogger(__name__)
 
 _QUIET_FAILURES = 2
-"""A fault that passes within this many retries gets no event."""
+"""An error that passes within this many retries gets no event."""
 _LONGEST_BACKOFF_SECONDS = 300
 _PROPAGATION_RETRIES = 6
 """With backoff, they span one to two minutes."""
 
 
-def conclude(run: Pass, problem: ReconcileError | None) -> None:
-    state = run.state
-    if state.gone and run.record.withdrawn:
-        _remove_record(run)
-        return
-    propagating = isinstance(problem, MaybePropagating) and not _has_lasted(run, problem)
-    if problem and propagating:
-        problem = Retryable(problem.message, code=problem.code)
-    progress = _progress(problem)
-    state.tries = state.tries + 1 if (progress, run.record.revision) == (state.progress, state.revision) else 1
-    state.progress, state.revision = progress, run.record.revision
-    if progress in ("settled", "failed", "waiting"):
-        run.clear_calls()  # Otherwise the read that shows their effect is still to come.
-    # Its message names the work that is left, and each job that ends would otherwise be another warning.
-    still_in_use = isinstance(problem, NeedsApproval) and state.hold == problem.hold
-    state.hold = problem.hold if problem else None
-    state.brake = run.brake.mode if run.brake else None
-    logger.info("%s is %s%s", run.key, progress, f": {problem.message}" if problem else "")
-    _judge(run, problem)
-    if not (propagating or still_in_use):
-        _report(run, problem)
-    run.drop_edges(dependencies=False)
-    run.announce()
-    run.finish(_due_at(run, problem))
+class Requeue(NamedTuple):
+    """What a controller returns after a transition that outdates its read of the cloud. It starts again at once."""
+
+    message: str
 
 
-def _has_lasted(run: Pass, refusal: ReconcileError) -> bool:
-    state = run.state
-    if state.revision != run.record.revision:
+def conclude(ctx: ReconcileContext, outcome: ReconcileError | Requeue | None) -> Result:
+    if isinstance(ctx.state.lifecycle.phase, Gone) and ctx.record.withdrawn:
+        return _removal(ctx)
+    error = Waiting(outcome.message) if isinstance(outcome, Requeue) else outcome
+    if isinstance(error, MaybePropagating) and not _has_lasted(ctx, error):
+        error = Retryable(error.message, code=error.code, reason=error.reason)
+    _note_outcome(ctx, error)
+    _set_conditions(ctx, error, says_more=isinstance(outcome, Requeue | WaitingUntil))
+    _report(ctx, error)
+    ctx.drop_edges(dependencies=False)
+    _announce(ctx)
+    times = [ctx.services.now() if isinstance(outcome, Requeue) else _retry_at(ctx, error), ctx.recheck_at]
+    return ctx.result(error, min(filter(None, times), default=None))
+
+
+def _has_lasted(ctx: ReconcileContext, error: ReconcileError) -> bool:
+    """A new role is refused first for its trust, and then for its policies. Each refusal gets another try."""
+    state = ctx.state
+    if (state.revision, state.code) != (ctx.record.revision, error.code):
         return False
     if state.progress == "failed":
-        return state.conditions["Synced"].message == refusal.message
+        return state.reason is Reason.NOT_YET_AUTHORISED
     return state.progress == "failing" and state.tries >= _PROPAGATION_RETRIES
 
 
-def _progress(problem: ReconcileError | None) -> Progress:
-    match problem:
-        case None:
-            return "settled"
-        case Paused():
-            return "paused"
-        case WaitingUntil() if problem.due_at == AT_ONCE:
-            return "working"
-        case WaitingForRecord() | WaitingUntil():
-            return "waiting"
-        case Waiting():
-            return "working"
-        case Retryable():
-            return "failing"
-        case _:
-            return "failed"
+def _note_outcome(ctx: ReconcileContext, error: ReconcileError | None) -> None:
+    state, progress = ctx.state, error.progress if error else "settled"
+    state.tries = state.tries + 1 if (progress, ctx.record.revision) == (state.progress, state.revision) else 1
+    state.revision, state.progress, state.reason = ctx.record.revision, progress, error.reason if error else None
+    state.code = error.code if error else ""
+    state.blocked_by = sorted(set(map(str, error.blocked_by + ctx.missing_secrets))) if error else []
+    state.pause = ctx.pause.mode if ctx.pause else None
+    if progress in ("settled", "failed", "waiting"):
+        ctx.clear_calls()  # Otherwise the read that shows their effect is still to come.
 
 
-def _judge(run: Pass, problem: ReconcileError | None) -> None:
-    message = problem.message if problem else ""
-    unresolved = isinstance(problem, WaitingForRecord) and not run.record.withdrawn
-    if isinstance(problem, Paused):
-        run.judge("Synced", False, "ReconcilePaused", message)
-    elif unresolved or isinstance(problem, Retryable | Terminal):
-        run.judge("Synced", False, "ReconcileError", message)
+def _set_conditions(ctx: ReconcileContext, error: ReconcileError | None, *, says_more: bool) -> None:
+    """With `says_more`, the error's message replaces what the controller has said about UpToDate."""
+    message, paused = error.message if error else "", isinstance(error, Paused)
+    if paused:
+        ctx.set_condition("Synced", False, "ReconcilePaused", message)
+    elif isinstance(error, Retryable | Terminal) or (isinstance(error, Blocked) and not ctx.record.withdrawn):
+        ctx.set_condition("Synced", False, "ReconcileError", message)
     else:
-        run.judge("Synced", True, "ReconcileSuccess")
+        ctx.set_condition("Synced", True, "ReconcileSuccess")
 
-    if run.record.deleting:
-        run.judge("Ready", False, "Deleting", message)
-    elif "Ready" not in run.judged and not run.state.exports:
-        run.judge_ready("Unavailable" if isinstance(problem, Paused) else "Creating", message)
+    if ctx.record.deleting:
+        ctx.set_condition("Ready", False, "Deleting", message)
+    elif "Ready" not in ctx.conditions_set and not ctx.state.exports:
+        ctx.set_ready("Unavailable" if paused else "Creating", message)
 
-    if run.record.withdrawn:
-        run.judge("UpToDate", False, "Withdrawn", message)
-    elif "UpToDate" not in run.judged or isinstance(problem, WaitingUntil):
-        run.judge("UpToDate", False, "Paused" if isinstance(problem, Paused) else "Pending", message)
+    if ctx.record.withdrawn:
+        ctx.set_condition("UpToDate", False, "Withdrawn", message)
+    elif says_more or "UpToDate" not in ctx.conditions_set:
+        ctx.set_condition("UpToDate", False, "Paused" if paused else "Pending", message)
 
 
-def _report(run: Pass, problem: ReconcileError | None) -> None:
-    match problem:
+def _report(ctx: ReconcileContext, error: ReconcileError | None) -> None:
+    match error:
         case None:
-            run.state.reported = ""
-        case Held() | NeedsApproval():
-            run.report("DeletionHeld", problem.message)
-        case Paused() if run.record.withdrawn:
-            remedy = "resume it" if run.brake else "first declare it again unpaused"
-            run.report("DeletionHeld", f"{problem.message}; to delete it, {remedy}")
-        case AdoptionHeld() | RenameHeld():
-            run.report("AdoptionHeld", problem.message)
-        case Claimed():
-            run.report("Conflict", problem.message)
+            ctx.state.reported = ""
+        case NeedsApproval():
+            ctx.report("DeletionHeld", error.message, about=error.reason)  # The message changes as the work ends.
+        case Held():
+            ctx.report("DeletionHeld" if ctx.record.withdrawn else "AdoptionHeld", error.message)
+        case Paused() if ctx.record.withdrawn:
+            remedy = "resume it" if ctx.pause else "first declare it again unpaused"
+            ctx.report("DeletionHeld", f"{error.message}; to delete it, {remedy}")
+        case Blocked(reason=Reason.CONFLICT):
+            ctx.report("Conflict", error.message)
         case Terminal() | Unusable():
-            run.report("Failed", problem.message)
-        case Retryable() if run.state.tries > _QUIET_FAILURES:
-            run.report("Failed", problem.message)
+            ctx.report("Failed", error.message)
+        case Retryable() if ctx.state.tries > _QUIET_FAILURES and error.reason is not Reason.NOT_YET_AUTHORISED:
+            ctx.report("Failed", error.message)
 
 
-def _due_at(run: Pass, problem: ReconcileError | None) -> float | None:
-    now, repeats = run.services.now(), min(run.state.tries - 1, 60)
-    match problem:
-        case None if run.state.doubtful and set(run.state.edges) - set(map(str, run.needed)):
-            return (
-                run.state.holding.written_at + CONSISTENCY_SECONDS
-            )  # A deletion may be waiting for those edges to go.
+def _retry_at(ctx: ReconcileContext, error: ReconcileError | None) -> float | None:
+    now, repeats = ctx.services.now(), min(ctx.state.tries - 1, 60)
+    match error:
         case WaitingUntil():
-            return max(problem.due_at, now)
-        case WaitingForRecord():
-            return None
+            return max(error.due_at, now)
         case Waiting():
             longest = 30 if repeats < 30 else _LONGEST_BACKOFF_SECONDS
-            return now + max(min(1.5**repeats, longest), problem.at_least)
+            return now + max(min(1.5**repeats, longest), error.at_least)
         case Retryable():
-            backoff = min(2.0 ** (repeats + 1), _LONGEST_BACKOFF_SECONDS) * run.services.random.uniform(0.5, 1)
-            return now + max(backoff, problem.retry_after)
+            backoff = min(2.0 ** (repeats + 1), _LONGEST_BACKOFF_SECONDS) * ctx.services.random.uniform(0.5, 1)
+            return now + max(backoff, error.retry_after)
         case _:
             return None
 
 
-def _remove_record(run: Pass) -> None:
-    run.needed.clear()
-    run.drop_edges(dependencies=True)
-    run.announce()
-    edges = declared_edges(run.services.catalog, run.kind, run.manifest)
-    removal = run.lease.deleting(revision=run.record.revision)
-    run.services.table.transact(removal, *(edge.removing(run.key) for edge in edges))
+def _announce(ctx: ReconcileContext) -> None:
+    note_changes(ctx.declaration, ctx.state)
+    if ctx.state.announcement.pending:
+        ctx.save()
+        announce(ctx.services, ctx.record, ctx.state)
+
+
+def _removal(ctx: ReconcileContext) -> Result:
+    ctx.needed_edges.clear()
+    ctx.drop_edges(dependencies=True)
+    _announce(ctx)
+    edges = declared_edges(ctx.services.catalog, ctx.kind, ctx.manifest)
+    return Result(writes=[edge.removing(ctx.key) for edge in edges], remove_if={"revision": ctx.record.revision})

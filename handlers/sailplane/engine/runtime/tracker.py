@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from sailplane.engine.store.edges import Edge, Relation, address, claim_key, driver_of, name_anywhere, users_of
+from sailplane.engine.store.edges import Edge, Relation, address, driver_of, is_address, key_in, name_anywhere, users_of
+from sailplane.engine.store.locks import Lock
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services
 from sailplane.manifests.keys import KindKey, ResourceKey
@@ -12,7 +13,7 @@ _EDGES_PER_PAGE = 25
 
 
 class DependencyTracker:
-    """It never writes. A pass stores the edges and then surveys again, so that it can miss no change."""
+    """It never writes. `ReconcileContext.tracking` stores the edges, and then repeats the reads."""
 
     def __init__(self, services: Services, own: ResourceKey) -> None:
         self.services = services
@@ -42,17 +43,16 @@ class DependencyTracker:
                 if key != self.own and (record := self.record(key)):
                     yield relation, record
 
-    def claimant(self, cloud_address: str) -> ResourceKey | None:
-        item = self.services.table.get(claim_key(cloud_address))
-        return ResourceKey.parse(item["holder"]) if item else None
+    def record_at(self, target: str) -> Record | None:
+        """The record that an edge's target means: by its key, or by holding the lock on that address."""
+        key = Lock.read(self.services.table, target).holder if is_address(target) else key_in(target)
+        return self.record(key) if key else None
 
     def aliases(self, record: Record) -> list[str]:
         """Every target by which an edge can mean this record's resource."""
         external, driver = record.state.external, driver_of(self.services.catalog, record.key.kind_key)
         if not (driver and external and external.name):
             return [str(record.key)]
-        names = filter(None, (external.name, record.state.exports.get("nickname")))
-        targets = (
-            target for name in names for target in (address(driver, name, external.place), name_anywhere(driver, name))
-        )
+        names = record.state.names
+        targets = [address(driver, name, external.place) for name in names] + [name_anywhere(driver, n) for n in names]
         return [str(record.key), *targets]

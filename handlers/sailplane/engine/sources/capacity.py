@@ -6,13 +6,18 @@ from collections.abc import Iterator
 from sailplane.engine.store.edges import declared_edges
 from sailplane.engine.store.table import MAX_DECLARATION_BYTES, MAX_WRITES
 from sailplane.manifests.catalog import Catalog
-from sailplane.manifests.documents import Document, Remark
+from sailplane.manifests.documents import Document, Loaded, Remark
 
 _MAX_BODY_BYTES = MAX_DECLARATION_BYTES - 16 * 1024  # The rest is for the files that wait to take over.
 _MAX_DECLARED_EDGES = (MAX_WRITES - 10) // 2  # One transaction may remove them all, and add as many others.
 
 
-def storage_errors(catalog: Catalog, document: Document) -> Iterator[Remark]:
+def errors_in(catalog: Catalog, loaded: Loaded) -> list[Remark]:
+    """All that the stack rejects a file or a message for."""
+    return loaded.errors or [error for document in loaded.documents for error in _storage_errors(catalog, document)]
+
+
+def _storage_errors(catalog: Catalog, document: Document) -> Iterator[Remark]:
     """Why the table could not hold a valid manifest."""
     size = len(json.dumps(document.body, ensure_ascii=False, separators=(",", ":")).encode())
     if size > _MAX_BODY_BYTES:

@@ -1,99 +1,76 @@
-"""Who may declare a resource, and the writes that make a declaration or withdraw it."""
-
-from dataclasses import dataclass
+"""The writes that make a resource's declaration, or withdraw it."""
 
 from pydantic import ValidationError
 
-from sailplane.engine.api.errors import Terminal
+from sailplane.engine.api.declaration import Declaration, Owner, Upload
+from sailplane.engine.api.errors import Terminal, TooLarge
 from sailplane.engine.api.times import timestamp
-from sailplane.engine.secrets.controller import has_new_values, is_paused, store_values
+from sailplane.engine.registry import ResourceControllers
 from sailplane.engine.store import withdrawals
 from sailplane.engine.store.edges import Edge, declared_edges
-from sailplane.engine.store.events import Reason, Severity, Subject, event
+from sailplane.engine.store.events import EventReason, Severity, Subject, event
 from sailplane.engine.store.files import source_key
-from sailplane.engine.store.records import Declaration, Record, Upload, record_key
-from sailplane.engine.store.services import Services
-from sailplane.engine.store.table import MAX_DECLARATION_BYTES, TooLarge, Write
+from sailplane.engine.store.records import Record, record_key
+from sailplane.engine.store.table import MAX_DECLARATION_BYTES, Write
 from sailplane.engine.store.tasks import waking
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.documents import Document
 from sailplane.manifests.keys import ResourceKey
-from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
-from sailplane.manifests.secret import Secret
 from sailplane.manifests.values import Values
 
-_RIVALS_WOKEN = 20  # Each wakes the next ones if it turns out to have let go too.
+_FILES_WOKEN = 20  # Each wakes the next ones if it turns out to have let go too.
 
 
-@dataclass(frozen=True)
 class Declarer:
-    """Changes one record for one file, or for the queue. Each method raises `Stale` if another wrote it first."""
+    """Changes one record for one owner. Each method raises `Stale` if the record has changed since it was read."""
 
-    services: Services
-    key: ResourceKey
-    file: str | None
-    record: Record | None
-    upload: Upload | None = None
-
-    @classmethod
-    def of(cls, services: Services, key: ResourceKey, file: str | None, upload: Upload | None = None) -> "Declarer":
-        return cls(services, key, file, Record.read(services.table, key), upload)
-
-    @property
-    def other_owner(self) -> str | None:
-        if self.record is None:
-            return None
-        declaration = self.record.declaration
-        if self.record.withdrawn:
-            # A file that waits to take over still declares it, so the queue cannot slip in between the two.
-            return next(iter(declaration.rivals), None) if self.file is None else None
-        return None if declaration.file == self.file else declaration.file
+    def __init__(
+        self, resources: ResourceControllers, key: ResourceKey, owner: Owner, upload: Upload | None = None
+    ) -> None:
+        self.services, self.key, self.file, self.upload = resources.services, key, owner.file, upload
+        self.controller = resources.of(key.kind_key)
+        self.record = Record.read(self.services.table, key)
+        self.other_owner = self.record.owner_besides(owner) if self.record else None
 
     def declare(self, document: Document, *alongside: Write) -> bool:
         """Stores the document with the other writes. False if it said nothing new."""
-        manifest, earlier = document.manifest, self.record.declaration if self.record else None
-        new_values = isinstance(manifest, Secret) and has_new_values(self.services, manifest)
-        edges, earlier_edges = declared_edges(self.services.catalog, document.kind, manifest), self._stored_edges()
-        declaration = self._next_declaration(document, new_values, relinked=edges != earlier_edges)
-        writes = list(alongside)
-        if declaration != earlier:
+        record, controller = self.record, self.controller
+        earlier, new_payload = record.declaration if record else None, controller.has_new_payload(document.manifest)
+        edges = declared_edges(self.services.catalog, document.kind, document.manifest)
+        earlier_edges = self._stored_edges()
+        declaration = self._next_declaration(document, new_payload, relinked=edges != earlier_edges)
+        changed, writes = declaration != earlier, list(alongside)
+        if changed:
             self._require_room(declaration)
-            # A Secret's pass would only get in the way of storing its values, which wakes it afterwards.
-            wakes = not isinstance(manifest, Secret) or is_paused(manifest, self.record)
-            writes += [self._writing(declaration, wakes=wakes)]
+            # A reconcile would only get in the way of storing a payload, which wakes the record afterwards.
+            writes += [self._writing(declaration, wakes=not controller.has_payload)]
             writes += [edge.adding(self.key) for edge in edges - earlier_edges]
             writes += [edge.removing(self.key) for edge in earlier_edges - edges]
             if earlier and earlier.withdrawn_at is not None:
                 writes.append(withdrawals.discounting(self.key, earlier.withdrawn_at))
-            if earlier is None or earlier.generation != declaration.generation:
-                writes.append(self._event(document.body, "Accepted", f"accepted generation {declaration.generation}"))
-            elif earlier.file != self.file:
-                writes.append(self._event(document.body, "Accepted", f"taken over from {earlier.file or 'the queue'}"))
-            elif earlier.withdrawn_at is not None:
-                writes.append(self._event(document.body, "Accepted", "declared again"))
+            if news := _news(earlier, declaration):
+                writes.append(self._event(document.body, "Accepted", news))
         elif writes:
-            writes.append(self._writing(declaration, wakes=False, revises=False))
+            writes.append(self._writing(None, wakes=False))
         if writes:
             self.services.table.transact(*writes)
-        if isinstance(manifest, Secret):
-            revision = (self.record.revision if self.record else 0) + (declaration != earlier)
-            current = declaration == earlier and self.record is not None and self.record.current
-            store_values(self.services, manifest, revision, changed=new_values or not current)
-        return declaration != earlier
+        if controller.has_payload:
+            is_at_rest = not changed and record is not None and record.current
+            revision = (record.revision if record else 0) + changed
+            controller.store_payload(document.manifest, revision, changed=new_payload or not is_at_rest)
+        return changed
 
     def contest(self, api_version: str, *alongside: Write) -> None:
         """Reports that another file owns the resource. A file queues up to take it over."""
         assert self.record is not None
-        declaration = self.record.declaration
-        queued = self.file in declaration.rivals
-        if self.file and not queued:
-            declaration = declaration.model_copy(update={"rivals": [*declaration.rivals, self.file]})
+        declaration, is_known = None, self.file in self.record.declaration.waiting_files
+        if self.file and not is_known:
+            declaration = self.record.declaration.model_copy()
+            declaration.waiting_files = [*declaration.waiting_files, self.file]
             self._require_room(declaration)
-        writes = [
-            self._writing(declaration, wakes=not queued and bool(self.file), revises=not queued and bool(self.file))
-        ]
-        if not queued:
+        writes = [self._writing(declaration, wakes=declaration is not None)]
+        if not is_known:
             loser = f"the one in {self.file} waits until it lets go" if self.file else "the queue cannot change it"
             message = f"{self.key.label} is declared in {self.other_owner}; {loser}"
             writes.append(self._event({"apiVersion": api_version}, "Conflict", message))
@@ -102,49 +79,61 @@ class Declarer:
     def withdraw(self, *alongside: Write, spares: bool = False, may_be_wanted: bool = False) -> bool:
         """A file lets go of the resource or of its place in line; the queue deletes. False if nothing was withdrawn."""
         if self.record is None:
-            self.services.table.transact(
-                Write(record_key(self.key), expect={"revision": None}, delete=True), *alongside
-            )
+            still_absent = Write(record_key(self.key), expect={"revision": None}, delete=True)
+            self.services.table.transact(still_absent, *alongside)
             return False
-        earlier = self.record.declaration
-        declaration = earlier.model_copy(update={"rivals": [rival for rival in earlier.rivals if rival != self.file]})
-        withdraws = not self.record.withdrawn and earlier.file == self.file
-        if withdraws:
-            declaration.withdrawn_at, declaration.edition = self.services.now(), earlier.edition + 1
-            declaration.upload, declaration.may_be_wanted = self.upload, may_be_wanted
+        earlier, now = self.record.declaration, self.services.now()
+        declaration = earlier.model_copy(update={"waiting_files": self._others_waiting()})
+        withdraws, writes = not self.record.withdrawn and earlier.file == self.file, list(alongside)
         if self.file is None:
             declaration.deleted_explicitly, declaration.spared = True, spares
-        heirs = declaration.rivals[:_RIVALS_WOKEN] if declaration.withdrawn_at is not None else []
-        changed = declaration != earlier
-        writes = [self._writing(declaration, wakes=changed, revises=changed), *(waking(source_key(f)) for f in heirs)]
-        if withdraws and self.file and declaration.withdrawn_at is not None:
-            writes.append(withdrawals.counting(self.key, declaration.withdrawn_at))
         if withdraws:
+            declaration.withdrawn_at, declaration.edition = now, earlier.edition + 1
+            declaration.upload, declaration.may_be_wanted = self.upload, may_be_wanted or earlier.may_be_wanted
             writes.append(self._event(earlier.body, "Accepted", self._warning(declaration), severity="warning"))
-        self.services.table.transact(*writes, *alongside)
+            writes += [withdrawals.counting(self.key, now)] if self.file else []
+        if declaration.withdrawn_at is not None:
+            writes += [waking(source_key(file)) for file in declaration.waiting_files[:_FILES_WOKEN]]
+        changed = declaration != earlier
+        self.services.table.transact(self._writing(declaration if changed else None, wakes=changed), *writes)
         return withdraws or declaration.deleted_explicitly != earlier.deleted_explicitly
 
-    def _next_declaration(self, document: Document, new_values: bool, *, relinked: bool) -> Declaration:
-        services = self.services
+    def note_doubt(self) -> None:
+        """Holds the resource's deletion, now or later, unless its manifest is stored again before that."""
+        assert self.record is not None
+        declaration = self.record.declaration.model_copy(update={"may_be_wanted": True})
+        self.services.table.update(self._writing(declaration, wakes=True))
+
+    def _next_declaration(self, document: Document, new_payload: bool, *, relinked: bool) -> Declaration:
         if self.record is None:
-            uid, now = services.new_id(), services.now()
+            uid, now = self.services.new_id(), self.services.now()
             return Declaration(body=document.body, uid=uid, created_at=now, file=self.file, upload=self.upload)
         earlier, metadata = self.record.declaration, document.manifest.metadata
-        edited = new_values or document.body != earlier.body
-        selected_by = (self.record.metadata.labels, self.record.metadata.controller)
-        relabelled = selected_by != (metadata.labels, metadata.controller)
-        # A config's users depend on all that it says. A managed resource's only on what its pass exports.
-        is_config = not isinstance(document.manifest, ManagedResource | Secret)
+        edited = new_payload or document.body != earlier.body
+        stored = self.record.metadata
+        relabelled = (stored.labels, stored.controller) != (metadata.labels, metadata.controller)
+        concerns_users = (
+            relabelled or relinked or self.record.withdrawn or (edited and self.controller.users_read_manifest)
+        )
         return Declaration(
             body=document.body,
             uid=earlier.uid,
             created_at=earlier.created_at,
             generation=earlier.generation + edited,
-            edition=earlier.edition + (relabelled or relinked or self.record.withdrawn or (edited and is_config)),
+            edition=earlier.edition + concerns_users,
             file=self.file,
-            rivals=[rival for rival in earlier.rivals if rival != self.file],
-            upload=self.upload if edited or self.record.withdrawn else earlier.upload,
+            waiting_files=self._others_waiting(),
+            upload=self._upload_after(earlier) if edited or self.record.withdrawn else earlier.upload,
         )
+
+    def _upload_after(self, earlier: Declaration) -> Upload | None:
+        """A synced file that someone mends by hand still belongs with the rest of its folder."""
+        if self.upload and not self.upload.is_sync and earlier.upload and earlier.file == self.file:
+            return Upload(source=earlier.upload.source, at=self.upload.at)
+        return self.upload
+
+    def _others_waiting(self) -> list[str]:
+        return [file for file in self.record.declaration.waiting_files if file != self.file] if self.record else []
 
     def _warning(self, withdrawn: Declaration) -> str:
         assert self.record is not None
@@ -156,10 +145,10 @@ class Declarer:
             f"again, it is {withdrawals.fate(self.record, stored and stored[1])} at {timestamp(due_at or 0)}"
         )
 
-    def _writing(self, declaration: Declaration, *, wakes: bool, revises: bool = True) -> Write:
-        """Without `revises`, it only checks that the record is still as it was read."""
+    def _writing(self, declaration: Declaration | None, *, wakes: bool) -> Write:
+        """Without a declaration, it only checks that the record is still as it was read."""
         revision = self.record.revision if self.record else 0
-        changes: Values = {"declaration": declaration.encoded(), "revision": revision + 1} if revises else {}
+        changes: Values = {"declaration": declaration.encoded(), "revision": revision + 1} if declaration else {}
         # The revision starts again when a record is removed and made anew, so it cannot tell the two apart.
         expect = {"declaration": self.record.item["declaration"] if self.record else None, "revision": revision or None}
         return Write(record_key(self.key), set=changes, add={"wakes": int(wakes)}, expect=expect)
@@ -180,6 +169,14 @@ class Declarer:
         except (Terminal, ValidationError):
             return None  # Another version of Sailplane accepted it. Replacing it must stay possible.
 
-    def _event(self, body: Values, reason: Reason, message: str, severity: Severity | None = None) -> Write:
+    def _event(self, body: Values, reason: EventReason, message: str, severity: Severity | None = None) -> Write:
         subject = Subject.resource(self.key, body["apiVersion"], self.file)
         return event(self.services, subject, reason, message, severity=severity)
+
+
+def _news(earlier: Declaration | None, declaration: Declaration) -> str | None:
+    if earlier is None or earlier.generation != declaration.generation:
+        return f"accepted generation {declaration.generation}"
+    if earlier.owner != declaration.owner:
+        return f"taken over from {earlier.owner}"
+    return None if earlier.withdrawn_at is None else "declared again"

@@ -1,20 +1,25 @@
-"""What a file last said about the resources that it now withdraws, in versions that were never stored.
+"""What a file said in versions that were never stored, about resources that its latest version does not declare.
 
 Intake reads only a file's latest version. One that sets `deletionPolicy: Orphan` may be overtaken within moments by
 one that removes the resource, or be rejected for a slip elsewhere. Neither may end in a deletion.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import takewhile
 
-from sailplane.engine.store.services import StoredFile
+from sailplane.engine.sources.capacity import errors_in
+from sailplane.engine.store import withdrawals
+from sailplane.engine.store.files import Source
+from sailplane.engine.store.services import PastVersion, Services, Undecryptable
 from sailplane.manifests.documents import MAX_FILE_BYTES, Document
-from sailplane.manifests.envelope import is_envelope
 from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.loading import load_file
 
 _MOST_VERSIONS = 10
+_NEW_FILE_SECONDS = 900
+"""Of a file that was never read, older versions belong to an earlier life: before its removal, or a lost table."""
 _ASKS_TO_KEEP = re.compile(
     rb"orphan|deletion.?policy(?!\W+delete\b)|management.?polic|protect|pause|resource.?policy|prune|sync.?options",
     re.IGNORECASE,
@@ -26,38 +31,47 @@ class SkippedVersions:
     documents: dict[ResourceKey, Document] = field(default_factory=dict)
     """The last sound manifest of each resource that has one."""
     doubtful: set[ResourceKey] = field(default_factory=set)
-    """The resources that a later, rejected version may have asked to keep."""
+    """The resources that a later version may have asked to keep, and which was rejected or could not be read."""
 
 
 def review(
-    history: Iterable[StoredFile],
-    keys: Iterable[ResourceKey],
-    stored_version: str | None,
-    load: Callable[[StoredFile], list[Document] | None],
+    services: Services, source: Source, history: Iterable[PastVersion], latest: str, dropped: list[ResourceKey]
 ) -> SkippedVersions:
-    """Goes back through the history until it meets the version that is stored. `load` gives None for a rejection."""
-    skipped, open_keys, versions = SkippedVersions(), set(keys), iter(history)
-    for version in islice(versions, _MOST_VERSIONS):
-        if version.version == stored_version:
-            return skipped
-        documents = load(version)
-        if documents is None:
-            skipped.doubtful |= _maybe_kept(version.content, open_keys)
-        else:
-            skipped.documents |= {document.key: document for document in documents if document.key in open_keys}
-            open_keys -= skipped.documents.keys()
-        if not open_keys:
-            return skipped
-    if next(versions, None):
-        skipped.doubtful |= open_keys
+    """Goes back through the history as far as the version that is stored. `dropped` are those that this withdraws."""
+    since = 0 if source.read_at else services.now() - _NEW_FILE_SECONDS
+    recent = takewhile(lambda past: past.version != source.accepted and past.written_at > since, history)
+    # A sync's stamp makes a new version with the same content.
+    versions = list({past.version: past for past in recent if past.version != latest}.values())
+    skipped = SkippedVersions()
+    for past in versions[:_MOST_VERSIONS]:
+        services.require_time()
+        content = _content(services, source.file, past)
+        loaded = load_file(content or b"", source.file, services.catalog)
+        if not errors_in(services.catalog, loaded):
+            skipped.documents = {document.key: document for document in loaded.documents} | skipped.documents
+        elif content is None:
+            skipped.doubtful |= set(dropped) - skipped.documents.keys()
+        elif names := _names_to_keep(content):
+            # It may have put back a resource that an earlier version had withdrawn by mistake.
+            grace_began = services.now() - services.settings.grace_seconds - withdrawals.WINDOW_SECONDS
+            keys = {*dropped, *withdrawals.keys_since(services.table, grace_began)} - skipped.documents.keys()
+            skipped.doubtful |= {key for key in keys if key.name.encode() in names}
+    if versions[_MOST_VERSIONS:]:
+        skipped.doubtful |= set(dropped) - skipped.documents.keys()
     return skipped
 
 
-def _maybe_kept(content: bytes, keys: set[ResourceKey]) -> set[ResourceKey]:
+def _content(services: Services, file: str, past: PastVersion) -> bytes | None:
+    """None if it cannot be read whole."""
+    try:
+        stored = services.bucket.read(file, MAX_FILE_BYTES + 1, past.id)
+    except Undecryptable:
+        return None
+    return stored.content if stored and len(stored.content) <= MAX_FILE_BYTES else None
+
+
+def _names_to_keep(content: bytes) -> set[bytes]:
     """Goes by the text, since the file may not even parse, and the very wish may be what is misspelt or misplaced."""
-    if len(content) > MAX_FILE_BYTES or is_envelope(content):
-        return keys  # Too long to read to its end, or impossible to decrypt.
     # UTF-16 spells these letters with a zero byte each.
     documents = re.split(rb"^---", content.replace(b"\0", b""), flags=re.MULTILINE)
-    words = {word for text in documents if _ASKS_TO_KEEP.search(text) for word in re.findall(rb"[a-z0-9.-]+", text)}
-    return {key for key in keys if key.name.encode() in words}
+    return {word for text in documents if _ASKS_TO_KEEP.search(text) for word in re.findall(rb"[a-z0-9.-]+", text)}

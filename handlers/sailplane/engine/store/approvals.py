@@ -1,31 +1,35 @@
-"""Holds: steps that Sailplane does not take by itself, and that `sailplane approve KIND NAME` releases.
+"""Approvals of the holds that `sailplane approve KIND NAME` releases.
 
 An approval is for one hold in one situation. Approving a deletion past its failed replacement does not also end its
 running jobs, and says nothing about the next time that the resource is withdrawn.
 """
 
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.errors import Hold
+from sailplane.engine.api.errors import APPROVED_BY_NAME, Reason
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.table import Write
 
 
-def pending_hold(record: Record) -> Hold | None:
-    """The hold that the last pass met, unless it was approved or the manifest has changed since."""
-    hold = record.state.hold
+def last_hold(record: Record) -> Reason | None:
+    """The hold that the last reconcile met, even if it has been approved since."""
+    return record.state.reason if record.state.reason in APPROVED_BY_NAME else None
+
+
+def pending_hold(record: Record) -> Reason | None:
+    hold = last_hold(record)
     return hold if hold and record.current and not is_approved(record, hold) else None
 
 
-def is_approved(record: Record, hold: Hold) -> bool:
+def is_approved(record: Record, hold: Reason) -> bool:
     return record.item.get(_attribute(hold)) == _situation(record)
 
 
-def approving(record: Record, hold: Hold) -> Write:
+def approving(record: Record, hold: Reason) -> Write:
     approval = {_attribute(hold): _situation(record)}
     return Write(record_key(record.key), set=approval, add={"wakes": 1}, expect={"revision": record.revision})
 
 
-def _attribute(hold: Hold) -> str:
+def _attribute(hold: Reason) -> str:
     return f"approved_{hold.replace('-', '_')}"
 
 
@@ -33,4 +37,4 @@ def _situation(record: Record) -> str:
     """This very withdrawal, or this very manifest with the cloud resource that it means."""
     if record.withdrawn:
         return f"withdrawn at {record.declaration.withdrawn_at}"
-    return f"{digest(record.declaration.body)} for {record.state.claim}"
+    return f"{digest(record.declaration.body)} for {record.state.lock}"

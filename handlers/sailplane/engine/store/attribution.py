@@ -1,4 +1,4 @@
-"""Calls that others made on a resource. They stand on its record until a pass has seen what came of them."""
+"""Calls that others made on a resource. They stand on its record until a reconcile has seen what came of them."""
 
 import json
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class OutsideCall(NamedTuple):
 
 
 def calls_on(item: Item) -> dict[int, OutsideCall]:
-    """Numbered in order of arrival, so that a pass can tick them off without writing this attribute."""
+    """Numbered in order of arrival, so that a reconcile can tick them off without writing this attribute."""
     return {number: OutsideCall(*fields) for number, *fields in json.loads(item.get(_ATTRIBUTE, "[]"))}
 
 

@@ -8,19 +8,19 @@ from sailplane.engine.api.driver import NOWHERE, Driver, ManagedKind, Place
 from sailplane.engine.diff.mapping import declared_values, to_cloud
 from sailplane.engine.store.table import ItemKey, Table, Write
 from sailplane.manifests.catalog import Catalog, Kind
-from sailplane.manifests.keys import KindKey, ResourceKey
+from sailplane.manifests.keys import SECRET, KindKey, ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.references import reference_sites
 
 Relation = Literal["uses", "mentions", "completes", "watches", "wants", "promises"]
-"""A pass writes the first four, and intake the last two:
+"""A reconcile writes the first four, and intake the last two:
 
 - uses: the target must outlive this record.
 - mentions: the same, unless both are being deleted.
 - completes: this record is a part of the target.
 - watches: wake this record whenever the target gets any further.
-- wants: the manifest asks for the cloud resource of this name.
+- wants: the manifest asks for the cloud resource, or the connection secret, of this name.
 - promises: the manifest will complete the target.
 """
 
@@ -81,8 +81,8 @@ def is_address(target: str, resource_type: str = "") -> bool:
     return target.startswith(f"cloud:{resource_type}/" if resource_type else "cloud:")
 
 
-def claim_key(cloud_address: str) -> ItemKey:
-    return ItemKey(f"claim#{cloud_address}", "claim")
+def secret_address(key: ResourceKey) -> str:
+    return f"secret:{key.namespace}/{key.name}"
 
 
 def name_anywhere(driver: Driver[object], value: str) -> str:
@@ -104,13 +104,17 @@ def driver_of(catalog: Catalog, kind: KindKey) -> Driver[object] | None:
 
 
 def declared_edges(catalog: Catalog, kind: Kind, manifest: Manifest) -> set[Edge]:
-    """The edges that must hold from the moment of declaration, before any pass has run."""
+    """The edges that must hold from the moment of declaration, before any reconcile has run."""
     if not isinstance(kind, ManagedKind) or not isinstance(manifest, ManagedResource):
         return set()
     parameters, metadata, driver = manifest.spec.parameters, manifest.metadata, kind.driver
     literal = to_cloud(kind.parameters, declared_values(kind.parameters, parameters.values()), driver.casing)
     name = driver.choose_name(metadata.external_name, metadata.name, literal, NOWHERE)
-    edges = {Edge("wants", name_anywhere(driver, known)) for known in (name, driver.nickname(literal)) if known}
+    edges = {Edge("wants", name_anywhere(driver, known)) for known in (name, driver.alias(literal)) if known}
+    if written := manifest.spec.written_secret(manifest.key.namespace):
+        edges.add(Edge("wants", secret_address(written)))
+    if published := manifest.spec.published_secret():
+        edges.add(Edge("wants", secret_address(SECRET.named(published[0].name))))  # Its StoreConfig has the namespace.
     for site in reference_sites(parameters):
         if site.refers.completes:
             edges |= {Edge("promises", str(site.target_of(ref, manifest.key.namespace))) for ref in site.references}

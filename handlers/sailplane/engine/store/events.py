@@ -19,7 +19,7 @@ _KEPT_SECONDS = 90 * 24 * 3600
 _MAX_MESSAGE_BYTES = 16 * 1024
 _MAX_VALUE_BYTES = 4 * 1024
 
-Reason = Literal[
+EventReason = Literal[
     "Accepted",
     "Rejected",
     "Conflict",
@@ -38,7 +38,7 @@ Reason = Literal[
 ]
 Severity = Literal["info", "warning", "error"]
 
-_SEVERITIES: dict[Reason, Severity] = {
+_SEVERITIES: dict[EventReason, Severity] = {
     "Rejected": "error",
     "Failed": "error",
     "Conflict": "warning",
@@ -75,7 +75,7 @@ class Subject:
 def event(
     services: Services,
     subject: Subject,
-    reason: Reason,
+    reason: EventReason,
     message: str,
     *,
     changes: Sequence[Values] = (),

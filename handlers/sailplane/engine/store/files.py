@@ -1,7 +1,7 @@
 """What the table knows about each file in the bucket: the version that was read, and why it was rejected."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from sailplane.engine.store.tasks import Schedule, waking
 from sailplane.manifests.documents import is_manifest_file
 
 if TYPE_CHECKING:
-    from sailplane.engine.store.records import Upload
+    from sailplane.engine.api.declaration import Upload
 
 PARTITION = "source"
 LONGEST_RETRY_SECONDS = 300
@@ -22,6 +22,12 @@ LONGEST_RETRY_SECONDS = 300
 
 def source_key(file: str) -> ItemKey:
     return ItemKey(PARTITION, file)
+
+
+def notice_file(services: Services, file: str) -> None:
+    """A bucket's event is only a hint. The read that it leads to sees whatever the file holds by then."""
+    if is_manifest_file(file):
+        services.table.update(waking(source_key(file)))
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Source:
     errors: list[str]
     may_hide_config: bool = False
     """No version of it has been accepted, and the one that was rejected may declare a ProviderConfig."""
+    accepted: str | None = None
+    """The last version that was stored."""
 
     @classmethod
     def of(cls, item: Item) -> "Source":
@@ -47,6 +55,7 @@ class Source:
             item.get("resources", 0),
             errors,
             bool(item.get("names_config")) and "resources" not in item,
+            item.get("accepted") if errors else item.get("version"),
         )
 
     @classmethod
@@ -84,6 +93,13 @@ class Backlog:
                 f"a sync to {upload.source or '/'} has not finished; if it was cut short, run it again, "
                 f"or remove {marker_key(upload.source)} from the bucket"
             )
+
+    def require_read(self, upload: "Upload", *, besides: Collection[str | None] = ()) -> None:
+        """Raises until all of the upload's files are stored."""
+        self.require_finished(upload)
+        for file in self.being_read:
+            if upload.includes(file) and file not in besides:
+                raise Waiting(f"waiting for {file} to be read")
 
     def ask_for_reads(self, table: Table) -> None:
         for file in self.unnoticed:

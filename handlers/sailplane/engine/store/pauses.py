@@ -1,4 +1,4 @@
-"""Brakes that people set outside the manifests: on the whole stack, or on one resource."""
+"""Pauses that people set outside the manifests: on the whole stack, or on one resource."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -7,6 +7,8 @@ from sailplane.engine.api.times import timestamp
 from sailplane.engine.store.table import Attribute, Item, ItemKey, Table, Write
 
 STACK_ITEM = ItemKey("stack", "settings")
+MODE, _SINCE = "brake", "braked_at"
+"""The attributes that hold a pause, on a record's item or the stack's."""
 
 Mode = Literal["observe", "pause", "forget"]
 """From the weakest to the strongest. Only a resource can be forgotten."""
@@ -22,10 +24,10 @@ class Pause:
 
     @classmethod
     def on(cls, item: Item | None) -> Self | None:
-        """The brake that is set on a record's item, or on the stack's."""
-        if not item or "brake" not in item:
+        """The pause that is set on a record's item, or on the stack's."""
+        if not item or MODE not in item:
             return None
-        return cls(item["brake"], item["braked_at"], ItemKey.of(item) == STACK_ITEM)
+        return cls(item[MODE], item[_SINCE], ItemKey.of(item) == STACK_ITEM)
 
     @classmethod
     def of_stack(cls, table: Table) -> Self | None:
@@ -33,7 +35,7 @@ class Pause:
 
     @property
     def attributes(self) -> dict[str, Attribute]:
-        return {"brake": self.mode, "braked_at": self.since}
+        return {MODE: self.mode, _SINCE: self.since}
 
     @property
     def reads(self) -> bool:
@@ -46,13 +48,13 @@ class Pause:
         return f"{subject} since {timestamp(self.since)}{', and only observed' if self.reads else ''}"
 
 
-def strongest(*brakes: Pause | None) -> Pause | None:
-    return max(filter(None, brakes), key=lambda brake: _STRENGTH.index(brake.mode), default=None)
+def strongest(*pauses: Pause | None) -> Pause | None:
+    return max(filter(None, pauses), key=lambda pause: _STRENGTH.index(pause.mode), default=None)
 
 
-def pausing(key: ItemKey, brake: Pause | None) -> Write:
-    """Sets or releases a brake. A record must exist, and gets a pass."""
-    attributes = brake.attributes if brake else {"brake": None, "braked_at": None}
+def pausing(key: ItemKey, pause: Pause | None) -> Write:
+    """Sets or releases a pause. A record must exist, and gets a reconcile."""
+    attributes = pause.attributes if pause else {MODE: None, _SINCE: None}
     if key == STACK_ITEM:
         return Write(key, set=attributes)
     return Write(key, set=attributes, add={"wakes": 1}, expect={"pk": key.pk})

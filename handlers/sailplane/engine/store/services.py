@@ -3,7 +3,7 @@
 import math
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -46,6 +46,12 @@ class StoredFile(NamedTuple):
     stamp: SyncStamp | None = None
 
 
+class PastVersion(NamedTuple):
+    id: str
+    version: str
+    written_at: float
+
+
 class Undecryptable(Terminal):
     """A file or a message is encrypted, and is damaged, or KMS refuses its key."""
 
@@ -54,11 +60,13 @@ class Bucket(Protocol):
     def versions(self) -> dict[str, str]:
         """Every key, with a value that changes when its content does."""
 
-    def read(self, key: str, limit: int) -> StoredFile | None:
-        """At most `limit` bytes."""
+    def read(self, key: str, limit: int, version_id: str = "") -> StoredFile | None:
+        """At most `limit` bytes of the latest version, or of one from the history."""
 
-    def history(self, key: str, limit: int) -> Iterator[StoredFile]:
-        """The same for the recent versions of a file, even of a removed one, newest first."""
+    def history(self, key: str) -> list[PastVersion]:
+        """The recent versions of a file, even of a removed one, newest first."""
+
+    def stamp_of(self, key: str, version_id: str = "") -> SyncStamp | None: ...
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ class SecretStoreBusy(Retryable):
 
 
 class SecretStore(Protocol):
-    """Failures are `Problem`s. With `declared`, the values are those that a manifest wrote last."""
+    """Failures are `ReconcileError`s. With `declared`, the values are those that a manifest wrote last."""
 
     def read(self, key: ResourceKey, *, declared: bool = False) -> Entries | None: ...
 

@@ -1,4 +1,4 @@
-"""Starts a sweep, by waking one item for each kind in use. The reconcilers do the rest: see `sweep_pages`."""
+"""Starts a sweep, by waking one item for each kind in use. The reconcilers do the rest: see `resync`."""
 
 from sailplane.engine.store.files import Backlog, source_key
 from sailplane.engine.store.services import Services

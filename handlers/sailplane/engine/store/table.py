@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Final, NamedTuple, Protocol
 
-FORMAT = 1
-"""Stamped on every item. Raise it when older code could misread what newer code writes."""
+from sailplane.engine.api.errors import TableError
+
+FORMAT: Final = 2
+"""Stamped by every write. Raise it when older code could misread what newer code writes, and extend `migrations`."""
 
 MAX_WRITES = 100
 """In one transaction."""
@@ -43,14 +45,6 @@ class Write:
 
 class Stale(Exception):
     """An item was not as a write expected, so nothing was written."""
-
-
-class TableError(Exception):
-    """The table is of no use just now. Nothing can be recorded, so the message is left to come again."""
-
-
-class TooLarge(TableError):
-    """The table can never take this write, so the message must not come again."""
 
 
 class Table(Protocol):

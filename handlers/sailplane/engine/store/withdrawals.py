@@ -1,14 +1,15 @@
 """Holds deletions back: for the grace period, and when files have withdrawn too much at once, as if by mistake."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
-from sailplane.engine.store.records import Declaration, Record, record_key
+from sailplane.engine.api.declaration import Declaration
+from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.services import Services, Settings
 from sailplane.engine.store.table import Item, ItemKey, Table, Write
-from sailplane.manifests.keys import KindKey, ResourceKey
+from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
 
@@ -26,7 +27,7 @@ def deletion_time(declaration: Declaration, settings: Settings) -> float | None:
 
 def fate(record: Record, manifest: Manifest | None) -> str:
     """What becomes of a withdrawn resource, for a message."""
-    if not isinstance(manifest, ManagedResource) or record.state.holds_nothing or not record.state.holding.committed:
+    if not isinstance(manifest, ManagedResource) or record.state.holds_nothing or not record.state.lifecycle.committed:
         return "removed"
     return "removed, and deleted from the cloud," if manifest.spec.allows("Delete") else "removed, and orphaned,"
 
@@ -47,10 +48,9 @@ def withdrawals_around(table: Table, moment: float, limit: int) -> list[float]:
     return list(map(_moment, islice(items, most)))
 
 
-def any_withdrawn(table: Table, kind: KindKey, since: float) -> bool:
-    """Whether files have withdrawn a resource of this kind since then."""
-    entries = table.query(_PARTITION, after=_position(since))
-    return any(entry["sk"].partition("#")[2].startswith(f"{kind}/") for entry in entries)
+def keys_since(table: Table, moment: float) -> Iterator[ResourceKey]:
+    """The resources that files have withdrawn since then, and not declared again."""
+    return (ResourceKey.parse(e["sk"].partition("#")[2]) for e in table.query(_PARTITION, after=_position(moment)))
 
 
 def passes_limit(times: Sequence[float], moment: float, limit: int) -> bool:
@@ -93,11 +93,11 @@ def approving(record: Record) -> Write:
 
 
 def _needs_approval(record: Record, limit: int, around: Callable[[float], Sequence[float]]) -> bool:
-    """A hold that a pass has noted stays, even if most of the others have been declared again."""
+    """A hold that a reconcile has noted stays, even if most of the others have been declared again."""
     moment = record.declaration.withdrawn_at
     if moment is None or record.declaration.deleted_explicitly or record.deleting or is_approved(record):
         return False
-    return record.state.held_withdrawal == moment or passes_limit(around(moment), moment, limit)
+    return record.state.mass_removal_at == moment or passes_limit(around(moment), moment, limit)
 
 
 def _moment(entry: Item) -> float:

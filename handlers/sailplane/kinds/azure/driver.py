@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sailplane.engine.api.driver import Driver, Observation, Phase, Place, Target
 from sailplane.engine.api.errors import Waiting, tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, Reply
 from sailplane.kinds.azure.ids import ArmId, canonical_id, short_location
-from sailplane.manifests.values import Values, camel_case
+from sailplane.manifests.values import Values, camel_case, dig
 
 GROUP = "resourceGroupName"
 _OPERATION, _FAILURE = "operation", "failure"
@@ -140,14 +140,6 @@ class AzureDriver(Driver[AzureApi]):
             target.memory[_FAILURE] = api.failure_of(operation) or ""
             del target.memory[_OPERATION]
         return ": ".join(filter(None, (state, target.memory.get(_FAILURE))))
-
-
-def dig(body: Values, path: str) -> Any:
-    """The value at a dotted path. Azure gives null for many an absent block."""
-    value: Any = body
-    for name in path.split("."):
-        value = (value or {}).get(name)
-    return value
 
 
 def respelling(names: Iterable[str]) -> dict[str, str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from sailplane.engine.api.sync_stamps import marker_key
 from sailplane.engine.store.files import Backlog
 from sailplane.engine.store.pauses import Pause
 from sailplane.operations.doctor.context import CheckContext, Finding
-from sailplane.query.holds import in_mass_removal
+from sailplane.query.holds import needs_approval
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.text import abridged, counted
 
@@ -16,15 +17,18 @@ def files(context: CheckContext) -> Iterator[Finding]:
     # A file that has only just been uploaded is unread too.
     for _ in polls(Deadline(context.timeout)):
         backlog = Backlog.of(context.stack.services)
-        if not (unread := backlog.being_read):
+        if not ((unread := backlog.being_read) or backlog.syncing):
             break
+    for prefix in backlog.syncing:
+        remedy = f"unless it is still running, run it again, or remove {marker_key(prefix)} from the bucket"
+        yield Finding("broken", f"a sync to {prefix or '/'} has not finished, which holds back its removals", remedy)
     if unread:
         remedy = f"fix the bucket or the triggers if they are broken, then: {context.own_command('drift --wait')}"
         yield Finding("broken", f"unread, which holds back every removal: {_some(unread)}", remedy)
     if backlog.rejected:
         remedy = f"correct or remove what this shows: {context.own_command('get sources')}"
         yield Finding("broken", f"rejected, which holds back every removal: {_some(backlog.rejected)}", remedy)
-    if not (unread or backlog.rejected):
+    if not (unread or backlog.rejected or backlog.syncing):
         yield Finding("ok", "all are read, and none is rejected")
 
 
@@ -35,9 +39,9 @@ def pause(context: CheckContext) -> Iterator[Finding]:
 
 def removals(context: CheckContext) -> Iterator[Finding]:
     snapshot = context.stack.snapshot()
-    if held := [record.key.label for record in snapshot.all() if in_mass_removal(snapshot, record)]:
-        remedy = f"declare them again, or review them with: {context.own_command('approve --list')}"
-        yield Finding("warning", f"{counted(len(held), 'removal')} held for approval: {_some(held)}", remedy)
+    if held := [record.key.label for record in snapshot.all() if needs_approval(snapshot, record)]:
+        remedy = f"review them with: {context.own_command('approve --list')}"
+        yield Finding("warning", f"{counted(len(held), 'resource')} held for approval: {_some(held)}", remedy)
     else:
         yield Finding("ok", "none is held for approval")
 

@@ -22,7 +22,6 @@ from sailplane.operations.migration.folders import manifest_text
 from sailplane.query.errors import Failure
 from sailplane.query.naming import full_name
 from sailplane.query.snapshot import Snapshot
-from sailplane.query.status import is_managed
 
 # What Sailplane accepts, and today's providers no longer do. The patterns match `Kind.group`.
 _RETIRED_KINDS = ("StoreConfig.*.upbound.io",)
@@ -37,7 +36,7 @@ _CLASSIC = "*.aws.crossplane.io"
 
 def export(snapshot: Snapshot, selected: Sequence[Record], notify: Notify) -> dict[ResourceKey, str]:
     """The text of each manifest, configs first. `notify` hears of all that is left out or lost."""
-    records = sorted(_exportable(selected, notify), key=lambda record: (is_managed(record), record.key))
+    records = sorted(_exportable(selected, notify), key=lambda record: (record.is_managed, record.key))
     manifests = {record.key: _manifest(record) for record in records}
     texts = {record.key: manifest_text(_for_cluster(record, manifests[record.key], notify)) for record in records}
     for notice in _about_needs(snapshot, selected, manifests):
@@ -71,7 +70,7 @@ def _about_needs(
     needs = {key for manifest in manifests.values() for key in manifest.needs()}
     needs |= {record.key for record in selected if record.key.kind_key == SECRET and not record.withdrawn}
     # The cluster writes connection details itself.
-    written = {name for record in selected if record.key in manifests for name in record.state.holding.published}
+    written = {name for record in selected if record.key in manifests for name in record.state.secrets.names}
     for key in sorted(needs - manifests.keys()):
         if key.kind_key != SECRET and not _is_retired(key):
             remedy = "export it too" if snapshot.get(key) else "write one, as the stack has none"
@@ -104,7 +103,7 @@ def _for_cluster(record: Record, manifest: Manifest, notify: Notify) -> Values:
 def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Iterator[str]:
     declared, state = manifest.metadata, record.state
     annotations = {name: value for name, value in declared.annotations.items() if not name.startswith("sailplane/")}
-    if state.external and state.external.name and (state.holding.held or state.holding.ceded or state.exports):
+    if state.external and state.external.name and (state.lifecycle.bound or state.lifecycle.ceded or state.exports):
         annotations[EXTERNAL_NAME] = state.external.name
     elif isinstance(manifest, ManagedResource):
         yield "Sailplane has not seen it in the cloud, so the cluster may create it"

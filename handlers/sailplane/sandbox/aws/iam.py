@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sized
 from typing import Any
 
+from moto.core.exceptions import ServiceException
 from moto.core.responses import ActionResult, EmptyResult, PaginatedResult
 from moto.iam.aws_managed_policies import aws_managed_policies_data
 from moto.iam.models import AWSManagedPolicy, IAMBackend, InstanceProfile, ManagedPolicy, Role, iam_backends
@@ -96,7 +97,7 @@ class Iam(IamResponse):
     def call_action(self) -> Any:
         try:
             self._check_request()
-        except AwsError as error:
+        except ServiceException as error:
             return self.serialized(ActionResult(error))
         return super().call_action()
 

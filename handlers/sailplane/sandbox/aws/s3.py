@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote_plus
 
 from moto.core.request import Request
+from moto.core.responses import ActionResult
 from moto.core.utils import iso_8601_datetime_with_milliseconds
 from moto.s3 import notifications
 from moto.s3.exceptions import MissingKey
@@ -20,7 +21,18 @@ _sequence = itertools.count(1)
 def dispatch(request: Request, url: str, headers: Any) -> Any:
     """Buckets are always in the path, since the host is an address."""
     _bucket, _, key = request.path.removeprefix("/").partition("/")
-    return (S3Response.key_dispatch if key else S3Response.bucket_dispatch)(request, url, headers)
+    return (S3.key_dispatch if key else S3.bucket_dispatch)(request, url, headers)
+
+
+class S3(S3Response):
+    def serialized(self, action_result: ActionResult) -> Any:
+        """moto ignores the encoding that a listing of versions asks for, and XML cannot carry every key."""
+        listing: Any = action_result.result
+        if "versions" in self.querystring and self.querystring.get("encoding-type") and isinstance(listing, dict):
+            listing |= {"EncodingType": "url", "Prefix": quote_plus(listing["Prefix"], safe="/")}
+            for entry in (*listing["Versions"], *listing["DeleteMarkers"]):
+                entry["Key"] = quote_plus(entry["Key"], safe="/")
+        return super().serialized(action_result)
 
 
 class Backend(S3Backend):

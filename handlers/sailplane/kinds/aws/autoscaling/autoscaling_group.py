@@ -53,6 +53,7 @@ class _GroupObservation(Observation):
 
 class GroupDriver(AwsDriver):
     resource_type = "autoscaling:group"
+    unique_id_field = "AutoScalingGroupARN"
     volatile = frozenset({"desiredCapacity", "minSize", "maxSize", "predictedCapacity", "warmPoolSize"})
 
     def name_error(self, name: str) -> str | None:

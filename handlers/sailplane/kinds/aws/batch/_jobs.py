@@ -48,7 +48,7 @@ def in_queue(api: AwsApi, queue: str) -> Iterator[str]:
 
 
 def of_definition(api: AwsApi, name: str, revision_arns: Container[str]) -> Iterator[str]:
-    """A filtered listing has the newest first, and a week's finished jobs too, which may be more than a pass can read."""
+    """A filtered listing has the newest first, and a week's finished jobs too, which may be too many to read."""
     filters = [{"name": "JOB_DEFINITION", "values": [name]}]
     for queue in all_queues(api):
         listed = api.pages("batch", "list_jobs", "jobSummaryList", jobQueue=queue["jobQueueName"], filters=filters)

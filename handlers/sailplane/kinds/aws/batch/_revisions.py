@@ -22,7 +22,7 @@ _SENT = "registration"
 def own(api: AwsApi, target: Target, active: list[Values]) -> list[Values]:
     """Those of the active revisions that Sailplane manages, or would after adoption. Both lists are oldest first."""
     memory, tagged = target.memory, [found["revision"] for found in active if is_tagged(target, found)]
-    if _OWN not in memory or not (target.held or is_unanswered(target)):
+    if _OWN not in memory or not (target.bound or is_unanswered(target)):
         memory[_OWN] = _first_list(api, target, active, tagged)
     if is_unanswered(target) and (arrived := [number for number in tagged if number > memory[_SENT]["after"]]):
         memory[_OWN] = sorted({*memory[_OWN], *arrived})

@@ -65,7 +65,7 @@ class JobDefinitionDriver(BatchDriver):
             if found := active.get(target.name):
                 own = revisions.own(api, target, found)
                 # Once only others' revisions are left, the definition that was Sailplane's is gone.
-                if own or not (target.held or revisions.is_unanswered(target)):
+                if own or not (target.bound or revisions.is_unanswered(target)):
                     observations[target.name] = _observation(target, found[-1], own)
         return observations
 

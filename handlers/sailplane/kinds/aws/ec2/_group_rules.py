@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sailplane.engine.api.driver import Target
+from sailplane.engine.api.driver import Entry, Target
 from sailplane.engine.api.errors import ReconcileError, Waiting
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.ec2._permissions import Rule, rule_of, rules_in
@@ -14,6 +14,8 @@ from sailplane.manifests.values import Values
 
 RULES = Listing("describe_security_group_rules", "SecurityGroupRules", "SecurityGroupRuleId")
 ALL_IPV4, ALL_IPV6 = Rule("-1", None, "CidrIp", "0.0.0.0/0"), Rule("-1", None, "CidrIpv6", "::/0")
+
+RULE_KINDS = ("SecurityGroup", "SecurityGroupRule")
 
 _IMPLIED = "ImpliedRules"
 """The observation's field for the rules, by direction, that are kept but left out of the diff."""
@@ -36,6 +38,14 @@ def direction_of(detail: Values) -> Direction:
     return EGRESS if detail["IsEgress"] else INGRESS
 
 
+def rule_entry(group_id: str | None, direction: str, rule: Rule) -> Entry:
+    return (group_id, direction, f"{rule.protocol} {rule.ports}", rule.peer)
+
+
+def entry_of(detail: Values) -> Entry:
+    return rule_entry(detail["GroupId"], direction_of(detail).name, rule_of(detail))
+
+
 def read_rules(api: AwsApi, group_ids: Iterable[str]) -> dict[str, list[Values]]:
     """By group, and in the same order every time. A group that does not exist has none."""
     rules: dict[str, list[Values]] = {group_id: [] for group_id in group_ids}
@@ -54,10 +64,19 @@ def fill_in_rules(api: AwsApi, targets: Sequence[Target], groups: Mapping[str, V
     for target in targets:
         group = groups[target.name]
         for direction in DIRECTIONS:
+            group[direction.details] = [d for d in group[direction.details] if not _is_ceded(target, d)]
             shown = _as_declared(target, direction, map(rule_of, group[direction.details]), names)
             group[direction.permissions] = [rule.request() for rule in shown]
         if EGRESS.permissions in target.last_applied.keys() - target.desired.keys():
             _imply_ipv6_default(api, group)
+
+
+def _is_ceded(target: Target, detail: Values) -> bool:
+    # A dropped egress list goes back to AWS's default rules, and hiding one of those would have it added again.
+    is_default = (
+        detail["IsEgress"] and EGRESS.permissions not in target.desired and rule_of(detail) in (ALL_IPV4, ALL_IPV6)
+    )
+    return entry_of(detail) in target.ceded and not is_default
 
 
 def _imply_ipv6_default(api: AwsApi, group: Values) -> None:

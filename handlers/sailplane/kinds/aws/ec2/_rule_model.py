@@ -99,8 +99,8 @@ def rules_for(fields: Values) -> list[Rule]:
     return rules_in([fields | {"IpProtocol": fields["Protocol"]} | described])
 
 
-def fields_for(details: Sequence[Values], desired: Values) -> Values:
-    """Where the rules disagree on a field, it shows the one that differs from `desired`."""
+def fields_for(details: Sequence[Values], desired: Values, shown: Sequence[Values]) -> Values:
+    """It lists the peers of the `shown` rules. Where rules disagree on a field, it gives one that is not `desired`."""
     rules, group_id = [rule_of(detail) for detail in details], details[0]["GroupId"]
     # EC2 drops the ports of a protocol that has none, and a manifest must give some.
     first, last = rules[0].ports or (desired.get("FromPort", 0), desired.get("ToPort", 0))
@@ -114,6 +114,7 @@ def fields_for(details: Sequence[Values], desired: Values) -> Values:
         "Description": next(descriptions, rules[0].description),
         "SecurityGroupRuleId": details[0][RULES.id_field] if len(details) == 1 else None,
     }
+    rules = [rule_of(detail) for detail in shown]
     for peer_field, name in UPBOUND_LISTS.items():
         fields[name] = sorted(rule.peer for rule in rules if rule.peer_field == peer_field)
     return fields | _group_peers([rule.peer for rule in rules if rule.names_group], group_id, desired)

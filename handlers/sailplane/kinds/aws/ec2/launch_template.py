@@ -30,14 +30,14 @@ class LaunchTemplateDriver(Ec2Driver):
     takes_token = True
     known_by_fields = True
 
-    def nickname(self, values: Values) -> str | None:
+    def alias(self, values: Values) -> str | None:
         return values.get("LaunchTemplateName")
 
     def may_mean(self, desired: Values, observed: Observation) -> bool:
-        return self.nickname(desired) == self.nickname(observed.fields)
+        return self.alias(desired) == self.alias(observed.fields)
 
     def find(self, api: AwsApi, target: Target) -> str | None:
-        owned, name = super().find(api, target), self.nickname(target.desired)
+        owned, name = super().find(api, target), self.alias(target.desired)
         return owned or next(iter(TEMPLATES.ids(api, {"launch-template-name": name}) if name else ()), None)
 
     def suggest_names(self, api: AwsApi, target: Target) -> list[str]:

@@ -47,6 +47,7 @@ class PlacementGroupDriver(AwsDriver):
     """A group that another account shares goes by its ARN, as it may have the name of one of this account's."""
 
     resource_type = "ec2:placement-group"
+    unique_id_field = "GroupId"
     named_in_calls = ("{groupName}",)
 
     def name_error(self, name: str) -> str | None:

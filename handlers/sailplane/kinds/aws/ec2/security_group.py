@@ -1,10 +1,10 @@
 """SecurityGroup: a firewall for the network interfaces that use it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sailplane.engine.api.changes import Change
-from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.driver import Entry, Observation, Phase, Target
 from sailplane.engine.api.errors import ReconcileError, Retryable, Waiting, tolerating
 from sailplane.engine.ownership.tags import RESOURCE_TAG, STACK_TAG, bears
 from sailplane.kinds.aws.api import AwsApi, picked
@@ -21,14 +21,16 @@ from sailplane.kinds.aws.ec2._group_rules import (
     ALL_IPV6,
     DIRECTIONS,
     EGRESS,
+    RULE_KINDS,
     Editor,
     direction_of,
     fill_in_rules,
     read_rules,
+    rule_entry,
     set_rules,
     without_other_groups,
 )
-from sailplane.kinds.aws.ec2._permissions import UPBOUND_LISTS, rule_of
+from sailplane.kinds.aws.ec2._permissions import UPBOUND_LISTS, rule_of, rules_in
 from sailplane.kinds.aws.ec2._shared import GROUPS, Ec2Driver, interfaces, made_up_name, some_of
 from sailplane.kinds.upbound.spellings import upbound_kinds
 from sailplane.manifests.values import Values
@@ -47,6 +49,16 @@ class SecurityGroupDriver(Ec2Driver):
     listing = GROUPS
     id_prefix = "sg"
     known_by_fields = True
+    shares_entries_with = RULE_KINDS
+
+    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        found: set[Entry] = set()
+        for direction in DIRECTIONS if name else ():
+            found |= {
+                rule_entry(name, direction.name, rule) for rule in rules_in(values.get(direction.permissions, ()))
+            }
+            found |= {(name, direction.name, None, None)} if direction.permissions in unresolved else set()
+        return found
 
     def may_mean(self, desired: Values, observed: Observation) -> bool:
         is_namesake: bool = desired.get("GroupName", "").lower() == observed.fields["GroupName"].lower()

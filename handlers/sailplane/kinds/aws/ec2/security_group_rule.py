@@ -4,17 +4,27 @@ It stands for an EC2 rule for each peer, among rules that belong to others. So e
 with the external name, which is only a label: EC2 has no name for a set of rules.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.driver import InlineList, Observation, Place, Target
+from sailplane.engine.api.driver import Entry, Observation, Place, Target
 from sailplane.engine.api.errors import Retryable, Terminal, Waiting, tolerating
 from sailplane.engine.ownership.tags import RESOURCE_TAG, STACK_TAG, bears
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.driver import Arn, AwsDriver, short_name, tag_list, tag_map
-from sailplane.kinds.aws.ec2._group_rules import RULES, Editor, direction_of, read_rules
-from sailplane.kinds.aws.ec2._permissions import Rule, rule_of, rules_in
+from sailplane.kinds.aws.ec2._group_rules import (
+    EGRESS,
+    INGRESS,
+    RULE_KINDS,
+    RULES,
+    Editor,
+    direction_of,
+    entry_of,
+    read_rules,
+    rule_entry,
+)
+from sailplane.kinds.aws.ec2._permissions import Rule, rule_of
 from sailplane.kinds.aws.ec2._rule_model import GROUP_ID, RuleParameters, RuleStatus, fields_for, rules_for
 from sailplane.kinds.aws.ec2._shared import other_owner
 from sailplane.kinds.upbound.spellings import upbound_kinds
@@ -22,6 +32,8 @@ from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
 
 _NAME_TAG = "sailplane:name"
+_UNKNOWN = "unknown"
+"""Stands in for a group or a peer that waits for a reference."""
 _DETAILS = "Rules"
 """The field of an observation that lists the resource's own rules."""
 _HELD = "RuleIds"
@@ -32,30 +44,21 @@ class SecurityGroupRuleDriver(AwsDriver):
     resource_type = "ec2:security-group-rule"
     serves = "ec2:security-group"
     part_of = ("SecurityGroup", GROUP_ID)
-    known_by_fields = True
+    shares_entries_with = RULE_KINDS
+    consists_of_entries = True
 
     def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
         return annotated
 
-    def may_mean(self, desired: Values, observed: Observation) -> bool:
-        fields = {GROUP_ID: observed.fields[GROUP_ID]} | desired
-        # With no rules, that manifest's peer is an unresolved reference, which may turn out to be this rule's peer.
-        rules = rules_for(fields) or rules_for(observed.fields | fields)
-        return bool(_matching(observed.fields[_DETAILS], fields, rules))
-
-    def clash(self, one: Target, other: Target) -> str | None:
-        ours, theirs = one.desired, other.desired
-        is_same_list = all(ours.get(name) == theirs.get(name) for name in (GROUP_ID, "Type"))
-        return "they share a peer" if is_same_list and set(rules_for(ours)) & set(rules_for(theirs)) else None
-
-    def inline_list(self, observed: Observation) -> InlineList:
-        details = observed.fields[_DETAILS]
-        # One listed peer is enough, as a group that declares a list revokes whatever that lacks.
-        return InlineList(
-            observed.fields[GROUP_ID],
-            direction_of(details[0]).permissions,
-            lambda permissions: not set(rules_in(permissions)).isdisjoint(map(rule_of, details)),
-        )
+    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        group_id = values.get(GROUP_ID)
+        if "Type" not in values or not (group_id or GROUP_ID in unresolved):
+            return set()
+        fields = values | {GROUP_ID: group_id or _UNKNOWN}
+        if set(unresolved) - {GROUP_ID}:
+            fields["PrefixListIds"] = [*fields.get("PrefixListIds", ()), _UNKNOWN]
+        entries = (rule_entry(group_id, values["Type"], rule) for rule in rules_for(fields))
+        return {tuple(None if part == _UNKNOWN else part for part in entry) for entry in entries}
 
     def name_error(self, name: str) -> str | None:
         return None if len(name) <= 256 else "takes up to 256 characters, such as sgrule-123456"
@@ -71,11 +74,13 @@ class SecurityGroupRuleDriver(AwsDriver):
             return None  # A create was sent, and rules without our tags are not its result.
         wanted = rules_for(target.desired)
         found = owned or _existing(api, target.desired, wanted)
-        # If they carry another manifest's external name, the ownership lock decides whether this one waits or takes
-        # over.
-        if names := [tags[_NAME_TAG] for tags in map(_tags, found) if tags.keys() >= {_NAME_TAG, STACK_TAG}]:
+        named = [detail for detail in found if _tags(detail).keys() >= {_NAME_TAG, STACK_TAG}]
+        # With another manifest's name, the lock decides whether this one waits or takes over.
+        if names := [_tags(detail)[_NAME_TAG] for detail in named if owned or not target.may_take(entry_of(detail))]:
             return min(names)
-        # Only rules that match the manifest exactly are this resource. A partial overlap is with someone else's.
+        if named:
+            return None  # `create` takes them from the manifest that has dropped them.
+        # Rules that are just as declared are this very resource. Any other overlap is with a stranger's.
         is_whole = len(found) == len(wanted) and all(rule_of(d).description == wanted[0].description for d in found)
         return _name_from(found[0][RULES.id_field]) if owned or (found and is_whole) else None
 
@@ -99,8 +104,9 @@ class SecurityGroupRuleDriver(AwsDriver):
                 if target.desired or target.memory
                 else _named(api, target.name)
             ):
-                fields = fields_for(details, target.desired) | {"Id": target.name, _DETAILS: details}
-                # No Ref reads this export. A change in it requeues a manifest that waits for one of the rules.
+                shown = [detail for detail in details if entry_of(detail) not in target.ceded]
+                fields = fields_for(details, target.desired, shown) | {"Id": target.name, _DETAILS: shown}
+                # No Ref takes this. It wakes a manifest that waits for one of the rules to be given up.
                 exports = {"rules": digest(_ids(details))}
                 tags, owner = _common_tags(target, details), other_owner(target, details[0]["GroupOwnerId"], {})
                 observations[target.name] = Observation(fields, exports=exports, tags=tags, owner=owner)
@@ -110,9 +116,13 @@ class SecurityGroupRuleDriver(AwsDriver):
         desired, name = target.desired, target.name or _name_from(token)
         if not (wanted := rules_for(desired)):
             raise Waiting("its optional references have not found both a group and a peer yet")
-        _refuse_taken(_existing(api, desired, wanted), f"or adopt it by setting {EXTERNAL_NAME}, to {name} say")
+        offered, taken = _offered_and_taken(api, target, desired, wanted)
+        _refuse_taken(taken, f"or adopt it by setting {EXTERNAL_NAME}, to {name} say")
         target.memory[GROUP_ID] = desired[GROUP_ID]
         target.save_memory()
+        if offered:
+            _tag(api, target, name, offered)
+            return name
         api.call_once(
             "ec2",
             f"authorize_security_group_{desired['Type']}",
@@ -127,11 +137,11 @@ class SecurityGroupRuleDriver(AwsDriver):
         wanted = rules_for(observed.fields | changed | {"Description": description})
         present = {rule_of(detail): detail for detail in observed.fields[_DETAILS]}
         missing = [rule for rule in wanted if rule not in present]
-        taken = _existing(api, observed.fields, missing)
-        # The rest goes ahead, as two manifests that swap peers would otherwise wait for each other.
+        offered, taken = _offered_and_taken(api, target, observed.fields, missing)
+        _tag(api, target, target.name, offered)
         editor = _editor(api, observed)
         editor.exchange(
-            missing=[rule for rule in missing if rule not in map(rule_of, taken)],
+            missing=[rule for rule in missing if rule not in map(rule_of, offered + taken)],
             surplus=[detail for rule, detail in present.items() if rule not in wanted],
             TagSpecifications=_tag_specifications(target, target.name),
         )
@@ -140,12 +150,11 @@ class SecurityGroupRuleDriver(AwsDriver):
         _refuse_taken(taken, "or drop the peer here")
 
     def mark_owned(self, api: AwsApi, target: Target, observed: Observation) -> None:
-        ids = _ids(observed.fields[_DETAILS])
-        api.call("ec2", "create_tags", Resources=ids, Tags=tag_list(target.owner_tags | {_NAME_TAG: target.name}))
+        _tag(api, target, target.name, observed.fields[_DETAILS])
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         with tolerating("InvalidGroup.NotFound", "InvalidSecurityGroupRuleId.NotFound"):
-            _editor(api, observed).revoke(observed.fields[_DETAILS])
+            _editor(api, observed).revoke([d for d in observed.fields[_DETAILS] if entry_of(d) not in target.ceded])
 
 
 def _named(api: AwsApi, name: str) -> list[Values]:
@@ -172,7 +181,22 @@ def _tag_specifications(target: Target, name: str) -> list[Values]:
 
 
 def _editor(api: AwsApi, observed: Observation) -> Editor:
-    return Editor(api, observed.fields[GROUP_ID], direction_of(observed.fields[_DETAILS][0]))
+    return Editor(api, observed.fields[GROUP_ID], EGRESS if observed.fields["Type"] == EGRESS.name else INGRESS)
+
+
+def _tag(api: AwsApi, target: Target, name: str, details: list[Values]) -> None:
+    """Makes rules this resource's, with no moment in which they do not apply."""
+    if details:
+        api.call("ec2", "create_tags", Resources=_ids(details), Tags=tag_list(target.owner_tags | {_NAME_TAG: name}))
+
+
+def _offered_and_taken(
+    api: AwsApi, target: Target, fields: Values, rules: list[Rule]
+) -> tuple[list[Values], list[Values]]:
+    """Those of `rules` that exist already: the ones that another manifest has dropped, and the rest."""
+    existing = _existing(api, fields, rules)
+    offered = [detail for detail in existing if target.may_take(entry_of(detail))]
+    return offered, [detail for detail in existing if detail not in offered]
 
 
 def _group_ids(target: Target) -> set[str]:

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable
 
+from sailplane.engine.api.driver import Entry
 from sailplane.engine.api.errors import ReconcileError, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.iam._policy_names import explaining_absence
 from sailplane.kinds.aws.iam._shared import ABSENT, besides
 
 ATTACHED_POLICIES = "ManagedPolicyArns"
+ATTACHING_KINDS = ("Role", "RolePolicyAttachment")
+
+
+def attachment_entry(role: str | None, arn: str | None) -> Entry:
+    return (role and role.lower(), arn and arn.lower())
 
 
 def attached_policies(api: AwsApi, role: str) -> list[str]:

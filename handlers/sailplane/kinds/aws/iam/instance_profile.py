@@ -96,6 +96,7 @@ class UpboundProfileStatus(UpboundProfileParameters):
 
 class InstanceProfileDriver(IamDriver):
     resource_type = "iam:instance-profile"
+    unique_id_field = "InstanceProfileId"
     entity = "instance_profile"
 
     def name_error(self, name: str) -> str | None:

@@ -43,6 +43,7 @@ class PolicyDriver(IamDriver):
     """An external name is a policy's ARN or its name. The name is unique in the account, so it alone is locked."""
 
     resource_type = "iam:policy"
+    unique_id_field = "PolicyId"
     named_in_calls = ("{policyArn}",)  # A `policyName` is an inline policy's.
     entity = "policy"
     volatile = frozenset({"attachmentCount", "permissionsBoundaryUsageCount"})

@@ -1,15 +1,17 @@
 """Role: an identity that the principals in its trust policy may assume."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from sailplane.engine.api.driver import Observation, Target
+from sailplane.engine.api.driver import Entry, Observation, Target
 from sailplane.engine.api.errors import Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import tag_list
 from sailplane.kinds.aws.iam._attached_policies import (
     ATTACHED_POLICIES,
+    ATTACHING_KINDS,
     attached_policies,
+    attachment_entry,
     detach_policies,
     set_attached_policies,
 )
@@ -51,12 +53,18 @@ _FORCE = "forceDetachPolicies"
 
 class RoleDriver(IamDriver):
     resource_type = "iam:role"
+    unique_id_field = "RoleId"
     entity = "role"
     has_parts = True
+    shares_entries_with = ATTACHING_KINDS
     volatile = frozenset({"roleLastUsed"})
 
     def name_error(self, name: str) -> str | None:
         return external_name_error(name, MAX_ROLE_NAME)
+
+    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        arns = [None] if ATTACHED_POLICIES in unresolved else values.get(ATTACHED_POLICIES, ())
+        return {attachment_entry(name, arn) for arn in arns}
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         roles = _list_roles(api) if len(targets) >= LISTING_THRESHOLD else _read_roles(api, targets)
@@ -65,9 +73,7 @@ class RoleDriver(IamDriver):
             if (role := roles.get(target.name.lower())) and not (is_ours(role, target) or is_aws_role(role)):
                 refuse(limits.on_changing_role(role))
         return {
-            target.name: _observation(role, target.last_applied)
-            for target in targets
-            if (role := roles.get(target.name.lower()))
+            target.name: _observation(role, target) for target in targets if (role := roles.get(target.name.lower()))
         }
 
     def create(self, api: AwsApi, target: Target, token: str) -> str:
@@ -134,8 +140,9 @@ def _list_roles(api: AwsApi) -> dict[str, Values]:
     return roles
 
 
-def _observation(role: Values, last_applied: Values) -> Observation:
+def _observation(role: Values, target: Target) -> Observation:
     """In the shape that IAM takes, and the same whether the role was read or listed."""
+    last_applied = target.last_applied
     fields = {name: value for name, value in role.items() if name not in (INLINE_POLICIES, ATTACHED_POLICIES)} | {
         TRUST: document_text(role[TRUST]),
         "Description": role.get("Description", ""),
@@ -148,7 +155,8 @@ def _observation(role: Values, last_applied: Values) -> Observation:
         ]
     if ATTACHED_POLICIES in last_applied:
         as_declared = {arn.lower(): arn for arn in reversed(last_applied[ATTACHED_POLICIES])}
-        fields[ATTACHED_POLICIES] = sorted(as_declared.get(arn.lower(), arn) for arn in role[ATTACHED_POLICIES])
+        shown = (arn for arn in role[ATTACHED_POLICIES] if attachment_entry(target.name, arn) not in target.ceded)
+        fields[ATTACHED_POLICIES] = sorted(as_declared.get(arn.lower(), arn) for arn in shown)
     observation = observation_of(fields, "RoleId")
     observation.connection_details["arn"] = role["Arn"]
     observation.owner = AWS if is_aws_role(role) else ""

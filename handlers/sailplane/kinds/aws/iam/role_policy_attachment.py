@@ -1,14 +1,19 @@
 """RolePolicyAttachment: gives a role the permissions of a managed policy."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Annotated, NamedTuple
 
-from sailplane.engine.api.driver import InlineList, Observation, Place, Target
+from sailplane.engine.api.driver import Entry, Observation, Place, Target
 from sailplane.engine.api.errors import Terminal, Waiting, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import AwsDriver, short_name
-from sailplane.kinds.aws.iam._attached_policies import ATTACHED_POLICIES, attached_policies, detach_policies
+from sailplane.kinds.aws.iam._attached_policies import (
+    ATTACHING_KINDS,
+    attached_policies,
+    attachment_entry,
+    detach_policies,
+)
 from sailplane.kinds.aws.iam._field_errors import is_policy_arn, policy_arn_errors, role_name_errors
 from sailplane.kinds.aws.iam._limits import Limits, explaining_denials, refuse
 from sailplane.kinds.aws.iam._policy_names import explaining_absence
@@ -92,7 +97,8 @@ class AttachmentDriver(AwsDriver):
     named_in_calls = ("{roleName}/{policyArn}",)
     regional = False
     taggable = False
-    known_by_fields = True
+    shares_entries_with = ATTACHING_KINDS
+    consists_of_entries = True
 
     def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
         if desired.get("RoleName") and desired.get("PolicyArn"):
@@ -100,13 +106,8 @@ class AttachmentDriver(AwsDriver):
         # Crossplane ignores this kind's annotation, so an export may hold anything there.
         return annotated if annotated and is_policy_arn(_Pair.named(annotated).policy) else None
 
-    def may_mean(self, desired: Values, observed: Observation) -> bool:
-        known = desired.keys() & {"RoleName", "PolicyArn"}
-        return all(desired[name].lower() == observed.fields[name].lower() for name in known)
-
-    def inline_list(self, observed: Observation) -> InlineList:
-        policy = observed.fields["PolicyArn"].lower()
-        return InlineList(observed.fields["RoleName"], ATTACHED_POLICIES, lambda arns: policy in map(str.lower, arns))
+    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        return {attachment_entry(values.get("RoleName"), values.get("PolicyArn"))} if values or unresolved else set()
 
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
         return place._replace(region=""), value.lower()

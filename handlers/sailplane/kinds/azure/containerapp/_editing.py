@@ -4,9 +4,8 @@ from typing import Any
 
 from sailplane.engine.api.changes import Change
 from sailplane.kinds.azure.containerapp._translation import without
-from sailplane.kinds.azure.driver import dig
 from sailplane.manifests.merging import deep_merge
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 _NAMED = ("containers", "initContainers", "env", "volumes", "azureQueue", "custom", "http", "tcp", "customDomains")
 _PROBE: Values = {"initialDelaySeconds": 0, "periodSeconds": 10, "timeoutSeconds": 1, "failureThreshold": 3}

@@ -6,9 +6,8 @@ from sailplane.engine.api.driver import Observation, Target
 from sailplane.engine.api.errors import ReconcileError, tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._environment_model import LOG_ANALYTICS
-from sailplane.kinds.azure.driver import dig
 from sailplane.kinds.azure.ids import ArmId
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 WORKSPACE, DESTINATION = "logAnalyticsWorkspaceId", "logsDestination"
 _LAST_FOUND = "workspace"

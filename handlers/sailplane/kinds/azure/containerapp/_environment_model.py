@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sailplane.kinds.azure.driver import dig
 from sailplane.kinds.azure.ids import ANY_CASE, CANONICAL_ID, id_of
 from sailplane.kinds.azure.models import NO_IDENTITY, InGroup, Located, ManagedIdentity, ManagedIdentityStatus
 from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.markers import Cloud, Immutable, Normalise, Refers, Reset, Unordered
 from sailplane.manifests.secret import SecretKeyReference
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 CONSUMPTION = "Consumption"
 LOG_ANALYTICS = "log-analytics"

@@ -7,8 +7,7 @@ from sailplane.engine.api.driver import Target
 from sailplane.engine.api.errors import tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._translation import revision_name, suffix_of
-from sailplane.kinds.azure.driver import dig
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 _SUFFIX = "properties.template.revisionSuffix"
 _SPENT = "spentSuffixes"

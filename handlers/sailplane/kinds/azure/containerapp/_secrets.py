@@ -15,8 +15,7 @@ from sailplane.kinds.azure.containerapp._fields import SECRET_NAME
 from sailplane.kinds.azure.containerapp._revisions import Revisions
 from sailplane.kinds.azure.containerapp._secret_inventory import SecretInventory, readable
 from sailplane.kinds.azure.containerapp._translation import DECLARED_SECRETS, without
-from sailplane.kinds.azure.driver import dig
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 _NAME, _VALUE, _VAULT = "nameSecretRef", "valueSecretRef", "keyVaultUrl"
 _PATH = "spec.forProvider.secret"

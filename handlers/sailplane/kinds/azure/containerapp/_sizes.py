@@ -2,8 +2,7 @@
 
 from decimal import Decimal
 
-from sailplane.kinds.azure.driver import dig
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 _DEFAULT: Values = {"cpu": 0.5, "memory": "1Gi"}
 _SMALL: Values = {"cpu": 0.25, "memory": "0.5Gi"}

@@ -7,9 +7,9 @@ flat and listed by kind, traffic names suffixes, identities are a list, and what
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sailplane.kinds.azure.driver import GROUP, dig, respelling
+from sailplane.kinds.azure.driver import GROUP, respelling
 from sailplane.kinds.azure.ids import canonical_id
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 DECLARED_SECRETS = "declaredSecrets"
 """Where the view has the manifest's secrets, which hold references where Azure's hold names."""

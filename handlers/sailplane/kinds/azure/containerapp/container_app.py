@@ -12,10 +12,10 @@ from sailplane.kinds.azure.containerapp._revisions import Revisions
 from sailplane.kinds.azure.containerapp._secrets import Secrets
 from sailplane.kinds.azure.containerapp._sizes import with_init_sizes
 from sailplane.kinds.azure.containerapp._translation import DECLARED_SECRETS, request_for, view_of
-from sailplane.kinds.azure.driver import AzureDriver, dig
+from sailplane.kinds.azure.driver import AzureDriver
 from sailplane.kinds.azure.scrubbing import ScrubbingApi
 from sailplane.kinds.upbound.spellings import Version, upbound_kinds
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 _ENVIRONMENT_API = "2025-01-01"
 _ENVIRONMENT_BUSY = ("ManagedEnvironmentNotProvisioned", "ManagedEnvironmentNotReadyForAppCreation")
@@ -25,6 +25,7 @@ _AS_READ, _NEEDS_PUT = "asRead", "needsPut"
 
 class ContainerAppDriver(AzureDriver):
     resource_type = "Microsoft.App/containerApps"
+    unique_id_field = "systemData.createdAt"
     operations = "container_apps"
     listing = "list_by_subscription"
     name_pattern = r"(?!.*--)[a-z][a-z0-9-]{0,30}[a-z0-9]"

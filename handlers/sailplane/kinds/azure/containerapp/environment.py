@@ -14,11 +14,11 @@ from sailplane.kinds.azure.containerapp._environment_model import (
     EnvironmentStatus,
     is_serverless,
 )
-from sailplane.kinds.azure.driver import AzureDriver, dig, respelling, wait_until_empty
+from sailplane.kinds.azure.driver import AzureDriver, respelling, wait_until_empty
 from sailplane.kinds.azure.models import identity_patch
 from sailplane.kinds.azure.scrubbing import ScrubbingApi
 from sailplane.kinds.upbound.spellings import upbound_kinds
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 _MUTUAL_TLS, _ACCESS, _PROFILES = "mutualTlsEnabled", "publicNetworkAccess", "workloadProfile"
 _DEFAULTS = {
@@ -36,6 +36,7 @@ _NEW = {
 
 class EnvironmentDriver(AzureDriver):
     resource_type = "Microsoft.App/managedEnvironments"
+    unique_id_field = "systemData.createdAt"
     operations = "managed_environments"
     listing = "list_by_subscription"
     name_pattern = r"[A-Za-z0-9][A-Za-z0-9-]{0,58}[A-Za-z0-9]"

@@ -6,13 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sailplane.kinds.azure.driver import dig
 from sailplane.kinds.azure.ids import ANY_CASE, CANONICAL_ID, id_of
 from sailplane.kinds.azure.models import NO_IDENTITY, InGroup, Located, ManagedIdentity, ManagedIdentityStatus
 from sailplane.kinds.fields import ZERO_IS_UNSET
 from sailplane.manifests.blocks import FieldError
 from sailplane.manifests.markers import Cloud, Coded, Immutable, Implied, Reset
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 PAY_AS_YOU_GO, RESERVED, LINKED = "PerGB2018", "CapacityReservation", "LACluster"
 _LEVELS = (100, 200, 300, 400, 500, 1000, 2000, 5000, 10000, 25000, 50000)

@@ -10,7 +10,7 @@ from sailplane.engine.api.driver import Observation, Target
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.diff.mapping import patched
 from sailplane.kinds.azure.api import AzureApi, SecondaryRead
-from sailplane.kinds.azure.driver import AzureDriver, dig
+from sailplane.kinds.azure.driver import AzureDriver
 from sailplane.kinds.azure.models import identity_patch
 from sailplane.kinds.azure.operationalinsights._workspace_model import (
     LINKED,
@@ -20,7 +20,7 @@ from sailplane.kinds.azure.operationalinsights._workspace_model import (
     WorkspaceStatus,
 )
 from sailplane.kinds.upbound.spellings import Version, upbound_kinds
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, dig
 
 _ENABLED, _DISABLED = "localAuthenticationEnabled", "localAuthenticationDisabled"
 _DEFAULTS = {
@@ -33,6 +33,7 @@ _CUSTOMER_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 class WorkspaceDriver(AzureDriver):
     resource_type = "Microsoft.OperationalInsights/workspaces"
+    unique_id_field = "properties.customerId"
     operations = "workspaces"
     listing = "list"
     name_pattern = r"[A-Za-z0-9][A-Za-z0-9-]{2,61}[A-Za-z0-9]"

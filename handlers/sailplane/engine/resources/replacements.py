@@ -6,22 +6,19 @@ folder added or changed it along with the withdrawal, or later, as when a first 
 
 from collections.abc import Iterator
 
+from sailplane.engine.api.declaration import Upload
 from sailplane.engine.api.driver import ManagedKind, Target
-from sailplane.engine.api.errors import Waiting
+from sailplane.engine.api.errors import Held, Reason, Waiting
 from sailplane.engine.diff.mapping import to_cloud
 from sailplane.engine.references.dialects import dialects_of
-from sailplane.engine.removal.blockers import Held
 from sailplane.engine.runtime.tracker import DependencyTracker
-from sailplane.engine.store.records import Record, Upload
+from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services
 from sailplane.engine.store.table import ItemKey, Table, Write
 from sailplane.manifests.keys import KindKey
 
+_EARLIER_SYNCS_SECONDS = 3600
 _KEPT_SECONDS = 90 * 24 * 3600  # A paused stack looks at them only once it is resumed.
-
-
-class ReplacementHeld(Held):
-    hold = "replacement"
 
 
 def noting_change(kind: KindKey, upload: Upload) -> Write:
@@ -29,23 +26,27 @@ def noting_change(kind: KindKey, upload: Upload) -> Write:
     return Write(ItemKey(_partition(kind), _position(upload.at)), set={"expires_at": int(upload.at + _KEPT_SECONDS)})
 
 
-def check_replacements(survey: DependencyTracker, blue: Record) -> None:
-    unfinished = [green for green in _replacements(survey.services, blue) if not green.has_arrived]
+def check_replacements(tracker: DependencyTracker, blue: Record) -> None:
+    unfinished = [green for green in _replacements(tracker.services, blue) if not green.has_arrived]
     for green in unfinished:
-        if green.current and (clash := _clash(survey.services, blue, green)):
-            survey.link("watches", green.key)
-            raise ReplacementHeld(
+        if green.current and (clash := _clash(tracker.services, blue, green)):
+            tracker.link("watches", green.key)
+            raise Held(
                 f"{green.key.label} cannot work while this one exists, as {clash}; "
-                "`sailplane approve` deletes this one first"
+                "`sailplane approve` deletes this one first",
+                reason=Reason.REPLACEMENT,
+                blocked_by=[green.key],
             )
     for green in unfinished[:1]:
         if not green.current:
-            # Its pass may end just as its last one did, which is no news to those who watch it.
+            # Its reconcile may end just as its last one did, which is no news to those who watch it.
             raise Waiting(f"waiting for {green.key.label}, which may replace it")
-        survey.link("watches", green.key)
-        raise ReplacementHeld(
+        tracker.link("watches", green.key)
+        raise Held(
             f"it stays until {green.key.label}, which may replace it, is Ready as declared; "
-            "`sailplane approve` goes ahead without that"
+            "`sailplane approve` goes ahead without that",
+            reason=Reason.REPLACEMENT,
+            blocked_by=[green.key],
         )
 
 
@@ -53,11 +54,18 @@ def _replacements(services: Services, blue: Record) -> Iterator[Record]:
     withdrawal = blue.declaration.upload
     if withdrawal is None:
         return
+    # A sync that is run again, as with a forgotten --prune, finishes what the one before it began.
+    began_at = withdrawal.at - (_EARLIER_SYNCS_SECONDS if withdrawal.is_sync else 0)
     for kind in dialects_of(services.catalog, blue.key.kind_key):
-        if _was_changed(services.table, kind, withdrawal.at):
-            for other in Record.of_kind(services.table, kind):
-                upload = other.declaration.upload
-                if upload and upload.source == withdrawal.source and upload.at >= withdrawal.at and not other.withdrawn:
+        for other in Record.of_kind(services.table, kind) if _was_changed(services.table, kind, began_at) else ():
+            declaration, upload = other.declaration, other.declaration.upload
+            if (
+                upload
+                and not other.withdrawn
+                and (upload.source == withdrawal.source or declaration.file == blue.declaration.file)
+            ):
+                is_new = withdrawal.is_sync and declaration.created_at >= began_at and not other.state.ready
+                if upload.at >= withdrawal.at or is_new:
                     yield other
 
 

@@ -1,0 +1,69 @@
+"""What a source says about a resource: the half of a record that intake writes, like `metadata` and `spec`."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import AliasChoices, Field
+
+from sailplane.engine.api.stored import Stored
+from sailplane.manifests.values import Values
+
+
+class Owner(NamedTuple):
+    """Who declares a resource, and alone may change or withdraw it."""
+
+    type: Literal["file", "queue"]
+    name: str = ""
+
+    @classmethod
+    def of(cls, file: str | None) -> "Owner":
+        return cls("file", file) if file else cls("queue")
+
+    @property
+    def file(self) -> str | None:
+        return self.name if self.type == "file" else None
+
+    def __str__(self) -> str:
+        return self.file or "the queue"
+
+
+QUEUE = Owner("queue")
+
+
+class Upload(Stored):
+    """One change to the bucket: a new version of a file, or all that one `sailplane sync` did."""
+
+    source: str
+    """The file, or the sync's prefix, which is empty or ends in a slash."""
+    at: float
+
+    @property
+    def is_sync(self) -> bool:
+        return self.source[-1:] in ("", "/")
+
+    def includes(self, file: str) -> bool:
+        return file.startswith(self.source) if self.is_sync else file == self.source
+
+
+class Declaration(Stored):
+    body: Values
+    uid: str
+    created_at: float
+    generation: int = 1
+    edition: int = 1
+    """Counts the changes that the resource's users must be woken for, such as new labels or a withdrawal."""
+    file: str | None = None
+    """None if it came through the queue."""
+    waiting_files: list[str] = Field(default=[], validation_alias=AliasChoices("waiting_files", "rivals"))
+    """The other files that declare it, and take over in turn when its owner lets go. Format 1 said `rivals`."""
+    upload: Upload | None = None
+    """The one that last added, edited or withdrew it. None for the queue."""
+    withdrawn_at: float | None = None
+    may_be_wanted: bool = False
+    """A version of a file that was never stored may have asked to keep the resource."""
+    deleted_explicitly: bool = False
+    spared: bool = False
+    """The request to delete it said to leave the resource in the cloud."""
+
+    @property
+    def owner(self) -> Owner:
+        return Owner.of(self.file)

@@ -1,0 +1,228 @@
+"""What a controller knows about a resource: the half of a record that only the holder of its lease writes."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal, Self
+
+from sailplane.engine.api.driver import CONSISTENCY_SECONDS, Entry, Place
+from sailplane.engine.api.errors import Progress, Reason, TooLarge
+from sailplane.engine.api.lifecycle import Creating, Lifecycle
+from sailplane.engine.api.stored import Stored
+from sailplane.manifests.values import Values
+
+OMITTED = "(too large to show)"
+ALIAS = "nickname"
+"""The export that holds a resource's second name: see `Driver.alias`."""
+
+ConditionType = Literal["Ready", "Synced", "UpToDate"]
+
+
+class Condition(Stored):
+    status: bool
+    reason: str
+    message: str = ""
+    generation: int
+    since: float
+
+
+class ExternalRef(Stored):
+    """Where the resource is. It is stored before anything is created, so that no edit can lose the resource."""
+
+    account: str
+    region: str
+    name: str
+    """The external name. Empty while the cloud has yet to choose one."""
+    config: str
+    """The ProviderConfig that last reached the account."""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.account, self.region)
+
+    def named(self, name: str) -> "ExternalRef":
+        return self.model_copy(update={"name": name})
+
+
+class Applied(Stored):
+    """What Sailplane has written to the cloud resource. It goes with the resource through a rename."""
+
+    fields: Values = {}
+    """As kubectl's last-applied configuration: a field that is here and no longer declared is reset."""
+    unique_id: str = ""
+    """The cloud's id of the resource that was written to, where a later one can have the same name."""
+    ceded_entries: list[Entry] = []
+    """List entries that this manifest dropped and another declares. They are left in the cloud."""
+    memory: Values = {}
+    """The driver's own notes."""
+    undo: Values = {}
+    """What the fields were that changed in preparation for deleting."""
+    written_at: float = 0
+    """The latest that any write can have reached the cloud."""
+    written: dict[str, str] = {}
+    """A digest of the value that a recent update gave each top-level field. Empty if it is unknown whether it did."""
+
+    def may_lag_at(self, moment: float) -> bool:
+        return moment < self.written_at + CONSISTENCY_SECONDS
+
+
+class LastRead(Stored):
+    """Enough of the last read for a sweep to repeat it without resolving references, and to notice any change."""
+
+    desired: Values | None = None
+    """What the manifest asked for. None if that is just what is applied."""
+    options: Values = {}
+    digest: str = ""
+    may_be_stale: bool = False
+    """It matched, and may be older than the last write. A sweep asks for another once reads have caught up."""
+
+
+class Updates(Stored):
+    """Updates and repairs that are under way, and the counts by which they back off."""
+
+    converged: str = ""
+    """A digest of what was desired when the resource last matched it. A later difference from the same is drift."""
+    drift: list[Values] = []
+    sent: list[Values] = []
+    """Changes that were sent, and have yet to be read back."""
+    unanswered: str = ""
+    """A digest of what was desired by an update that has not succeeded."""
+    attempt: str = ""
+    """A digest of the update that `attempts` counts."""
+    attempts: int = 0
+    attempted_at: float = 0
+    repairs: int = 0
+    repaired_at: float = 0
+    calls_cleared: int = 0
+    """The last of the calls that CloudTrail reported whose effect has been seen. Later drift is not its doing."""
+
+
+class Links(Stored):
+    edges: list[str] = []
+    resolved: dict[str, str] = {}
+    """The value last taken from each reference's target."""
+    choices: dict[str, str] = {}
+    """The target that each single-value selector chose."""
+    waiting_for: list[str] = []
+    """The targets without which the resource cannot be created. Reference cycles are found along these."""
+
+
+class SecretValues(Stored):
+    """How storing the values of a `v1 Secret` went. Intake does that, and leaves this for the reconciler."""
+
+    generation: int = 0
+    """The one whose values are in the store."""
+    immutable: bool = False
+    overwrite: bool = False
+    """The store may hold another manifest's values, so these are written even if they look unchanged."""
+    created_at: float | None = None
+    """Set until the new secret has been seen, as the store's reads lag."""
+    refusal: tuple[int, str] | None = None
+    """The generation that the store refused, and why."""
+    refusal_reason: Reason = Reason.ERROR
+    failure: tuple[float, str] | None = None
+    """When the last try met an error that may pass, and which."""
+
+
+class Secrets(Stored):
+    """The secrets that the record writes: its connection secrets, or a `v1 Secret`'s own."""
+
+    names: dict[str, float | None] = {}
+    """Each secret's key, with the time at which the manifest stopped naming it."""
+    predecessors: list[str] = []
+    """The manifest's earlier names, whose tags those secrets may still bear."""
+    offered_at: int = 0
+    """The revision at which the withdrawn record let other manifests take them over."""
+    values: SecretValues = SecretValues()
+
+
+class Announcement(Stored):
+    """Which other records have been woken for this one's changes: see `runtime/announcing.py`."""
+
+    for_users: str = ""
+    for_watchers: str = ""
+    pending: Literal["users", "watchers"] | None = None
+    woken_up_to: str = ""
+
+
+class State(Stored):
+    format: Literal[2]
+
+    revision: int = 0
+    """The declaration that the last finished reconcile saw. The next fields say how that ended."""
+    progress: Progress = "working"
+    reason: Reason | None = None
+    code: str = ""
+    blocked_by: list[str] = []
+    tries: int = 0
+    """Reconciles in a row that ended with the same progress."""
+    pause: str | None = None
+    """The mode of the pause that it met. Once another holds, or none, a sweep wakes the record."""
+    reported: str = ""
+    """A digest of the last trouble that got an event."""
+
+    conditions: dict[ConditionType, Condition] = {}
+    at_provider: Values = {}
+    exports: dict[str, str] = {}
+    """What references to this resource can take from it."""
+
+    lifecycle: Lifecycle = Lifecycle()
+    external: ExternalRef | None = None
+    lock: str | None = None
+    """The address of the cloud resource whose lock the record holds."""
+    predecessor: str | None = None
+    successor: str | None = None
+    """With `predecessor`, the two ends of a rename."""
+    mass_removal_at: float | None = None
+    """The withdrawal that was found to be a part of a mass removal."""
+
+    applied: Applied = Applied()
+    last_read: LastRead = LastRead()
+    updates: Updates = Updates()
+    links: Links = Links()
+    secrets: Secrets = Secrets()
+    announcement: Announcement = Announcement()
+
+    @property
+    def ready(self) -> bool:
+        return "Ready" in self.conditions and self.conditions["Ready"].status
+
+    @property
+    def has_arrived(self) -> bool:
+        """It is Ready, and no update is under way or has failed."""
+        matching = self.conditions.get("UpToDate")
+        return self.ready and (self.progress == "settled" or bool(matching and matching.status))
+
+    @property
+    def names(self) -> list[str]:
+        """Those by which a manifest may mean the cloud resource."""
+        return list(filter(None, (self.external.name, self.exports.get(ALIAS)))) if self.external else []
+
+    @property
+    def last_desired(self) -> Values:
+        return self.applied.fields if self.last_read.desired is None else self.last_read.desired
+
+    @property
+    def holds_nothing(self) -> bool:
+        """It names no cloud resource, and no create of its own may have made one."""
+        return not (self.external and self.external.name) and not isinstance(self.lifecycle.phase, Creating)
+
+    def encoded_within(self, limit: int) -> str:
+        """Leaves out what can be read or worked out again, if it must. Raises `TooLarge` if that is not enough."""
+        for version in self._ever_smaller():
+            if len((text := version.encoded()).encode()) <= limit:
+                return text
+        raise TooLarge(f"its fields and references need more than the {limit // 1024} KiB that a record has for them")
+
+    def _ever_smaller(self) -> Iterator[Self]:
+        yield self
+        versions = [self]
+        if self.last_read.desired is not None:
+            # No read has this digest, so each sweep leaves the resource to a reconcile.
+            last_read = self.last_read.model_copy(update={"desired": None, "digest": OMITTED})
+            versions.append(self.model_copy(update={"last_read": last_read}))
+        for version in versions:
+            shown = dict(self.at_provider)
+            for name in sorted(shown, key=lambda name: -len(json.dumps(shown[name], default=str))):
+                yield version.model_copy(update={"at_provider": dict(shown)})
+                shown[name] = OMITTED
+            yield version.model_copy(update={"at_provider": shown})

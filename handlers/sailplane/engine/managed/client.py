@@ -1,0 +1,83 @@
+"""The managed controller's only way to the cloud, like Crossplane's `ExternalClient`. A plan puts in its own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sailplane.engine.api.driver import Driver, Observation
+from sailplane.engine.api.errors import ReconcileError, Terminal
+from sailplane.engine.managed.external import ExternalResource
+from sailplane.manifests.values import Values
+
+
+class ExternalClient:
+    def __init__(self) -> None:
+        self._scheduled: list[ExternalResource] = []
+
+    def schedule(self, resource: ExternalResource) -> None:
+        """Asks for a read, which is made together with the others of the batch."""
+        self._scheduled.append(resource)
+
+    def read_scheduled(self) -> None:
+        scheduled, self._scheduled = self._scheduled, []
+        for batch in _batches([resource for resource in scheduled if resource.target.name]):
+            self._read(batch)
+
+    def observation_of(self, resource: ExternalResource) -> Observation | None:
+        """For a resource that was scheduled. None if it does not exist."""
+        self.read_scheduled()
+        if resource.error:
+            raise resource.error
+        return resource.observed
+
+    def find(self, resource: ExternalResource) -> str | None:
+        return resource.kind.driver.find(resource.api, resource.target)
+
+    def observe(self, batch: Sequence[ExternalResource]) -> Mapping[str, Observation]:
+        return batch[0].kind.driver.observe(batch[0].api, [resource.target for resource in batch])
+
+    def create(self, resource: ExternalResource, token: str) -> str:
+        return resource.kind.driver.create(resource.api, resource.target, token)
+
+    def update(self, resource: ExternalResource, observed: Observation) -> None:
+        """Sends the diff."""
+        resource.kind.driver.update(resource.api, resource.target, observed, resource.diff.changed)
+
+    def set_fields(self, resource: ExternalResource, observed: Observation, fields: Values) -> None:
+        """Sends what no manifest asks for: the preparation for a deletion, or its undoing."""
+        resource.kind.driver.update(resource.api, resource.target, observed, fields)
+
+    def mark_owned(self, resource: ExternalResource, observed: Observation) -> None:
+        resource.kind.driver.mark_owned(resource.api, resource.target, observed)
+
+    def prepare_deletion(self, resource: ExternalResource, observed: Observation) -> Values:
+        return resource.kind.driver.prepare_deletion(resource.api, resource.target, observed)
+
+    def delete(self, resource: ExternalResource, observed: Observation) -> None:
+        resource.kind.driver.delete(resource.api, resource.target, observed)
+
+    def _read(self, batch: list[ExternalResource]) -> None:
+        try:
+            found = self.observe(batch)
+        except Exception as error:
+            # An error that will not pass may be one resource's, and must not become its neighbours'.
+            if len(batch) > 1 and (isinstance(error, Terminal) or not isinstance(error, ReconcileError)):
+                self._read(batch[: len(batch) // 2])
+                self._read(batch[len(batch) // 2 :])
+            else:
+                for resource in batch:
+                    resource.error = error
+        else:
+            for resource in batch:
+                resource.observed = found.get(resource.target.name)
+
+
+def _batches(resources: Sequence[ExternalResource]) -> Iterator[list[ExternalResource]]:
+    """A driver reads through one API at a time, and keys its answer by name, so a name appears once in a batch."""
+    groups: defaultdict[tuple[Driver[Any], Any], list[dict[str, ExternalResource]]] = defaultdict(list)
+    for resource in resources:
+        batches, name = groups[resource.kind.driver, resource.api], resource.target.name
+        if all(name in batch for batch in batches):
+            batches.append({})
+        next(batch for batch in batches if name not in batch)[name] = resource
+    return (list(batch.values()) for batches in groups.values() for batch in batches)

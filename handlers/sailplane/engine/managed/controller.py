@@ -1,0 +1,120 @@
+"""Managed resources. Each reconcile observes the cloud resource, then creates, updates or deletes it by a step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sailplane.engine.api.errors import ReconcileError, Waiting
+from sailplane.engine.api.state import ExternalRef
+from sailplane.engine.diff.compare import let_go
+from sailplane.engine.managed import creating, deleting, observing
+from sailplane.engine.managed.binding import Binding
+from sailplane.engine.managed.client import ExternalClient
+from sailplane.engine.managed.drift import DriftCheck
+from sailplane.engine.managed.goal import Goal
+from sailplane.engine.managed.handovers import cede_entries
+from sailplane.engine.references.resolver import Resolution, awaited, resolve
+from sailplane.engine.resources.controller import AfterRead, Drifted, ResourceController, link_needs
+from sailplane.engine.resources.removal import Removal
+from sailplane.engine.runtime.context import ReconcileContext
+from sailplane.engine.runtime.status import Requeue
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Connection
+from sailplane.manifests.managed import layered
+
+_NEW_TABLE_SECONDS = 5
+
+
+@dataclass
+class ManagedController(ResourceController):
+    client: ExternalClient
+
+    def sync(self, ctx: ReconcileContext) -> AfterRead | Requeue:
+        binding, state = Binding(ctx, self.client), ctx.state
+        if state.external is None:
+            self.stack.require_full_view(ctx.declaration.file)
+        if binding.driver.named_by_cloud and _may_be_a_rename(binding):
+            self.stack.require_withdrawals_stored(ctx.declaration)
+
+        connection, resolution = ctx.tracking(partial(_connect_and_resolve, binding))
+        state.links.resolved, state.links.choices = resolution.resolved, resolution.choices
+        state.links.waiting_for = awaited(resolution.waits)
+
+        external, moves = binding.wanted(connection, resolution.at_creation), []
+        if state.external and binding.lifecycle.committed and (moves := list(binding.moves(state.external, external))):
+            external, connection = state.external, binding.reconnect(state.external)
+        else:
+            binding.point_at(external)
+        if not binding.lifecycle.committed:
+            external = _before_binding(binding, external, resolution)
+        external = binding.found(connection, external, resolution.at_creation)
+        if state.links.choices != resolution.choices:
+            return Requeue("taking over what the earlier manifest's selectors chose")
+
+        desired = resolution.desired
+        state.applied.fields = let_go(state.applied.fields, resolution.initial, desired)
+        if binding.lifecycle.initializing:
+            initial = {name: value for name, value in resolution.initial.items() if name not in binding.driver.volatile}
+            desired = layered(initial, desired)
+        kept_for = cede_entries(binding, external, resolution, desired)
+        return partial(
+            _converge, Goal(binding, binding.read(connection, external, desired), resolution, moves, kept_for)
+        )
+
+    def finalize(self, ctx: ReconcileContext, removal: Removal) -> AfterRead | None:
+        return deleting.begin(Binding(ctx, self.client), removal)
+
+    def link(self, ctx: ReconcileContext) -> None:
+        """For a paused record. One that has no resource yet learns its account, so it holds up nothing in another."""
+        binding, state = Binding(ctx, self.client), ctx.state
+        if not (ctx.record.withdrawn or binding.lifecycle.committed or state.lock or state.exports):
+            try:
+                self.stack.require_full_view(ctx.declaration.file)
+                connection, resolution = ctx.tracking(partial(_connect_and_resolve, binding))
+            except Waiting:
+                ctx.recheck_by(ctx.services.now() + _NEW_TABLE_SECONDS)
+            except ReconcileError:
+                pass  # The account stays unknown until its ProviderConfig changes.
+            else:
+                state.external = binding.located(connection, resolution.at_creation)
+                ctx.drop_edges(dependencies=True)
+                return
+        super().link(ctx)
+        ctx.tracking(lambda tracker: resolve(tracker, binding.kind, binding.manifest, state, None))
+
+    def find_drift(self, records: Sequence[Record]) -> Drifted:
+        return DriftCheck(self.services, self.client).of(records)
+
+
+def _connect_and_resolve(binding: Binding, tracker: DependencyTracker) -> tuple[Connection, Resolution]:
+    link_needs(binding.manifest, tracker)
+    connection = binding.connect(tracker)
+    return connection, resolve(tracker, binding.kind, binding.manifest, binding.state, binding.seen_from(connection))
+
+
+def _may_be_a_rename(binding: Binding) -> bool:
+    """Of a manifest that no external name ties to its earlier one."""
+    driver = binding.driver
+    is_nameless = driver.named_by_cloud or driver.consists_of_entries
+    is_new = not (binding.lifecycle.committed or binding.lifecycle.ceded or binding.spec.observes_only)
+    return is_nameless and is_new and not binding.manifest.metadata.external_name
+
+
+def _before_binding(binding: Binding, external: ExternalRef, resolution: Resolution) -> ExternalRef:
+    # What an observed resource matched, or a refused create asked for, was never Sailplane's to reset.
+    binding.state.applied.fields = {}
+    binding.ctx.drop_edges(dependencies=True)
+    if resolution.blocks_creation and not binding.state.exports:
+        raise resolution.blocked()
+    return binding.follow_rename(external) if _may_be_a_rename(binding) else external
+
+
+def _converge(goal: Goal) -> Requeue | None:
+    resource, state = goal.resource, goal.binding.state
+    observed = goal.binding.client.observation_of(resource)
+    state.last_read.digest = resource.summary
+    try:
+        return creating.when_absent(goal) if observed is None else observing.when_present(goal, observed)
+    finally:
+        state.last_read.desired = None if resource.desired == state.applied.fields else resource.desired

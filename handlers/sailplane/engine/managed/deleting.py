@@ -1,0 +1,127 @@
+"""What a reconcile does with a withdrawn resource that is past its holds: orphan it, or delete it and see it gone."""
+
+from functools import partial
+
+from sailplane.engine.api.driver import Observation, Phase
+from sailplane.engine.api.errors import NeedsApproval, Reason, Waiting
+from sailplane.engine.api.lifecycle import Creating, Deleting
+from sailplane.engine.managed.binding import Binding
+from sailplane.engine.managed.external import ExternalResource
+from sailplane.engine.ownership.contenders import contenders_by_fields
+from sailplane.engine.ownership.entries import Handover, handovers
+from sailplane.engine.ownership.tags import other_stack
+from sailplane.engine.resources.blockers import yield_to
+from sailplane.engine.resources.controller import AfterRead
+from sailplane.engine.resources.removal import Removal
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.approvals import is_approved
+from sailplane.manifests.keys import ResourceKey
+
+_STALLED_SECONDS = 900
+_STALLED_TRIES = 10
+"""Time alone does not tell, as it may have been spent waiting for other records."""
+
+
+def begin(binding: Binding, removal: Removal) -> AfterRead | None:
+    ctx, state, external = binding.ctx, binding.state, binding.state.external
+    if binding.spec.observes_only and external and external.name:
+        removal.require_unused(deletes=False)
+        removal.finish("Orphaned", f"stopped observing {external.name}")
+    elif external is None or not binding.lifecycle.committed:
+        if state.successor:
+            removal.require_unused(deletes=False)  # Its users may have yet to follow the rename.
+            removal.finish("Orphaned", f"renamed to {ResourceKey.parse(state.successor).label}; nothing was deleted")
+        else:
+            if external is None and state.exports:
+                removal.require_unused(deletes=False)
+            removal.finish("Deleted", "removed the record; it held nothing in the cloud")
+    elif ctx.declaration.spared or not binding.spec.allows("Delete"):
+        removal.require_unused(deletes=False)
+        removal.finish("Orphaned", f"left {external.name or 'the resource'} in the cloud")
+    else:
+        if not isinstance(binding.lifecycle.phase, Deleting):
+            removal.require_unused(deletes=True)
+        connection = binding.reconnect(external)
+        external = binding.found(connection, external, state.last_desired)
+        resource = binding.read(connection, external, state.last_desired)
+        resource.target.approved = is_approved(ctx.record, Reason.IN_USE)
+        return partial(_after_read, binding, removal, resource)
+    return None
+
+
+def _after_read(binding: Binding, removal: Removal, resource: ExternalResource) -> None:
+    ctx, lifecycle, name = binding.ctx, binding.lifecycle, resource.target.name
+    observed = binding.client.observation_of(resource)
+    if observed is None:
+        binding.wait_if_it_may_appear()
+        removal.finish("Deleted", f"deleted {name}" if name else "removed the record; nothing was created")
+    elif why := _why_it_stays(binding, resource, observed):
+        removal.finish("Orphaned", f"left {name} in the cloud, as {why}")
+    else:
+        binding.state.at_provider = resource.at_provider
+        if isinstance(lifecycle.phase, Creating):
+            if not lifecycle.bound:
+                ctx.emit("Created", f"created {name}")  # By a call that got no answer.
+            lifecycle.see_created(ctx.services.now())
+        try:
+            _delete(binding, removal, resource, observed)
+        except Waiting as waiting:
+            if _has_stalled(binding) and not isinstance(waiting, NeedsApproval):
+                ctx.report("DeletionHeld", f"the deletion has stalled: {waiting.message}")
+            raise
+
+
+def _why_it_stays(binding: Binding, resource: ExternalResource, observed: Observation) -> str | None:
+    is_ours = (binding.lifecycle.bound or binding.is_result_of_create(observed)) and not binding.is_namesake(observed)
+    if observed.owner or other_stack(binding.ctx.services.settings, observed.tags) or not is_ours:
+        return f"it belongs to {observed.owner or 'someone else'}"
+    if observed.goes_with:
+        return f"it can only be deleted with {observed.goes_with}"
+    if binding.driver.consists_of_entries:
+        entries = binding.driver.entries(resource.target.name, observed.fields)
+
+        def read(tracker: DependencyTracker) -> list[Handover]:
+            found = handovers(tracker, binding.driver, resource.target.place, entries, managers_only=False)
+            yield_to(tracker, (handover.to for handover in found if not handover.is_done), "may be")
+            return found
+
+        taken = binding.ctx.tracking(read)
+        resource.target.ceded |= {handover.entry for handover in taken}
+        if taken and entries <= resource.target.ceded:
+            return f"{taken[0].to.record.key.label} lists it"
+    return None
+
+
+def _delete(binding: Binding, removal: Removal, resource: ExternalResource, observed: Observation) -> None:
+    ctx, state, lifecycle, applied = binding.ctx, binding.state, binding.lifecycle, binding.state.applied
+    if observed.phase.refuses_writes:
+        raise Waiting(observed.reason or observed.phase.name)
+    trouble = f"; {observed.reason}" if observed.phase is Phase.FAILED else ""
+    preparation = binding.client.prepare_deletion(resource, observed)
+    # Once more, just before the write: a user or a successor may have come while the cloud was being read.
+    if binding.driver.known_by_fields:
+        ctx.tracking(lambda tracker: yield_to(tracker, contenders_by_fields(tracker, ctx.record, observed), "may be"))
+    removal.require_unused(deletes=True)
+    ctx.require_right_to_write()
+    if preparation:
+        before = {name: observed.fields[name] for name in preparation if name in observed.fields}
+        if not before.keys() <= applied.undo.keys():
+            state.tries = 0
+        applied.undo = before | applied.undo
+        with ctx.writing_to_cloud():
+            binding.client.set_fields(resource, observed, preparation)
+        raise Waiting(f"being prepared for deletion{trouble}")
+    if not isinstance(lifecycle.phase, Deleting):
+        state.tries = 0
+    lifecycle.send_delete(ctx.services.now())
+    with ctx.writing_to_cloud():
+        binding.client.delete(resource, observed)
+    lifecycle.delete_accepted()
+    raise Waiting(f"being deleted{trouble}")
+
+
+def _has_stalled(binding: Binding) -> bool:
+    phase = binding.lifecycle.phase
+    since = phase.sent_at if isinstance(phase, Deleting) else binding.lifecycle.removing_since
+    is_overdue = since is not None and binding.ctx.services.now() > since + _STALLED_SECONDS
+    return is_overdue and binding.state.tries >= _STALLED_TRIES

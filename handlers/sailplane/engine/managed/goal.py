@@ -1,0 +1,18 @@
+"""All that a reconcile has worked out about a declared resource before it reads the cloud."""
+
+from typing import NamedTuple
+
+from sailplane.engine.managed.binding import Binding
+from sailplane.engine.managed.external import ExternalResource
+from sailplane.engine.references.resolver import Resolution
+from sailplane.manifests.keys import ResourceKey
+
+
+class Goal(NamedTuple):
+    binding: Binding
+    resource: ExternalResource
+    resolution: Resolution
+    moves: list[str]
+    """Why the manifest now means another resource than the bound one, which is refused while that exists."""
+    kept_for: list[ResourceKey]
+    """The manifests that have yet to take over entries that this one has dropped."""

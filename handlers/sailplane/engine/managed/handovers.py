@@ -1,0 +1,45 @@
+"""Before an update: finds the entries that the manifest has dropped, and that stay because another declares them."""
+
+from sailplane.engine.api.errors import Waiting
+from sailplane.engine.api.state import ExternalRef
+from sailplane.engine.managed.binding import Binding
+from sailplane.engine.ownership.entries import Handover, handovers
+from sailplane.engine.references.resolver import Resolution
+from sailplane.engine.runtime.context import ReconcileContext
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.files import Backlog
+from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.values import Values
+
+_REST_OF_A_MESSAGE_SECONDS = 2
+
+
+def cede_entries(binding: Binding, external: ExternalRef, resolution: Resolution, desired: Values) -> list[ResourceKey]:
+    """Hides them from the driver, which therefore leaves them. Returns those who have yet to take theirs."""
+    ctx, driver, applied = binding.ctx, binding.driver, binding.state.applied
+    if resolution.waits or not driver.shares_entries_with:
+        return []  # Nothing is updated while a reference waits.
+    had, has = (driver.entries(external.name, binding.in_cloud_shape(values)) for values in (applied.fields, desired))
+    if had - has:
+        _require_whole_change(ctx)
+
+    def read(tracker: DependencyTracker) -> list[Handover]:
+        found = handovers(tracker, driver, external.place, (had | set(applied.ceded_entries)) - has, managers_only=True)
+        for handover in found:
+            if not handover.is_done:
+                handover.to.watch(tracker)
+        return found
+
+    found = ctx.tracking(read)
+    applied.ceded_entries = [handover.entry for handover in found]
+    return sorted({handover.to.record.key for handover in found if not handover.is_done})
+
+
+def _require_whole_change(ctx: ReconcileContext) -> None:
+    """The manifest that takes an entry over may be stored a moment after the one that drops it."""
+    if upload := ctx.declaration.upload:
+        backlog = Backlog.of(ctx.services)
+        backlog.ask_for_reads(ctx.services.table)
+        backlog.require_read(upload)
+    elif not ctx.record.current:
+        raise Waiting("waiting for the rest of its message", at_least=_REST_OF_A_MESSAGE_SECONDS)

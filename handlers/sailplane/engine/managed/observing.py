@@ -1,0 +1,111 @@
+"""What a reconcile does when a declared resource exists: bind it if it may, say how it stands, and update it."""
+
+from sailplane.engine.api.driver import Observation, Phase
+from sailplane.engine.api.errors import ReconcileError, Terminal, Unusable, Waiting
+from sailplane.engine.api.lifecycle import Configuring, Creating, Deleting
+from sailplane.engine.api.state import ALIAS
+from sailplane.engine.managed.goal import Goal
+from sailplane.engine.managed.updating import Updater
+from sailplane.engine.ownership.adoption import adoption_held, has_evidence
+from sailplane.engine.ownership.tags import STACK_TAG, other_stack
+from sailplane.engine.runtime.status import Requeue
+from sailplane.engine.secrets.connection import publish
+
+
+def when_present(goal: Goal, observed: Observation) -> Requeue | None:
+    binding, resolution = goal.binding, goal.resolution
+    ctx, state, lifecycle = binding.ctx, binding.state, binding.lifecycle
+    was_initializing, earlier_exports = lifecycle.initializing, state.exports
+    _bind(goal, observed)
+    state.applied.unique_id = binding.unique_id(observed) if lifecycle.bound else ""
+    state.at_provider = goal.resource.at_provider
+    state.exports = {"name": goal.resource.target.name} | observed.exports
+    if alias := binding.driver.alias(observed.fields):
+        state.exports[ALIAS] = alias
+    _set_ready(goal, observed)
+    if state.exports != earlier_exports and resolution.names(ctx.key):
+        return Requeue("it refers to itself")  # No edge leads from a record to itself.
+    if resolution.initial and was_initializing and not lifecycle.initializing:
+        return Requeue("letting go of the initial values")
+    if resolution.waits:
+        raise resolution.blocked()
+    if observed.phase.refuses_writes:
+        raise Waiting(observed.reason or observed.phase.name)
+    if isinstance(lifecycle.phase, Deleting) and not ctx.may_lag:
+        lifecycle.survive_delete()
+
+    Updater(goal).converge(observed)
+    ctx.require_unpaused()
+    if observed.details_error:
+        raise observed.details_error
+    publish(ctx, binding.manifest, observed.connection_details)
+    if observed.phase is Phase.PENDING or observed.under_way:
+        raise Waiting(observed.under_way or observed.reason)
+    if observed.phase is Phase.FAILED:
+        raise Unusable(observed.reason)
+    return None
+
+
+def _bind(goal: Goal, observed: Observation) -> None:
+    """Returns if the record may show the resource as its own: it is bound to it now, or only looks at it."""
+    binding, name = goal.binding, goal.resource.target.name
+    ctx, lifecycle = binding.ctx, binding.lifecycle
+    if observed.owner or binding.spec.observes_only:
+        lifecycle.unbind(ceded=lifecycle.ceded)
+    elif ctx.pause and not lifecycle.committed:
+        # An adoption under a pause would make the resource one to delete, before anyone has agreed to manage it.
+        _require_evidence(goal, observed)
+    elif stack := other_stack(ctx.services.settings, observed.tags):
+        lifecycle.unbind(ceded=lifecycle.bound or lifecycle.ceded)
+        raise _not_ours(goal, Terminal(f"{name} belongs to the stack {stack}; remove its {STACK_TAG} tag to adopt it"))
+    elif binding.is_namesake(observed) or not (lifecycle.bound or binding.is_result_of_create(observed)):
+        lifecycle.unbind(ceded=lifecycle.ceded)
+        _adopt(goal, observed)
+    elif isinstance(lifecycle.phase, Creating):
+        if not lifecycle.bound:
+            ctx.emit("Created", f"created {name}")  # By a call that got no answer.
+        lifecycle.see_created(ctx.services.now())
+
+
+def _adopt(goal: Goal, observed: Observation) -> None:
+    name = goal.resource.target.name
+    if observed.phase is Phase.DELETING:
+        raise Waiting(f"an earlier {name} is still being deleted")
+    if refusals := Updater(goal).refusals():
+        # It may be a stranger of the same name. Adopted, it would be deleted along with the mistaken manifest.
+        raise _not_ours(goal, Terminal(f"{name} exists, and is not adopted: {'; '.join(refusals)}"))
+    _require_evidence(goal, observed)
+    goal.binding.lifecycle.adopt()
+    goal.binding.ctx.emit("Adopted", f"adopted {name}, which already existed")
+
+
+def _require_evidence(goal: Goal, observed: Observation) -> None:
+    if not has_evidence(goal.binding.ctx, goal.binding.driver, goal.resource.target, observed):
+        raise _not_ours(goal, adoption_held(goal.resource.target.name))
+
+
+def _not_ours(goal: Goal, error: ReconcileError) -> ReconcileError:
+    """Nothing may refer to a stranger's resource through this manifest."""
+    goal.binding.state.at_provider, goal.binding.state.exports = {}, {}
+    goal.binding.ctx.set_ready("Unavailable", error.message)
+    return error
+
+
+def _set_ready(goal: Goal, observed: Observation) -> None:
+    ctx, state, lifecycle, phase = goal.binding.ctx, goal.binding.state, goal.binding.lifecycle, observed.phase
+    is_complete = not (goal.resolution.waits or goal.resource.diff.changes or phase.refuses_writes)
+    if isinstance(lifecycle.phase, Configuring) and is_complete:
+        lifecycle.finish_configuring()
+        state.updates.sent = []  # What was sent so far was a part of creating, and gets no event of its own.
+    if phase is Phase.FAILED:
+        ctx.set_ready("Unavailable", observed.reason)
+    elif phase is Phase.DELETING:
+        ctx.set_ready("Deleting", observed.reason)
+    elif phase is Phase.CREATING or lifecycle.initializing:
+        ctx.set_ready("Creating", observed.reason or "being configured", expected=True)
+    elif phase is Phase.READY:
+        ctx.set_ready("Available")
+    else:
+        earlier = state.conditions.get("Ready")
+        reason = "Creating" if earlier and earlier.reason == "Creating" else "Unavailable"
+        ctx.set_ready(reason, observed.reason, expected=phase is Phase.UPDATING)

@@ -1,0 +1,195 @@
+"""Finds the other manifests that want a cloud resource, an entry of a list, or a secret.
+
+A record that is paused, waits or was refused has an old state, or none. So it is judged by its manifest as that now
+stands, and whatever cannot be known yet counts as a match.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from sailplane.engine.api.driver import Entry, ManagedKind, Observation, Place
+from sailplane.engine.api.state import ExternalRef
+from sailplane.engine.diff.mapping import declared_values, to_cloud
+from sailplane.engine.references.resolver import Resolution, resolve
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.edges import address, key_in, secret_address
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.withdrawals import deletion_time
+from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.managed import ManagedResource
+from sailplane.manifests.manifest import Manifest
+from sailplane.manifests.references import reference_sites
+from sailplane.manifests.values import Values
+
+
+class Contender:
+    """A managed resource's manifest, seen from the place of the cloud resource that it may contend for."""
+
+    def __init__(self, services: Services, record: Record, contested: Place) -> None:
+        kind = record.kind_in(services.catalog)
+        assert isinstance(kind, ManagedKind)
+        self.record, self.kind = record, kind
+        self._services, self._contested = services, contested
+        self._tracker = DependencyTracker(services, record.key)  # Its edges are the contender's, and are not stored.
+
+    @cached_property
+    def manifest(self) -> ManagedResource:
+        manifest = self.kind.parse(self.record.declaration.body)
+        assert isinstance(manifest, ManagedResource)
+        return manifest
+
+    @cached_property
+    def resolution(self) -> Resolution:
+        return resolve(self._tracker, self.kind, self.manifest, self.record.state, self._seen_from)
+
+    def watch(self, tracker: DependencyTracker) -> None:
+        """Also watches its references' targets: if it is paused, it has no news when one appears and rules it out."""
+        tracker.link("watches", self.record.key)
+        for edge in self._tracker.edges:
+            if edge.relation == "watches" or key_in(edge.target):
+                tracker.link("watches", key_in(edge.target) or edge.target)
+
+    @property
+    def counts(self) -> bool:
+        """It is declared, or was within the grace period, or goes on observing or protecting."""
+        due_at = deletion_time(self.record.declaration, self._services.settings)
+        is_declared = due_at is None or self._services.now() < due_at
+        return is_declared or self.manifest.spec.observes_only or self.record.metadata.protected
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """For certain, it is in another account, region or resource group."""
+        record, external = self.record, self.record.state.external
+        if external and (self._is_at_rest or (record.withdrawn and external.name)):
+            return external.place.is_apart_from(self._contested)
+        home = self.kind.driver.home(self._in_cloud_shape(self.resolution.at_creation), self._seen_from)
+        return (home or self._seen_from._replace(region="")).is_apart_from(self._contested)
+
+    def is_in_line(self, asking: Manifest) -> bool:
+        """It would manage the resource, and has not got as far as the lock."""
+        state = self.record.state
+        if state.lock or state.lifecycle.committed or state.exports or self.manifest.spec.observes_only:
+            return False
+        # While its account is not known, only the same ProviderConfig shows that it is the same.
+        return bool(state.external) or self.manifest.provider_config in asking.needs()
+
+    def may_mean(self, external: ExternalRef, observed: Observation) -> bool:
+        """Whether its fields identify this resource, as a security group's name and VPC do."""
+        driver, metadata = self.kind.driver, self.record.metadata
+        # The literal values rule out most, without a read of the table.
+        if not driver.may_mean(self._literal, observed):
+            return False
+        values = self._in_cloud_shape(self.resolution.at_creation)
+        if not driver.may_mean(values, observed):
+            return False
+        name = driver.choose_name(metadata.external_name, metadata.name, values, external.place)
+        if not name or self.record.state.lifecycle.committed:
+            return True
+        return address(driver, name, external.place) == address(driver, external.name, external.place)
+
+    def wants(self, entry: Entry) -> bool:
+        return any(len(wanted) == len(entry) and all(map(_matches, wanted, entry)) for wanted in self._wanted_entries)
+
+    @cached_property
+    def applied_entries(self) -> set[Entry]:
+        state = self.record.state
+        if not (state.lifecycle.bound and state.external):
+            return set()
+        return self.kind.driver.entries(state.external.name, self._in_cloud_shape(state.applied.fields))
+
+    def has(self, entry: Entry) -> bool:
+        """It is declared, and has been seen to match with the entry, so removing that is now its business."""
+        return not self.record.withdrawn and bool(self.record.state.updates.converged) and entry in self.applied_entries
+
+    @cached_property
+    def _wanted_entries(self) -> set[Entry]:
+        driver, state, metadata = self.kind.driver, self.record.state, self.record.metadata
+        name = state.external.name if state.external else ""
+        if self._is_at_rest:
+            return driver.entries(name, self._in_cloud_shape(state.last_desired))
+        resolution = self.resolution
+        values = self._in_cloud_shape(resolution.desired if state.lifecycle.committed else resolution.at_creation)
+        unresolved = self._in_cloud_shape(dict.fromkeys(wait.field for wait in resolution.waits))
+        name = name or driver.choose_name(metadata.external_name, metadata.name, values, self._contested) or ""
+        return driver.entries(name, values, unresolved.keys())
+
+    @property
+    def _is_at_rest(self) -> bool:
+        return self.record.current and self.record.state.progress == "settled"
+
+    @property
+    def _seen_from(self) -> Place:
+        """Only its own reconcile asks its ProviderConfig for the account. Until that has worked, it may be this one."""
+        external = self.record.state.external
+        is_known = external is not None and external.config == str(self.manifest.provider_config)
+        account, region = external.place if external and is_known else (self._contested.account, "")
+        return Place(account, self.manifest.spec.parameters.home_region or region)
+
+    @property
+    def _literal(self) -> Values:
+        spec = self.manifest.spec
+        if any(s.explicit and (s.references_decide or s.deciding_selector) for s in reference_sites(spec.parameters)):
+            return self._in_cloud_shape(self.resolution.at_creation)  # A Ref beats one of them.
+        return self._in_cloud_shape(declared_values(self.kind.parameters, spec.written_values))
+
+    def _in_cloud_shape(self, values: Values) -> Values:
+        return to_cloud(self.kind.parameters, values, self.kind.driver.casing)
+
+
+def contenders_by_name(
+    tracker: DependencyTracker, place: Place, names: Iterable[str], *, counting: bool = True
+) -> Iterator[Contender]:
+    """Intake leaves a "wants" edge under each name that a manifest gives. `counting` leaves out withdrawn ones."""
+    contenders = (Contender(tracker.services, record, place) for _, record in tracker.users(names, "wants"))
+    return (c for c in contenders if (c.counts or not counting) and not c.is_elsewhere)
+
+
+def contenders_by_fields(tracker: DependencyTracker, record: Record, observed: Observation) -> Iterator[Contender]:
+    """For a kind that a manifest can identify by its fields. No edge leads to those, so all of the kind are read."""
+    external = record.state.external
+    assert external is not None
+    for other in of_kinds(tracker, [record.key.kind], external.place):
+        state = other.record.state
+        # One that is at work on a resource of its own wants no other. It may even need the deletion in order to finish.
+        is_at_work = other.record.current and state.progress in ("settled", "working", "failing")
+        if state.lifecycle.committed and (other.record.withdrawn or is_at_work):
+            continue
+        if other.counts and other.may_mean(external, observed) and not other.is_elsewhere:
+            yield other
+
+
+def of_kinds(tracker: DependencyTracker, names: Iterable[str], place: Place) -> Iterator[Contender]:
+    """Every other record of these kinds, in any dialect."""
+    services = tracker.services
+    spellings = (kind for name in names for kind in services.catalog.named(name) if isinstance(kind, ManagedKind))
+    for kind in dict.fromkeys(spelling.key for spelling in spellings):
+        records = Record.of_kind(services.table, kind)
+        yield from (Contender(services, r, place) for r in records if r.key != tracker.own and not r.gone)
+
+
+def contenders_for_secret(tracker: DependencyTracker, key: ResourceKey) -> Iterator[Record]:
+    """The declared manifests that would write it: a `v1 Secret` of its name, or those that publish to it."""
+    publishers = (
+        record for _, record in tracker.users(map(secret_address, (key, key._replace(namespace=""))), "wants")
+    )
+    for record in filter(None, (tracker.record(key) if key != tracker.own else None, *publishers)):
+        if not record.withdrawn and names_secret(tracker.services, record, key):
+            yield record
+
+
+def names_secret(services: Services, record: Record, key: ResourceKey) -> bool:
+    if record.current and record.state.secrets.names.get(str(key)):
+        return False
+    manifest = record.manifest_in(services.catalog)
+    if not isinstance(manifest, ManagedResource):
+        return record.key == key
+    # The namespace of a published secret is its StoreConfig's, which only the record's own reconcile looks up.
+    published = manifest.spec.published_secret()
+    return key == manifest.spec.written_secret(record.key.namespace) or bool(
+        published and published[0].name == key.name
+    )
+
+
+def _matches(wanted: str | None, part: str | None) -> bool:
+    return wanted in (None, part)

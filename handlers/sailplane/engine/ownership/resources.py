@@ -1,0 +1,117 @@
+"""The lock on a cloud resource. A withdrawn record hands it to a declared one, which is how a rename works."""
+
+from itertools import islice
+
+from sailplane.engine.api.driver import ManagedKind
+from sailplane.engine.api.errors import Blocked, Reason
+from sailplane.engine.api.state import Applied, Updates
+from sailplane.engine.ownership import secrets
+from sailplane.engine.ownership.contenders import contenders_by_name
+from sailplane.engine.ownership.locks import fencing, release, yielding_holder
+from sailplane.engine.runtime.context import ReconcileContext
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.edges import DEPENDENCIES, Edge, name_anywhere
+from sailplane.engine.store.locks import Lock
+from sailplane.engine.store.pauses import Pause, pausing, strongest
+from sailplane.engine.store.records import Record, record_key
+from sailplane.engine.store.table import Stale, Write
+
+_MOST_EARLIER_NAMES = 8  # They share the lock's transaction, which holds 4 MiB.
+
+
+def acquire(ctx: ReconcileContext, address: str) -> None:
+    """Gives up any other lock, and saves the state with the new one."""
+    state = ctx.state
+    if state.lock == address:
+        return
+    if state.lock:
+        ctx.save(*release(ctx))
+    lock = Lock.read(ctx.services.table, address)
+
+    def lets_go(holder: Record) -> bool:
+        if holder.state.lock != address:
+            raise Stale  # It released the lock between the two reads.
+        return holder.withdrawn and not ctx.record.withdrawn
+
+    holder = yielding_holder(ctx, lock.holder, lets_go, lambda name: f"{name} already manages this cloud resource")
+    is_new = not (ctx.record.withdrawn or state.lifecycle.committed)
+    earlier_names = ctx.tracking(lambda tracker: _earlier_names(tracker, ctx)) if is_new else []
+    writes = [lock.passing(ctx.key), *(supersede(ctx, record) for record in earlier_names)]
+    if holder:
+        writes += _take_over(ctx, holder, address)
+    elif lock.holder and lock.holder != ctx.key:
+        writes.append(Write(record_key(lock.holder), expect={"pk": None}, delete=True))  # Checks that it stays absent.
+    state.lock, state.successor = address, None
+    ctx.save(*writes)
+
+
+def supersede(ctx: ReconcileContext, earlier: Record) -> Write:
+    """Ends the rename of a manifest that never got as far as its lock. All that it can pass on is its pause."""
+    _succeed(ctx, earlier)
+    # It may be no earlier name, but a second manifest that protects the resource. With its name, it goes on doing so.
+    if ctx.manifest.metadata.protected or not earlier.metadata.protected:
+        earlier.state.external, earlier.state.successor = None, str(ctx.key)
+    return _replacing_state(ctx, earlier)
+
+
+def pause_on(record: Record) -> Pause | None:
+    """One that follows a rename. Forgetting does not."""
+    pause = Pause.on(record.item)
+    return pause if pause and pause.mode != "forget" else None
+
+
+def _earlier_names(tracker: DependencyTracker, ctx: ReconcileContext) -> list[Record]:
+    """The withdrawn records that want the same resource. A declared one that is paused keeps its turn."""
+    external = ctx.state.external
+    assert external is not None
+    assert isinstance(ctx.kind, ManagedKind)
+    name = name_anywhere(ctx.kind.driver, external.name)
+    contenders = contenders_by_name(tracker, external.place, [name], counting=False)
+    found = [c.record for c in islice((c for c in contenders if c.is_in_line(ctx.manifest)), _MOST_EARLIER_NAMES)]
+    for other in found:
+        if not other.withdrawn and pause_on(other) and not Pause.on(ctx.lease.item):
+            tracker.link("watches", other.key)
+            message = f"{other.key.label} declares the same cloud resource, and is paused"
+            raise Blocked(message, reason=Reason.CONFLICT, blocked_by=[other.key])
+    return [other for other in found if other.withdrawn]
+
+
+def _succeed(ctx: ReconcileContext, earlier: Record) -> None:
+    fencing(ctx, earlier)  # Raises, before anything is changed, if that record is at work.
+    ctx.state.predecessor = str(earlier.key)
+    # Even if it knows of no secret, as its record may have been rebuilt since it wrote one.
+    ctx.state.secrets.predecessors = sorted({*ctx.state.secrets.predecessors, str(earlier.key)})
+    if (pause := pause_on(earlier)) and not Pause.on(ctx.lease.item):
+        # A pause guards the cloud resource, whatever its manifest is called.
+        ctx.services.table.update(pausing(record_key(ctx.key), pause))
+        ctx.pause = strongest(ctx.pause, pause)
+
+
+def _replacing_state(ctx: ReconcileContext, earlier: Record) -> Write:
+    return fencing(ctx, earlier, state=earlier.state.encoded(), **pausing(record_key(earlier.key), None).set)
+
+
+def _take_over(ctx: ReconcileContext, holder: Record, address: str) -> list[Write]:
+    _succeed(ctx, holder)
+    new, old = ctx.state, holder.state
+    # The resource goes on using what it used, until it has been seen to match its new manifest.
+    ctx.keep_edges({edge for edge in map(Edge.parse, old.links.edges) if edge.relation in DEPENDENCIES})
+    writes = secrets.inherit(ctx, holder)
+    if old.lifecycle.bound:
+        ctx.emit("Adopted", f"took the resource over from {holder.key.label}")
+    old.lifecycle.hand_over(new.lifecycle, str(holder.key))
+    new.applied = old.applied
+    if holder.key.kind_key != ctx.key.kind_key:
+        # They are in another dialect's shape, so what only the old manifest declared is let go.
+        new.applied.fields = {}
+    else:
+        new.updates.sent, new.updates.drift = old.updates.sent, old.updates.drift  # Their events are still to come.
+        if holder.key.namespace == ctx.key.namespace and old.links.choices:
+            new.links.choices = new.links.choices | old.links.choices
+            new.links.resolved = new.links.resolved | old.links.resolved
+
+    old.external, old.lock, old.successor, old.applied, old.updates = None, None, str(ctx.key), Applied(), Updates()
+    # Those who refer to the old record may still use the resource. It stands in for them until they have moved on.
+    edge = Edge("uses", address)
+    old.links.edges = sorted({*old.links.edges, str(edge)})
+    return [*writes, _replacing_state(ctx, holder), edge.adding(holder.key)]

@@ -1,0 +1,33 @@
+"""The controllers of declared resources. A kind names its controller, so a new one needs only a line here."""
+
+from sailplane.engine.managed.client import ExternalClient
+from sailplane.engine.managed.controller import ManagedController
+from sailplane.engine.resources.controller import ConfigController, ResourceController
+from sailplane.engine.runtime.controller import Deferred, Result
+from sailplane.engine.runtime.lease import Lease
+from sailplane.engine.runtime.stack_state import StackState
+from sailplane.engine.secrets.controller import SecretController
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services
+from sailplane.manifests.keys import KindKey
+
+
+class ResourceControllers:
+    """They serve one batch of messages, and share what they read of the stack and the cloud."""
+
+    def __init__(self, services: Services, client: ExternalClient | None = None) -> None:
+        stack = StackState(services)
+        self.services = services
+        self._controllers: dict[str, ResourceController] = {
+            "config": ConfigController(services, stack),
+            "managed": ManagedController(services, stack, client or ExternalClient()),
+            "secret": SecretController(services, stack),
+        }
+
+    def of(self, kind: KindKey) -> ResourceController:
+        """Any of them can say in a record's status that this version does not know its kind."""
+        names = (spelling.controller for spelling in self.services.catalog.spellings(kind))
+        return self._controllers[next(names, "config")]
+
+    def reconcile(self, lease: Lease) -> Result | Deferred:
+        return self.of(Record(lease.item).key.kind_key).reconcile(lease)

@@ -1,1 +1,0 @@
-"""What a withdrawn resource of any kind waits for before it goes."""

@@ -1,0 +1,115 @@
+"""What may stand between a withdrawn record and its deletion. Each check raises if it does."""
+
+from collections.abc import Iterable, Iterator
+
+from sailplane.engine.api.errors import Blocked, Held, Reason, Waiting, WaitingUntil
+from sailplane.engine.ownership.contenders import Contender, contenders_by_name
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.edges import DEPENDENCIES, Edge, driver_of, is_address, key_in, source_file, targets_of
+from sailplane.engine.store.files import Backlog
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.withdrawals import deletion_time
+from sailplane.manifests.keys import ResourceKey
+
+
+def waiting_for(blocker: Record, cause: str) -> Blocked:
+    """One that is withdrawn too will go by itself. One that is declared needs a person."""
+    return (Blocked if blocker.withdrawn else Held)(f"{cause} {blocker.key.label}", blocked_by=[blocker.key])
+
+
+def check_files(tracker: DependencyTracker, record: Record) -> None:
+    """The resource may be declared in a file that has not been read, or could not be."""
+    backlog = Backlog.of(tracker.services)
+    backlog.ask_for_reads(tracker.services.table)
+    if backlog.rejected:
+        tracker.link("watches", source_file(backlog.rejected[0]))
+        files = ", ".join(backlog.rejected[:5])
+        raise Held(f"nothing is deleted while a file is rejected: {files}", reason=Reason.REJECTED_FILE)
+    backlog.require_finished(record.declaration.upload)
+    if backlog.unread:
+        raise Waiting(f"waiting for {backlog.unread[0]} to be read")
+
+
+def check_users(tracker: DependencyTracker, record: Record, *, deletes: bool) -> None:
+    """Unless the record `deletes` its cloud resource, only those who need the record itself count."""
+    aliases, edges = tracker.aliases(record) if deletes else [str(record.key)], record.state.links.edges
+    if deletes and record.state.external:
+        yield_to(tracker, contenders_by_name(tracker, record.state.external.place, aliases), "is")
+    users = tracker.users(aliases, *DEPENDENCIES)
+    # Those who mention each other are deleted side by side, as neither could go first.
+    _block(tracker, (user for how, user in users if not (how == "mentions" and user.deleting)), "still used by")
+    if deletes:
+        # A role's policies outlive those users of the role that are being deleted too, as they need them to go.
+        wholes = _with_aliases(tracker, targets_of(edges, "completes"))
+        _block(tracker, _leaving_users(tracker, wholes, set()), "needed for the deletion of")
+        _check_served(tracker, record)
+
+
+def yield_to(tracker: DependencyTracker, contenders: Iterable[Contender], verb: str) -> None:
+    """Nothing is deleted that another manifest wants. That one takes it over, or goes on observing or protecting it."""
+    for contender in contenders:
+        other = contender.record
+        if not other.current or other.state.progress == "working":
+            # Its reconcile may show that it means another resource, which is no news to those who watch it.
+            raise Waiting(f"waiting for {other.key.label}, which may mean the same cloud resource")
+        contender.watch(tracker)
+        cause, due_at = (
+            f"the same cloud resource {verb} declared by",
+            deletion_time(other.declaration, tracker.services.settings),
+        )
+        if due_at and tracker.services.now() < due_at:
+            # If it is paused, nothing wakes it when its grace period ends.
+            raise WaitingUntil(f"{cause} {other.key.label}", due_at, blocked_by=[other.key])
+        raise waiting_for(other, cause)
+
+
+def _check_served(tracker: DependencyTracker, record: Record) -> None:
+    """A security group's rules outlive those users of the group that are being deleted too."""
+    catalog = tracker.services.catalog
+    driver = driver_of(catalog, record.key.kind_key)
+    if not (driver and driver.serves):
+        return
+
+    def is_served(target: str) -> bool:
+        if (key := key_in(target)) is None:
+            return is_address(target, driver.serves)
+        other = driver_of(catalog, key.kind_key)
+        return other is not None and other.resource_type == driver.serves
+
+    served = _with_aliases(tracker, filter(is_served, targets_of(record.state.links.edges, "uses")))
+    # The group's other rules use it too, and none of them could go first.
+    users = (u for u in _leaving_users(tracker, served, set()) if driver_of(catalog, u.key.kind_key) is not driver)
+    _block(tracker, users, "needed for the deletion of")
+
+
+def _block(tracker: DependencyTracker, blockers: Iterator[Record], cause: str) -> None:
+    if blocker := next(blockers, None):
+        tracker.link("watches", blocker.key)
+        raise waiting_for(blocker, cause)
+
+
+def _with_aliases(tracker: DependencyTracker, targets: Iterable[str]) -> list[str]:
+    """An attachment may name its role by a Ref while the role's users have a literal, or the other way round."""
+    aliases = set(targets)
+    for target in list(aliases):
+        if whole := tracker.record_at(target):
+            aliases.update(tracker.aliases(whole), *map(tracker.aliases, _successors(tracker, whole)))
+    return sorted(aliases)
+
+
+def _successors(tracker: DependencyTracker, record: Record) -> Iterator[Record]:
+    """Whoever now has the resource that a record has handed over."""
+    driver = driver_of(tracker.services.catalog, record.key.kind_key)
+    if driver and record.state.external is None:
+        targets = (Edge.parse(edge).target for edge in record.state.links.edges)
+        yield from filter(None, (tracker.record_at(t) for t in targets if is_address(t, driver.resource_type)))
+
+
+def _leaving_users(tracker: DependencyTracker, targets: list[str], visited: set[ResourceKey]) -> Iterator[Record]:
+    """The withdrawn records that use a target, directly or through others."""
+    for _, user in tracker.users(targets, "uses"):
+        if user.withdrawn and user.state.external:
+            yield user
+        elif user.key not in visited:
+            visited.add(user.key)
+            yield from _leaving_users(tracker, tracker.aliases(user), visited)

@@ -1,0 +1,160 @@
+"""The base of the controllers of declared resources, and the simplest of them."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from sailplane.engine.api.errors import (
+    Paused,
+    Reason,
+    ReconcileError,
+    Retryable,
+    TableError,
+    Terminal,
+    TooLarge,
+    described,
+)
+from sailplane.engine.resources.removal import Removal
+from sailplane.engine.runtime.context import ReconcileContext
+from sailplane.engine.runtime.controller import Deferred, Result
+from sailplane.engine.runtime.lease import Lease
+from sailplane.engine.runtime.stack_state import StackState
+from sailplane.engine.runtime.status import Requeue, conclude
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.pauses import strongest
+from sailplane.engine.store.records import Record
+from sailplane.engine.store.services import Services, TryLater
+from sailplane.engine.store.table import Stale
+from sailplane.manifests.manifest import Manifest
+
+logger = logging.getLogger(__name__)
+
+AfterRead = Callable[[], Requeue | None]
+"""The rest of a step, which runs once the batch has asked for all its reads of the cloud."""
+
+
+class Drifted(NamedTuple):
+    records: list[Record]
+    trouble: str | None = None
+    """Why some could not be checked."""
+
+
+@dataclass
+class ResourceController(ABC):
+    """A subclass says how to `sync` a declared resource and `finalize` a withdrawn one.
+
+    Each returns None when it is done, and raises a `ReconcileError` to stop short. This class heeds pauses first, and
+    afterwards turns the outcome into conditions, events and retries.
+    """
+
+    services: Services
+    stack: StackState
+
+    has_payload: ClassVar[bool] = False
+    """A part of the manifest must stay out of the table, so intake calls `store_payload` while it still has that."""
+    users_read_manifest: ClassVar[bool] = False
+    """Its users read the manifest itself, and not what the controller exports, so each edit wakes them."""
+
+    @abstractmethod
+    def sync(self, ctx: ReconcileContext) -> AfterRead | Requeue | None: ...
+
+    def finalize(self, ctx: ReconcileContext, removal: Removal) -> AfterRead | None:
+        """Runs once the grace period and the holds are past, until it calls `removal.finish`."""
+        removal.require_unused(deletes=False)
+        removal.finish("Deleted", f"removed {ctx.key.label}")
+        return None
+
+    def link(self, ctx: ReconcileContext) -> None:
+        """Stores the edges to what the manifest needs. Even a paused record keeps those from being deleted."""
+        ctx.tracking(partial(link_needs, ctx.manifest))
+
+    def find_drift(self, records: Sequence[Record]) -> Drifted:
+        """For a sweep: which of these records, all at rest, need a reconcile. It writes nothing."""
+        return Drifted([])
+
+    def has_new_payload(self, manifest: Manifest) -> bool:
+        return False
+
+    def store_payload(self, manifest: Manifest, revision: int, *, changed: bool) -> None:
+        """Follows the write of the declaration that has this revision, and wakes the record."""
+        raise NotImplementedError
+
+    def reconcile(self, lease: Lease) -> Result | Deferred:
+        ctx = ReconcileContext(self.services, lease)
+        return _concluding(ctx, partial(self._begin, ctx))
+
+    def _begin(self, ctx: ReconcileContext) -> AfterRead | Requeue | None:
+        record = ctx.record
+        if record.gone:
+            return None
+        if not record.withdrawn:
+            ctx.state.lifecycle.revive()
+        ctx.state.links.waiting_for, ctx.state.last_read.may_be_stale = [], False
+        ctx.pause = strongest(*record.pauses(self.stack.pause))
+        if record.withdrawn and ctx.pause and ctx.pause.mode == "forget":
+            Removal(ctx).forget()
+            return None
+        if cause := _why_paused(ctx):
+            self.link(ctx)
+            raise Paused(cause)
+        return self.finalize(ctx, Removal.start(ctx)) if record.withdrawn else self.sync(ctx)
+
+
+class ConfigController(ResourceController):
+    """For ProviderConfigs and StoreConfigs, which are only read by other resources."""
+
+    users_read_manifest = True
+
+    def sync(self, ctx: ReconcileContext) -> None:
+        self.link(ctx)
+        ctx.drop_edges(dependencies=True)
+        ctx.set_ready("Available")
+        ctx.set_condition("UpToDate", True, "Matches")
+
+
+def link_needs(manifest: Manifest, tracker: DependencyTracker) -> None:
+    for key in manifest.needs():
+        tracker.link("uses", key)
+
+
+def _why_paused(ctx: ReconcileContext) -> str | None:
+    """Why the cloud is not even read. A pause that only observes stops a declared resource later, at its writes."""
+    if ctx.pause and (ctx.record.withdrawn or not ctx.pause.reads):
+        return str(ctx.pause)
+    return "paused by its manifest" if ctx.manifest.paused and not ctx.record.is_empty else None
+
+
+def _concluding(ctx: ReconcileContext, step: Callable[[], AfterRead | Requeue | None]) -> Result | Deferred:
+    try:
+        try:
+            outcome = _outcome_of(ctx, step)
+            return partial(_finishing, ctx, outcome) if callable(outcome) else conclude(ctx, outcome)
+        except TooLarge as error:
+            ctx.roll_back()
+            return conclude(ctx, Terminal(f"the manifest is too large to manage: {error}"))
+    except TryLater:
+        return ctx.interruption()
+
+
+def _finishing(ctx: ReconcileContext, rest: AfterRead) -> Result:
+    result = _concluding(ctx, rest)
+    assert isinstance(result, Result)
+    return result
+
+
+def _outcome_of(
+    ctx: ReconcileContext, step: Callable[[], AfterRead | Requeue | None]
+) -> AfterRead | Requeue | ReconcileError | None:
+    try:
+        return step()
+    except ReconcileError as error:
+        return error
+    except (Stale, TableError, TryLater):
+        raise
+    except Exception as error:
+        logger.error("Reconciling %s failed: %s", ctx.key, described(error))
+        message = f"internal error ({type(error).__name__}); the reconciler's log has the details"
+        return Retryable(message, reason=Reason.INTERNAL)

@@ -1,0 +1,65 @@
+"""Wakes the records that have an edge to one that has changed, as a watch would in Kubernetes.
+
+Users are woken when what they take from the record changes, and watchers whenever it gets any further. The change is
+marked as pending in the very write that makes it visible, so a crash cannot lose a wake.
+"""
+
+from sailplane.engine.api.declaration import Declaration
+from sailplane.engine.api.digests import digest
+from sailplane.engine.api.lifecycle import Gone
+from sailplane.engine.api.state import Announcement, State
+from sailplane.engine.store.edges import DEPENDENCIES, Edge, address, driver_of, selection, users_of
+from sailplane.engine.store.records import Record, record_key
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.tasks import wake
+from sailplane.manifests.keys import ResourceKey
+
+
+def note_changes(declaration: Declaration, state: State) -> None:
+    earlier, for_users, for_watchers = state.announcement, _for_users(declaration, state), _for_watchers(state)
+    if (for_users, for_watchers) != (earlier.for_users, earlier.for_watchers):
+        state.announcement = Announcement(for_users=for_users, for_watchers=for_watchers)
+        state.announcement.pending = "users" if for_users != earlier.for_users else earlier.pending or "watchers"
+
+
+def announce(services: Services, record: Record, state: State) -> None:
+    """Follows the write that stored the change. If time runs out, `state` says how far it got."""
+    announcement = state.announcement
+    for user in sorted(map(str, _audience(services, record, state) - {record.key})):
+        if user > announcement.woken_up_to:
+            services.require_time()
+            wake(services.table, record_key(ResourceKey.parse(user)))
+            announcement.woken_up_to = user
+    announcement.pending, announcement.woken_up_to = None, ""
+
+
+def _for_users(declaration: Declaration, state: State) -> str:
+    lifecycle = state.lifecycle
+    is_managed = lifecycle.bound and bool(state.exports)  # Its parts may then be adopted.
+    is_gone = isinstance(lifecycle.phase, Gone)
+    return digest(declaration.edition, state.exports, is_managed, lifecycle.removing_since, is_gone)
+
+
+def _for_watchers(state: State) -> str:
+    readiness = state.ready and (state.has_arrived or "updating")
+    pause = state.progress == "paused" and (state.pause or True)
+    # A record that is stuck shows no other sign of an edit, and what its manifest says may hold another's deletion.
+    stuck_at = state.progress in ("waiting", "failed", "paused") and state.revision
+    dependencies = [edge for edge in state.links.edges if Edge.parse(edge).relation != "watches"]
+    ownership = (state.external, state.lock, state.applied.ceded_entries, state.secrets.names, state.secrets.offered_at)
+    status = (readiness, pause, stuck_at, state.at_provider, state.updates.converged)
+    return digest(status, ownership, state.links.waiting_for, dependencies)
+
+
+def _audience(services: Services, record: Record, state: State) -> set[ResourceKey]:
+    table, key = services.table, record.key
+    if state.announcement.pending == "watchers":
+        return {user for _, user in users_of(table, str(key), "watches")}
+    targets = [
+        str(key),
+        *(selection(key.kind_key, key.namespace, label) for label in (None, *record.metadata.labels.items())),
+    ]
+    # Those who name the resource literally depend on it as much as those with a Ref.
+    if (driver := driver_of(services.catalog, key.kind_key)) and state.external:
+        targets += [address(driver, name, state.external.place) for name in state.names if state.exports]
+    return {user for target in targets for _, user in users_of(table, target, "watches", *DEPENDENCIES)}

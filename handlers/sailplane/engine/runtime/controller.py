@@ -1,0 +1,48 @@
+"""The one interface of files, resources and sweeps: a key in, a result out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from sailplane.engine.api.errors import ReconcileError
+from sailplane.engine.runtime.lease import Lease
+from sailplane.engine.store.table import Attribute, Write
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a reconcile ended. The manager stores it in one transaction, which also gives up the lease."""
+
+    attributes: Mapping[str, Attribute] = field(default_factory=dict)
+    """To set on the item."""
+    writes: Sequence[Write] = ()
+    """To make along with that, such as events."""
+    error: ReconcileError | None = None
+    """Why it stopped short, with its reason and what blocks it."""
+    requeue_at: float | None = None
+    """Without it, the item rests until it is woken."""
+    interrupted: bool = False
+    """The invocation ran out of time, so another is to carry on at once."""
+    remove_if: Mapping[str, Attribute] | None = None
+    """Deletes the item instead, provided that it still has these attributes."""
+
+    def as_writes(self, lease: Lease) -> list[Write]:
+        if self.remove_if is not None:
+            own = lease.deleting(**self.remove_if)
+        elif self.interrupted:
+            own = lease.yielding(self.attributes)
+        else:
+            own = lease.finishing(self.attributes, self.requeue_at)
+        return [own, *self.writes]
+
+
+Deferred = Callable[[], Result]
+"""The rest of a reconcile. It runs once all of the batch have begun, so that they share their reads of the cloud."""
+
+
+class Controller(Protocol):
+    def reconcile(self, lease: Lease) -> Result | Deferred:
+        """Takes the leased item one short step towards what it should be. It never sleeps, and may be repeated.
+
+        Raising `Stale` drops what was not stored yet, and asks for another reconcile.
+        """

@@ -1,0 +1,80 @@
+"""One writer for each item: a lease that outlasts the invocation, and writes that are conditional on it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.table import Attribute, Item, ItemKey, Stale, Write
+from sailplane.engine.store.tasks import MAX_DELAY_SECONDS, Schedule, Task
+
+_MARGIN_SECONDS = 30
+"""A lease outlasts its invocation by this, so that a call in flight has landed before another reconcile begins."""
+_RELEASED: Mapping[str, Attribute] = {"lease_token": None, "lease_until": None, "recheck_at": None}
+
+
+class Lease:
+    def __init__(self, services: Services, item: Item) -> None:
+        self._services = services
+        self.item = item
+        """As it was when the lease was taken."""
+        self.key = ItemKey.of(item)
+        self.schedule = Schedule.of(item)
+
+    @classmethod
+    def for_task(cls, services: Services, task: Task) -> Self | None:
+        """None if there is nothing to do, or someone else is doing it."""
+        while item := services.table.get(task.key):
+            schedule = Schedule.of(item)
+            # The queue's clock counts too: nothing else would bring back a message that came a moment early.
+            if not schedule.is_due(max(services.now(), task.due)):
+                return None
+            with suppress(Stale):
+                if schedule.is_leased(services.now()):
+                    _recheck_at_expiry(services, task, schedule)
+                    return None
+                return cls.take(services, item)
+        return None
+
+    @classmethod
+    def take(cls, services: Services, item: Item) -> Self:
+        """Takes a lease that is free or has expired. Raises `Stale` if another gets there first."""
+        services.require_time()
+        key, token = ItemKey.of(item), services.new_id()
+        lease: Item = {"lease_token": token, "lease_until": services.deadline + _MARGIN_SECONDS}
+        try:
+            expect = {"pk": key.pk, "lease_token": item.get("lease_token")}
+            return cls(services, services.table.update(Write(key, set=lease, expect=expect)))
+        except Stale:
+            # The SDK repeats a write whose reply was lost, and the repeat finds the first one's lease.
+            current = services.table.get(key)
+            if current and current.get("lease_token") == token:
+                return cls(services, current)
+            raise
+
+    def writing(self, attributes: Mapping[str, Attribute], **expect: Attribute) -> Write:
+        expected = {"lease_token": self.schedule.lease_token, **expect}
+        return Write(self.key, set=attributes, add={"writes": 1}, expect=expected)
+
+    def finishing(self, attributes: Mapping[str, Attribute], due_at: float | None = None) -> Write:
+        """Gives the lease up. A wake that came meanwhile stays unhandled, and so gets a reconcile of its own."""
+        if due_at is not None:
+            due_at = min(due_at, self._services.now() + MAX_DELAY_SECONDS)
+        return self.writing({**_RELEASED, "handled": self.schedule.wakes, "due_at": due_at, **attributes})
+
+    def yielding(self, attributes: Mapping[str, Attribute]) -> Write:
+        """Gives the lease up, and asks for another reconcile."""
+        write = self.writing({**_RELEASED, **attributes})
+        return replace(write, add={**write.add, "wakes": 1})
+
+    def deleting(self, **expect: Attribute) -> Write:
+        return Write(self.key, expect={"lease_token": self.schedule.lease_token, **expect}, delete=True)
+
+
+def _recheck_at_expiry(services: Services, task: Task, held: Schedule) -> None:
+    """The holder may die, and this message is about to be used up, so another is asked for."""
+    # A recheck that itself came early must be set anew, or nothing would follow it.
+    if held.recheck_at is None or held.recheck_at <= max(services.now(), task.due):
+        recheck_at = max(held.lease_until, task.due + 1)
+        services.table.update(Write(task.key, set={"recheck_at": recheck_at}, expect={"lease_token": held.lease_token}))

@@ -1,0 +1,140 @@
+"""Makes the table hold just what one owner declares, as `kubectl apply --prune` does with an ApplySet."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from sailplane.engine.api.declaration import Owner, Upload
+from sailplane.engine.api.digests import digest
+from sailplane.engine.registry import ResourceControllers
+from sailplane.engine.resources.replacements import noting_change
+from sailplane.engine.sources.declaring import Declarer
+from sailplane.engine.sources.skipped_versions import SkippedVersions
+from sailplane.engine.store.services import SecretStoreBusy, Services
+from sailplane.engine.store.sweeps import registering
+from sailplane.engine.store.table import ItemKey, Stale, Write
+from sailplane.manifests.blocks import Shape
+from sailplane.manifests.documents import Document, Remark
+from sailplane.manifests.keys import ResourceKey
+from sailplane.manifests.managed import ManagedResource
+from sailplane.manifests.references import reference_sites
+
+
+@dataclass(frozen=True)
+class ApplySet:
+    """The owner's inventory has an item for each resource, written in one transaction with the declaration."""
+
+    resources: ResourceControllers
+    owner: Owner
+    upload: Upload
+    attempt: str
+    """The same when an apply that was cut short is resumed, which then skips what it has done."""
+
+    def apply(
+        self, documents: list[Document], look_back: Callable[[list[ResourceKey]], SkippedVersions]
+    ) -> Counter[str]:
+        """Counts what became of each resource. `look_back` says what the owner last wanted for those that it drops."""
+        services = self.resources.services
+        inventory = {item["sk"]: item.get("digest") for item in services.table.query(self._partition)}
+        # Withdrawals first, so that a manifest that was renamed finds its cloud resource free.
+        declared = {document.key for document in documents}
+        dropped = sorted(set(map(ResourceKey.parse, inventory)) - declared, key=str)
+        skipped = look_back(dropped)
+        counts = make_all(services, (partial(self._withdraw, key, skipped) for key in dropped))
+        wishes = skipped.doubtful | {key for key, document in skipped.documents.items() if document.manifest.is_kept}
+        make_all(services, (partial(self._keep, key, skipped) for key in sorted(wishes - declared - set(dropped))))
+
+        pending = [d for d in documents if inventory.get(str(d.key)) not in (digest(d.body), self.attempt)]
+        counts["unchanged"] += len(documents) - len(pending)
+        for kind in dict.fromkeys(document.kind.key for document in pending):
+            services.table.update(noting_change(kind, self.upload))
+        ordered = in_storing_order(self.resources, pending)
+        return counts + make_all(services, (partial(self._declare, document) for document in ordered))
+
+    def _declare(self, document: Document) -> str:
+        """A conflict may end, and the body's digest lacks the payload, so the next apply looks at both again."""
+        declarer, entry = self._declarer(document.key), self._entry(document.key)
+        if declarer.other_owner:
+            declarer.contest(document.kind.api_version, Write(entry, set={"digest": self.attempt}))
+            return "in conflict"
+        has_payload = declarer.controller.has_payload
+        changed = declarer.declare(
+            document, Write(entry, set={"digest": None if has_payload else digest(document.body)})
+        )
+        if has_payload:
+            self.resources.services.table.update(Write(entry, set={"digest": self.attempt}))
+        return "declared" if changed else "unchanged"
+
+    def _withdraw(self, key: ResourceKey, skipped: SkippedVersions) -> str:
+        declarer, last = self._declarer(key), skipped.documents.get(key)
+        if last and declarer.record and not declarer.other_owner and last.body != declarer.record.declaration.body:
+            self._declare(last)
+            declarer = self._declarer(key)
+        withdrew = declarer.withdraw(Write(self._entry(key), delete=True), may_be_wanted=key in skipped.doubtful)
+        return "withdrawn" if withdrew else "no longer in conflict"
+
+    def _keep(self, key: ResourceKey, skipped: SkippedVersions) -> str:
+        """For a resource that came and went in versions that were never stored, with a wish to keep it."""
+        declarer = self._declarer(key)
+        if declarer.record is None or declarer.record.deleting:
+            return "too late"
+        if declarer.record.withdrawn and key not in skipped.doubtful:
+            return self._withdraw(key, skipped)
+        declarer.note_doubt()
+        return "held"
+
+    def _declarer(self, key: ResourceKey) -> Declarer:
+        return Declarer(self.resources, key, self.owner, self.upload)
+
+    def _entry(self, key: ResourceKey) -> ItemKey:
+        return ItemKey(self._partition, str(key))
+
+    @property
+    def _partition(self) -> str:
+        return "#".join(self.owner)
+
+
+def make_all(services: Services, changes: Iterable[Callable[[], str]]) -> Counter[str]:
+    """Counts their outcomes. Secrets wait for the store together, or they would use up the retries of a message."""
+    counts: Counter[str] = Counter()
+    busy = None
+    for change in changes:
+        try:
+            counts[_until_it_holds(services, change)] += 1
+        except SecretStoreBusy as error:
+            busy = error
+    if busy:
+        raise busy
+    return counts
+
+
+def in_storing_order(resources: ResourceControllers, documents: Iterable[Document]) -> list[Document]:
+    """Reconciles start while the rest is being stored, so whatever affects others by being there goes first."""
+
+    def rank(document: Document) -> int:
+        if not isinstance(document.manifest, ManagedResource):
+            # Secrets, and then the configs that use them.
+            return 0 if resources.of(document.kind.key).has_payload else 1
+        sites = list(reference_sites(document.manifest.spec.for_provider))
+        if any(site.refers.completes for site in sites):
+            return 2  # A role's users wait for its attachments only if those are there.
+        return 4 if any(site.deciding_selector and site.field.shape is Shape.LIST for site in sites) else 3
+
+    ordered = sorted(documents, key=rank)
+    for kind in dict.fromkeys(document.kind.key for document in ordered):
+        resources.services.table.update(registering(kind))
+    return ordered
+
+
+def summary(verb: str, counts: Counter[str], notices: Iterable[Remark]) -> str:
+    tally = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items())) or "no resources"
+    return "\n".join([f"{verb}: {tally}", *map(str, notices)])
+
+
+def _until_it_holds(services: Services, change: Callable[[], str]) -> str:
+    while True:
+        services.require_time()
+        with suppress(Stale):
+            return change()

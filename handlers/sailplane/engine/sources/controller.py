@@ -1,0 +1,127 @@
+"""Reads a file of the bucket, and stores what it declares. It is accepted whole or not at all. Storing can resume."""
+
+import json
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+from sailplane.engine.api.declaration import Owner, Upload
+from sailplane.engine.api.errors import Retryable, TableError, Terminal, TooLarge, described
+from sailplane.engine.api.sync_stamps import SyncStamp
+from sailplane.engine.registry import ResourceControllers
+from sailplane.engine.runtime.controller import Result
+from sailplane.engine.runtime.lease import Lease
+from sailplane.engine.sources.apply_set import ApplySet, summary
+from sailplane.engine.sources.capacity import errors_in
+from sailplane.engine.sources.skipped_versions import review
+from sailplane.engine.sources.unbuilt import refuse_unbuilt
+from sailplane.engine.store.edges import source_file, users_of
+from sailplane.engine.store.events import EventReason, Subject, event, shortened
+from sailplane.engine.store.files import LONGEST_RETRY_SECONDS, Source
+from sailplane.engine.store.records import record_key
+from sailplane.engine.store.services import PastVersion, TryLater, Undecryptable
+from sailplane.engine.store.table import Attribute, Stale, Write
+from sailplane.engine.store.tasks import wake
+from sailplane.manifests.documents import MAX_FILE_BYTES, Document
+from sailplane.manifests.loading import load_file
+
+logger = logging.getLogger(__name__)
+
+_STORED_ERRORS = 100
+_RETRY_SECONDS = 2
+_TRIES_BEFORE_AN_EVENT = 3
+
+
+@dataclass(frozen=True)
+class FileController:
+    resources: ResourceControllers
+
+    def reconcile(self, lease: Lease) -> Result:
+        reader = _FileReader(self.resources, lease)
+        try:
+            return reader.read()
+        except TryLater:
+            return Result(requeue_at=self.resources.services.now() + _RETRY_SECONDS)
+        except Retryable as error:
+            return reader.back_off(error)
+        except (Terminal, TooLarge) as error:
+            # What could not be decrypted may declare anything.
+            return reader.reject(None, [f"{reader.file}: {error}"], names_config=isinstance(error, Undecryptable))
+        except (Stale, TableError):
+            raise
+        except Exception as error:
+            logger.error("Reading %r failed: %s", reader.file, described(error))
+            cause = f"internal error ({type(error).__name__}); intake's log has the details"
+            return reader.reject(None, [f"{reader.file}: {cause}"])
+
+
+class _FileReader:
+    def __init__(self, resources: ResourceControllers, lease: Lease) -> None:
+        self._resources, self._services, self._lease = resources, resources.services, lease
+        self._source = Source.of(lease.item)
+        self.file = self._source.file
+
+    def read(self) -> Result:
+        services, source = self._services, self._source
+        if source.errors:
+            for _, held in users_of(services.table, source_file(self.file), "watches"):
+                services.require_time()
+                wake(services.table, record_key(held))
+        stored = services.bucket.read(self.file, MAX_FILE_BYTES + 1)
+        if stored is None:
+            return self._remove()
+
+        loaded = load_file(stored.content, self.file, services.catalog)
+        if errors := errors_in(services.catalog, loaded):
+            # UTF-16 spells these letters with a zero byte each.
+            names_config = b"ProviderConfig" in stored.content.replace(b"\0", b"")
+            return self.reject(stored.version, list(map(str, errors)), names_config=names_config)
+        if loaded.documents:
+            refuse_unbuilt(services, self.file)
+        counts = self._apply(loaded.documents, stored.version, stored.stamp, services.bucket.history(self.file))
+        is_news = stored.version != source.version or source.errors
+        events = [self._event("Accepted", summary("read", counts, loaded.notices))] if is_news else []
+        return Result(self._as_read(stored.version, errors=None, resources=len(loaded.documents)), events)
+
+    def reject(self, version: str | None, errors: list[str], *, names_config: bool = False) -> Result:
+        """Without a version, the cause may not be the content, and each sweep tries again."""
+        kept = [shortened(error, 1000) for error in errors[:_STORED_ERRORS]]
+        if len(errors) > len(kept):
+            kept.append(f"and {len(errors) - len(kept)} more errors; `sailplane validate` lists them all")
+        is_news = (version, kept) != (self._source.version, self._source.errors)
+        events = [self._event("Rejected", "\n".join(kept))] if is_news else []
+        return Result(
+            self._as_read(
+                version, errors=json.dumps(kept), names_config=int(names_config), accepted=self._source.accepted
+            ),
+            events,
+        )
+
+    def back_off(self, error: Retryable) -> Result:
+        tries = self._lease.item.get("tries", 0) + 1
+        delay = min(_RETRY_SECONDS ** min(tries, 60), LONGEST_RETRY_SECONDS) * self._services.random.uniform(0.5, 1)
+        events = [self._event("Failed", f"{self.file}: {error.message}")] if tries == _TRIES_BEFORE_AN_EVENT else []
+        return Result({"tries": tries}, events, error, self._services.now() + max(delay, error.retry_after))
+
+    def _remove(self) -> Result:
+        # A removal has no metadata of its own, so a sync says in a file's last version that it is about to prune it.
+        history = self._services.bucket.history(self.file)
+        stamp = self._services.bucket.stamp_of(self.file, history[0].id) if history else None
+        counts = self._apply([], "", stamp if stamp and stamp.prunes else None, history)
+        events = [self._event("Accepted", summary("removed", counts, []))] if counts or self._source.version else []
+        return Result(writes=events, remove_if={"wakes": self._lease.schedule.wakes})
+
+    def _apply(
+        self, documents: list[Document], version: str, stamp: SyncStamp | None, history: list[PastVersion]
+    ) -> Counter[str]:
+        source, at = (stamp.prefix, stamp.began_at) if stamp else (self.file, self._services.now())
+        attempt = f"{version} {self._lease.schedule.wakes}"
+        apply_set = ApplySet(self._resources, Owner.of(self.file), Upload(source=source, at=at), attempt)
+        return apply_set.apply(documents, partial(review, self._services, self._source, history, version))
+
+    def _as_read(self, version: str | None, **attributes: Attribute) -> dict[str, Attribute]:
+        return {"version": version, "read_at": self._services.now(), "tries": None, **attributes}
+
+    def _event(self, reason: EventReason, message: str) -> Write:
+        return event(self._services, Subject.file(self.file), reason, message)

@@ -1,0 +1,97 @@
+"""Stores what a queue message declares or deletes. They come in any order, so each resource keeps the latest send."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from sailplane.engine.api.declaration import QUEUE
+from sailplane.engine.api.driver import ManagedKind
+from sailplane.engine.registry import ResourceControllers
+from sailplane.engine.sources.apply_set import in_storing_order, make_all, summary
+from sailplane.engine.sources.capacity import errors_in
+from sailplane.engine.sources.declaring import Declarer
+from sailplane.engine.store.events import EventReason, Subject, event
+from sailplane.engine.store.services import Services
+from sailplane.engine.store.table import ItemKey, Stale, Write
+from sailplane.manifests.blocks import fields_of
+from sailplane.manifests.documents import Deletion, Document
+from sailplane.manifests.loading import load_message
+from sailplane.manifests.markers import Refers
+
+_ORDER_KEPT_SECONDS = 30 * 24 * 3600  # Longer than a message can wait in a queue and then in its dead letters.
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    body: bytes
+    sent_at: float
+    """By the queue's clock."""
+
+
+def accept_message(services: Services, message: Message) -> None:
+    """Raises `TryLater` or `Retryable` if the message must come again."""
+    loaded, resources = load_message(message.body, "message", services.catalog), ResourceControllers(services)
+    if errors := errors_in(services.catalog, loaded):
+        reject_message(services, message, list(map(str, errors)))
+        return
+    # Deletions last: they have no grace period, and a manifest that was renamed must be there to take its resource.
+    requests: list[Document | Deletion] = [
+        *in_storing_order(resources, loaded.documents),
+        *sorted(loaded.deletions, key=_is_a_part),
+    ]
+    counts = make_all(services, (partial(_apply, resources, message, request) for request in requests))
+    _answer(services, message, "Accepted", summary("read", counts, loaded.notices))
+
+
+def reject_message(services: Services, message: Message, errors: list[str]) -> None:
+    _answer(services, message, "Rejected", "\n".join(errors))
+
+
+def _answer(services: Services, message: Message, reason: EventReason, text: str) -> None:
+    """If the message comes twice, the first answer stands, as that is what the topic got."""
+    with suppress(Stale):
+        services.table.update(
+            event(services, Subject.message(message.id), reason, text, once=(message.sent_at, message.id))
+        )
+
+
+def _is_a_part(deletion: Deletion) -> bool:
+    """An attachment outlives the users of its role only if their deletion is stored by the time of its own."""
+    fields = fields_of(deletion.kind.parameters) if isinstance(deletion.kind, ManagedKind) else ()
+    return any(refers.completes for field in fields if (refers := field.marker(Refers)))
+
+
+def _apply(resources: ResourceControllers, message: Message, request: Document | Deletion) -> str:
+    services = resources.services
+    # A sender's clock that runs ahead must not lock out everyone else.
+    sent_at = min(request.sent_at.timestamp(), message.sent_at) if request.sent_at else message.sent_at
+    # Compared as text: the later send wins, and a delete wins a tie.
+    rank = f"{max(sent_at, 0):020.6f} {int(isinstance(request, Deletion))} {message.id}"
+    key = ItemKey(f"order#{request.key}", "latest")
+    order = services.table.get(key) or {}
+    latest, declarer = order.get("rank"), Declarer(resources, request.key, QUEUE)
+    if latest and latest > rank:
+        if isinstance(request, Document) and rank > order.get("declared", ""):
+            _heed_overtaken(declarer, request)
+        return "superseded"
+    ranks = {"rank": rank} | ({"declared": rank} if isinstance(request, Document) else {})
+    ordering = Write(
+        key, set={**ranks, "expires_at": int(services.now() + _ORDER_KEPT_SECONDS)}, expect={"rank": latest}
+    )
+
+    if declarer.other_owner:
+        if latest != rank:
+            declarer.contest(request.kind.api_version, ordering)
+        return "in conflict"
+    if latest == rank and not (isinstance(request, Document) and declarer.controller.has_payload):
+        return "unchanged"  # The message came twice. Only a payload is a second step, which may be missing.
+    if isinstance(request, Deletion):
+        return "withdrawn" if declarer.withdraw(ordering, spares=request.spares) else "unchanged"
+    return "declared" if declarer.declare(request, ordering) else "unchanged"
+
+
+def _heed_overtaken(declarer: Declarer, document: Document) -> None:
+    """A delete has overtaken the manifest that was sent just before it, which may say to keep the resource."""
+    if document.manifest.is_kept and declarer.record and declarer.record.declaration.deleted_explicitly:
+        declarer.withdraw(spares=True)
