@@ -7,7 +7,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from sailplane.adapters.dynamodb import DynamoTable
-from sailplane.engine.store.table import FORMAT, MAX_WRITES, ItemKey, Stale, TableError, TooLarge, Write
+from sailplane.engine.api.errors import TableError, TooLarge
+from sailplane.engine.store.table import FORMAT, MAX_WRITES, ItemKey, Stale, Write
 
 A, B = ItemKey("p", "a"), ItemKey("p", "b")
 
@@ -44,10 +45,12 @@ def test_a_query_follows_its_pages(table, estate):
     assert [item["sk"] for item in table.query("p", after="a3")] == names[3:]
 
 
-def test_a_newer_format_is_refused_and_a_blind_write_does_not_hide_it(table):
+def test_a_newer_format_is_neither_read_nor_written(table):
     with patch("sailplane.adapters.dynamodb.FORMAT", FORMAT + 1):
         table.update(Write(A))
-    table.update(Write(A, add={"wakes": 1}))
+    for write in (Write(A, add={"wakes": 1}), Write(A, delete=True)):
+        with pytest.raises(Stale):
+            table.update(write)
     for read in (lambda: table.get(A), lambda: list(table.query("p"))):
         with pytest.raises(TableError, match=f"holds format {FORMAT + 1}, and this version reads only up to {FORMAT}"):
             read()
@@ -89,3 +92,9 @@ def test_a_cancelled_transaction_is_sorted_by_its_reasons():
     client.transact_write_items.side_effect = too_large
     with pytest.raises(TooLarge):
         table.transact(Write(A), Write(B))
+
+
+def test_even_a_wake_raises_an_items_format(table):
+    with patch("sailplane.adapters.dynamodb.FORMAT", FORMAT - 1):
+        assert table.update(Write(A))["format"] == FORMAT - 1
+    assert table.update(Write(A, add={"wakes": 1}))["format"] == FORMAT

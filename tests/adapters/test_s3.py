@@ -27,7 +27,8 @@ def test_the_history_of_a_file_outlasts_it_and_holds_no_other_file(estate):
     for key, text in (("a.yaml", "first"), ("a.yaml.bak", "other"), ("a.yaml", "second")):
         estate.upload(key, text)
     estate.remove("a.yaml")
-    assert [stored.content for stored in estate.bucket.history("a.yaml", 100)] == [b"second", b"first"]
+    history = estate.bucket.history("a.yaml")
+    assert [estate.bucket.read("a.yaml", 100, past.id).content for past in history] == [b"second", b"first"]
 
 
 @pytest.mark.parametrize("text", ["upload 1.000000 /elsewhere/", "upload nan /", "upload", ""])

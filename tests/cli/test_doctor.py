@@ -192,7 +192,7 @@ def test_pauses_are_warnings_and_a_rejected_file_is_a_fault(cli, estate, faults)
     estate.services.table.update(pausing(STACK_ITEM, Pause("pause", 0)))
     found = faults(code=0)
     assert found["pause"] == "warning: the stack is paused since 1970-01-01T00:00:00Z -> sailplane resume\n"
-    assert found["removals"].startswith("warning: 2 removals held for approval: Role/a, Role/b")
+    assert found["removals"].startswith("warning: 2 resources held for approval: Role/a, Role/b")
     assert cli("doctor").lines[-1] == "The stack sailplane is healthy, with 3 warnings."
 
     estate.upload("bad\x1b[2J.yaml", BAD_FILE)

@@ -104,8 +104,9 @@ def test_sources_and_events(cli, estate):
     estate.apply()
     for scope in ("", "-A"):
         events = cli(f"events --for vpcs/main -o json {scope}").json
-        assert [event["data"]["reason"] for event in events] == ["Accepted", "Created", "Ready", "NotReady", "Deleted"]
-    assert len(cli("events --for vpc/main --since 30m -o json").json) == 2
+        reasons = [event["data"]["reason"] for event in events]
+        assert reasons == ["Accepted", "Created", "Ready", "Accepted", "NotReady", "Deleted"]
+    assert len(cli("events --for vpc/main --since 30m -o json").json) == 3
 
 
 def test_watching_shows_each_change_once(cli, estate, meanwhile):

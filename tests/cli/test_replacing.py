@@ -154,10 +154,10 @@ def test_blue_stays_through_two_failed_greens_and_goes_with_the_one_that_works(e
 
 def test_a_pruned_file_waits_for_the_rest_of_its_sync_until_it_is_approved(cli, estate, write):
     blue = write("estate/blue.yaml", *fleet("blue"))
-    cli("sync estate --wait")
+    cli("sync estate --prefix web --wait")
     blue.unlink()
     write("estate/green.yaml", *fleet("green", BROKEN))
-    cli("sync estate --prune")
+    cli("sync estate --prefix web --prune")
     estate.run()
     cli("approve --all")
     estate.run()
@@ -173,7 +173,7 @@ def test_what_was_broken_before_or_elsewhere_holds_nothing(cli, estate, write):
     write("estate/all.yaml", vpc(), stuck)
     leaving = write("estate/leaving.yaml", subnet("leaving"))
     cli("sync estate")
-    estate.run()
+    estate.sleep(3700)  # Within the hour, a second sync may be finishing the first.
     leaving.unlink()
     cli("sync estate --prune")
     estate.apply(subnet("theirs", vpcIdRef=ref("absent")), file="theirs.yaml")
@@ -215,3 +215,61 @@ def test_a_reference_into_another_api_group_says_so(estate):
         assert "in the API group ec2.aws.crossplane.io; VPC/apps/main is in ec2.aws.m.upbound.io" in estate.message(
             label
         )
+
+
+def test_blue_stays_when_a_second_sync_overtakes_the_first(cli, estate, write):
+    write("estate/a.yaml", *fleet("blue"), role("other"))
+    cli("sync estate --wait")
+    write("estate/a.yaml", role("other"))
+    write("estate/green.yaml", *fleet("green", BROKEN))
+    cli("sync estate")
+    estate.advance(1)
+    write("estate/a.yaml", role("other", description="x"))
+    cli("sync estate")
+    estate.run()
+    assert "blue" in groups(estate)
+
+
+def test_blue_stays_when_green_is_mended_badly_by_hand(cli, estate, write):
+    write("estate/a.yaml", *fleet("blue"))
+    cli("sync estate --wait")
+    template, group = fleet("green", BROKEN)
+    write("estate/a.yaml", template, group)
+    cli("sync estate")
+    estate.run()
+    fields(group)["maxSize"] = 2
+    estate.apply(template, group, file="a.yaml")
+    estate.sweep()
+    assert "blue" in groups(estate)
+    assert "held for approval: AutoscalingGroup/apps/blue" in cli("doctor").out
+
+
+def test_blue_stays_when_its_file_is_pruned_by_a_second_sync(cli, estate, write):
+    blue = write("estate/blue.yaml", *fleet("blue"))
+    cli("sync estate --wait")
+    blue.unlink()
+    write("estate/green.yaml", *fleet("green", BROKEN))
+    cli("sync estate")
+    estate.run()
+    cli("sync estate --prune")
+    estate.run()
+    assert "blue" in groups(estate)
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_rename_may_move_between_two_edited_files(cli, estate, write, order):
+    old, new = (f"estate/{name}.yaml" for name in order)
+    write(old, vpc("net"), role("x"))
+    write(new, role("y"))
+    cli("sync estate --wait")
+    before = vpc_ids(estate)
+    write(old, role("x"))
+    write(new, role("y"), vpc("main"))
+    cli("sync estate --wait")
+    assert vpc_ids(estate) == before
+
+
+def test_a_manifest_with_another_init_provider_is_no_rename(estate):
+    for name, cidr in (("a", "10.1.0.0/16"), ("b", "10.2.0.0/16")):
+        estate.apply(with_spec(namespaced("ec2", "VPC", name), initProvider={"cidrBlock": cidr}))
+    assert estate.at_provider("VPC/apps/b")["cidrBlock"] == "10.2.0.0/16"

@@ -15,6 +15,7 @@ from sailplane.engine.ownership.tags import owner_tags
 from sailplane.engine.store.edges import address
 from sailplane.engine.store.events import read_events
 from sailplane.engine.store.files import Source
+from sailplane.engine.store.migrations import upgraded
 from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
 from sailplane.engine.store.records import record_key
 from sailplane.engine.store.table import FORMAT
@@ -23,6 +24,8 @@ from tests.support import builders
 
 FOLDER = Path(__file__).parent
 FIXTURES = sorted(FOLDER.glob("format-*.json"))
+WORKED_OUT_AGAIN = ("views", "told_up_to")
+"""Format 1's digests of what others have been woken for. Without them, those are woken once more."""
 
 
 def populate(estate):
@@ -64,6 +67,15 @@ def within(old, new):
     return old == new
 
 
+def leaves(value):
+    """Every text and number in it, wherever a migration has moved that. Flags may have become phases."""
+    if isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from leaves(entry)
+    elif not isinstance(value, bool):
+        yield value
+
+
 def test_the_current_format_has_a_fixture(request):
     path = FOLDER / f"format-{FORMAT}.json"
     if os.environ.get("WRITE_FORMAT") and not path.exists():
@@ -87,12 +99,16 @@ def test_a_stored_table_opens_whole(estate, path):
 
     now = shown(estate)
     assert [part for part, earlier in fixture["shown"].items() if not within(earlier, now[part])] == []
-    claims = {item["pk"]["S"].removeprefix("claim#") for item in fixture["items"] if "holder" in item}
+    locks = {item["pk"]["S"].removeprefix("claim#") for item in fixture["items"] if "holder" in item}
     for label, record in estate.records().items():
         kind = record.kind_in(CATALOG)
         assert kind.model.model_validate(record.declaration.body).key == record.key
         # A field that the models no longer know would be lost with the next write.
-        assert within(json.loads(record.item["state"]), record.state.model_dump(mode="json")), label
-        assert within(json.loads(record.item["declaration"]), record.declaration.model_dump(mode="json")), label
-        if pin := record.state.external:
-            assert not record.state.claim or address(kind.driver, pin.name, pin.place) in claims, label
+        migrated = upgraded(json.loads(record.item["state"]), record.key)
+        assert within(migrated, record.state.model_dump(mode="json")), label
+        for part, model in (("state", record.state), ("declaration", record.declaration)):
+            stored = json.loads(record.item[part])
+            kept = {name: value for name, value in stored.items() if name not in WORKED_OUT_AGAIN}
+            assert set(leaves(kept)) <= {*leaves(model.model_dump(mode="json")), *record.state.secrets.names}, label
+        if external := record.state.external:
+            assert not record.state.lock or address(kind.driver, external.name, external.place) in locks, label

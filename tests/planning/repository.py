@@ -121,7 +121,7 @@ class Repository:
                     net[change["path"]] = (net.get(change["path"], [change["from"]])[0], change["to"])
 
         foretold = {label: {_EVENTS[action]} for label, action in plan.actions.items() if action in _EVENTS}
-        foretold |= {r["takenFrom"]: {"Deleted"} for r in plan.resources.values() if r["takenFrom"]}
+        foretold |= {r["takenFrom"]: {"Orphaned"} for r in plan.resources.values() if r["takenFrom"]}
         assert dict(outcomes) == foretold, plan.text
         for label in {*changes, *plan.actions} - {label for label, a in plan.actions.items() if a == "create"}:
             assert label in plan.actions, (changes[label], plan.text)

@@ -68,10 +68,11 @@ def test_an_adoption_differs_only_if_it_changes_a_field(repo):
     iam, stranger = repo.aws("iam"), [{"Key": "sailplane:stack", "Value": "1/us-east-1/other"}]
     for name, settings in {"old": {}, "deep": {"Path": "/deep/"}, "theirs": {"Tags": stranger}}.items():
         iam.create_role(RoleName=name, AssumeRolePolicyDocument=trust_policy("batch"), Description="one", **settings)
-    plan = repo.diff(role("old", description="one"))
+    assert repo.diff(role("old", description="one")).actions == {"Role/old": "held"}
+    plan = repo.diff(named_externally(role("old", description="one"), "old"))
     assert (plan.result, plan.actions) == ("same", {"Role/old": "adopt"})
 
-    plan = repo.plan(role("old", description="two"), role("deep", path="/"), role("theirs"))
+    plan = repo.plan(named_externally(role("old", description="two"), "old"), role("deep", path="/"), role("theirs"))
     assert plan.actions == {"Role/deep": "refused", "Role/old": "adopt", "Role/theirs": "refused"}
     assert "is not adopted: spec.forProvider.path cannot change" in plan["Role/deep"]["reason"]
     assert "belongs to the stack 1/us-east-1/other" in plan["Role/theirs"]["reason"]

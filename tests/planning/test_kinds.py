@@ -59,7 +59,7 @@ def test_the_plan_role_has_every_read_in_a_driver_and_no_write():
 
 def test_the_deploy_role_allows_a_sync_and_no_call_to_a_managed_service(repo, monkeypatch):
     monkeypatch.setattr(polling, "sleep", repo.sleep)
-    repo.deploy(old=[role("old")])
+    repo.deploy(role("kept"), old=[role("old")])
     repo.write(role("new"), secrets=[secret("db", key="value")])
     start = len(repo.cloud.log)
     assert main.main(["sync", str(repo.folder), "--prune", "--wait"]) == 0

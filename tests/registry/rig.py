@@ -17,11 +17,12 @@ from sailplane.adapters.aws_connections import AwsConnector
 from sailplane.adapters.azure_connections import AzureConnector
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.secrets_manager import SecretsManager
-from sailplane.engine.managed.external import Reading, read_all
-from sailplane.engine.manager import work_on
+from sailplane.engine.managed.client import ExternalClient
+from sailplane.engine.managed.external import ExternalResource
+from sailplane.engine.manager import reconcile
 from sailplane.engine.plan.scratch import ScratchTable
 from sailplane.engine.references.secret_refs import SecretReader
-from sailplane.engine.sources.intake import Message, accept_message
+from sailplane.engine.sources.messages import Message, accept_message
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.services import Services, Settings
 from sailplane.engine.store.sweeps import start_sweep
@@ -92,7 +93,7 @@ class Rig:
         if not despite_faults:
             return self._send(document)
         with patch(
-            "sailplane.engine.sources.intake.load_message", return_value=_unchecked(self.kind, manifest, document)
+            "sailplane.engine.sources.messages.load_message", return_value=_unchecked(self.kind, manifest, document)
         ):
             return self._send(document)
 
@@ -126,15 +127,14 @@ class Rig:
     def reader(self):
         """A function that has the driver read the resource afresh, past the tap. It outlives the record."""
         state, kind = self.record.state, self.kind
-        desired = state.holding.last_applied if state.desired is None else state.desired
-        api = getattr(self.connected, kind.driver.cloud).api(state.external.region)
+        desired = state.last_desired
+        record, connection = self.record, getattr(self.connected, kind.driver.cloud)
 
         def read():
-            secrets = SecretReader(self.connected.secrets)
-            reading = Reading.of(_SETTINGS, self.key, kind, api, state, state.external, desired, secrets)
-            read_all([reading])
-            assert reading.error is None
-            return reading.observed
+            secrets, client = SecretReader(self.connected.secrets), ExternalClient()
+            resource = ExternalResource.of(self.services, record, state.external, connection, desired, secrets)
+            client.schedule(resource)
+            return client.observation_of(resource)
 
         return read
 
@@ -159,7 +159,7 @@ class Rig:
             due, _, task = heapq.heappop(self._queue)
             self.cloud.advance(max(due - time.time(), 0) + 0.001)
             try:
-                assert not work_on(replace(self.services, deadline=time.time() + _TIMEOUT_SECONDS), [task])
+                assert not reconcile(replace(self.services, deadline=time.time() + _TIMEOUT_SECONDS), [task])
             except Death:
                 self.tap.is_dying = False
                 assert Schedule.of(self.services.table.get(task.key)).is_leased(time.time())

@@ -80,7 +80,7 @@ def test_a_parameter_that_cannot_work_stops_the_start(cloud, name, value, cause)
 
 
 def test_an_unknown_service_or_operation_is_named(cloud):
-    with refused("NotImplemented", "kms"):
-        cloud.aws("kms").list_keys()
-    with refused("NotImplemented", "batch:ListJobs"):
-        cloud.aws("batch").list_jobs()
+    with refused("NotImplemented", "braket"):
+        cloud.aws("braket").get_device(deviceArn="device")
+    with refused("NotImplemented", "batch:DescribeConsumableResource"):
+        cloud.aws("batch").describe_consumable_resource(consumableResource="x")

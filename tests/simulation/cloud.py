@@ -5,6 +5,8 @@ from collections import defaultdict
 from tests.simulation.sdk import refusal
 
 DEFAULT_SIZE = 1
+MEMBER = "reader"
+"""The one member that a role can have."""
 ID_PREFIXES = {"Network": "net", "Disk": "disk"}
 """Of the types that the cloud names."""
 
@@ -51,7 +53,7 @@ class Account:
         name = request.get("Name") or f"{ID_PREFIXES[kind]}-{next(self._world.ids)}"
         if self.find(kind, name):
             raise refusal("AlreadyExists", f"{name} already exists")
-        resource = {"Name": name, "Size": DEFAULT_SIZE, "Enabled": True, "Tags": {}} | request
+        resource = {"Name": name, "Size": DEFAULT_SIZE, "Enabled": True, "Tags": {}, "Members": []} | request
         self._require_targets(resource)
         self._world.watch.creating(self, resource)
         self._store(resource, "creating", resource)
@@ -65,6 +67,14 @@ class Account:
         after = before | request | {"Tags": before["Tags"] | request.get("Tags", {})}
         self._world.watch.updating(self, before, after)
         self._store(after, None if "Tags" in request else "updating", after)
+        return {}
+
+    def set_member(self, **request):
+        role = self._writable({"Type": "Role", "Name": request["Role"]})
+        if role["Members"] and not request["Present"]:
+            self._world.watch.removing_member()
+        role = role | {"Members": [MEMBER] if request["Present"] else []}
+        self._store(role, None, role)
         return {}
 
     def delete(self, **request):

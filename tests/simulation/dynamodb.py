@@ -10,9 +10,9 @@ from tests.simulation.sdk import refusal
 @cache
 def _conditions(expression):
     """Each attribute with the placeholder of its value, or with None if it must be absent."""
-    found = [
-        re.fullmatch(r"attribute_not_exists\(#(\w+)\)|#(\w+) = (:\d+)", term) for term in expression.split(" AND ")
-    ]
+    newest_format, *terms = expression.split(" AND ")
+    assert newest_format.startswith("(attribute_not_exists(#format) OR")  # The simulator has no item of another format.
+    found = [re.fullmatch(r"attribute_not_exists\(#(\w+)\)|#(\w+) = (:\d+)", term) for term in terms]
     return [(match[1] or match[2], match[3]) for match in found]
 
 
@@ -20,8 +20,7 @@ def _conditions(expression):
 def _actions(expression):
     actions = []
     for verb, clause in re.findall(r"(SET|REMOVE|ADD) ([^A-Z]+)", expression):
-        for name, default, value in re.findall(r"#(\w+)(?: = (if_not_exists\(#\w+, )?| )?(:\d+)?", clause):
-            actions.append(("DEFAULT" if default else verb, name, value))
+        actions += [(verb, name, value) for name, value in re.findall(r"#(\w+)(?: = | )?(:\d+)?", clause)]
     return actions
 
 
@@ -82,8 +81,6 @@ class DynamoDB:
         return self.partitions[key["pk"]["S"]].get(key["sk"]["S"])
 
     def _holds(self, request):
-        if "ConditionExpression" not in request:
-            return True
         item, values = self._find(request) or {}, request.get("ExpressionAttributeValues", {})
         return all(item.get(name) == values.get(value) for name, value in _conditions(request["ConditionExpression"]))
 
@@ -109,8 +106,6 @@ def _updated(old, request):
             item[name] = values[value]
         elif verb == "REMOVE":
             item.pop(name, None)
-        elif verb == "ADD":
-            item[name] = {"N": str(int(item.get(name, {"N": 0})["N"]) + int(values[value]["N"]))}
         else:
-            item.setdefault(name, values[value])
+            item[name] = {"N": str(int(item.get(name, {"N": 0})["N"]) + int(values[value]["N"]))}
     return item

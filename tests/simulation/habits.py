@@ -18,10 +18,41 @@ class Habits:
         habits = [self.edit, self.edit, self.relink, self.move, self.rename_file, self.break_file, self.protect]
         habits += [self.remove, self.remove, self.remove_file, self.rename, self.rename, self.pause_one]
         habits += [self.change_by_hand, self.delete_by_hand, self.pause_stack] if needing_sweeps else []
-        return self.random.sample(habits, 3)
+        kinds = [thing.kind for thing in self.user.things]
+        own = [self.move_member] * ("Member" in kinds) + [self.hand_secret_over] * bool(self._writers())
+        return self.random.sample(habits, 3) + own * 2
+
+    def move_member(self):
+        """In one edit, from the role's list to a manifest of its own in the same file, or back."""
+        member = self._pick(lambda thing: thing.kind == "Member" and thing.role.wanted and thing.role.home != QUEUE)
+        if member and member.home != QUEUE and member not in self._taken_from_queue:
+            homes = [member.home, member.role.home]
+            member.home, member.wanted, member.role.lists_member = homes[1], not member.wanted, member.wanted
+            yield from self._publish([member, member.role], list(dict.fromkeys(homes)))
+
+    def hand_secret_over(self):
+        """From one pool to another, or between a pool and a Secret manifest. The two may be in different files."""
+        writers = self._writers()
+        if (
+            not writers
+            or self._taken_from_queue.intersection(writers)
+            or any(t.home == QUEUE for t in writers if not t.is_managed)
+        ):
+            return
+        pool, other = writers
+        pool.publishes = None if pool.publishes else "login"
+        if other.kind == "Secret":
+            other.wanted = not pool.publishes
+        else:
+            other.publishes = None if pool.publishes else "login"
+        yield from self._publish(writers)
+
+    def _writers(self):
+        things = [thing for thing in self.user.things if thing.kind == "Pool" or thing.names[0] == "login"]
+        return things if len(things) == 2 else []
 
     def edit(self):
-        if thing := self._pick(lambda thing: thing.wanted and thing.kind not in ("Grant", "ProviderConfig")):
+        if thing := self._pick(lambda thing: thing.wanted and thing.kind not in ("Grant", "Member", "ProviderConfig")):
             thing.size = self.random.choice([size for size in (None, 2, 3) if size != thing.size])
             yield from self._publish([thing])
 
@@ -72,17 +103,19 @@ class Habits:
         yield from self._toggle([other for other in self.user.things if other.home == thing.home], not thing.wanted)
 
     def rename(self):
-        """Keeps the external name, and sometimes goes back to an earlier name of the manifest."""
+        """Mostly keeps the external name, and sometimes goes back to an earlier name of the manifest."""
         thing = self._pick(lambda thing: thing.wanted and thing.is_managed and thing.home != QUEUE)
         if not thing or thing in self._taken_from_queue:
             return
-        if thing.named_by_cloud:
+        if thing.named_by_cloud and not thing.external_name and self.random.random() < 0.3:
+            pass  # Only its fields show that it is the same.
+        elif thing.named_by_cloud:
             record = self.watch.records.get(thing.subject())
             if not (record and record.external_name and record.holds("Ready")):
                 return
             thing.external_name = thing.external_name or record.external_name
             self.watch.mark(("named", thing.external_name), True)
-        elif thing.kind != "Grant":
+        elif thing.kind not in ("Grant", "Member"):
             thing.external_name = thing.cloud_name
         fresh = f"{thing.names[0]}-{len(thing.names)}"
         thing.name = self.random.choice([fresh, *(name for name in thing.names[-2:] if name != thing.name)])
@@ -103,7 +136,7 @@ class Habits:
     def delete_by_hand(self):
         thing = self._pick(lambda thing: True)
         if thing.publishes and self.random.random() < 0.5:
-            self.user.delete_secret_by_hand(f"{thing.names[0]}-login")
+            self.user.delete_secret_by_hand(thing.publishes)
         else:
             self.user.delete_by_hand(thing)
             self.deleted_secrets.update([thing] if thing.kind == "Secret" else [])

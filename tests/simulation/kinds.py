@@ -5,6 +5,7 @@
 | Disk | a launch template | named by the cloud, with a token; it uses a network |
 | Role | an IAM role | named by the user, and global |
 | Grant | a policy attachment | an untagged part of a role |
+| Member | a policy attachment | an entry that a role's `members` can declare too |
 | Pool | a Batch environment | slow, and disabled before it is deleted; uses networks and a role; has a password |
 """
 
@@ -21,13 +22,17 @@ from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.managed import Parameters
 from sailplane.manifests.markers import Immutable, Refers, Reset, Unordered
 from sailplane.manifests.references import Reference, Selector
-from tests.simulation.cloud import DEFAULT_SIZE
+from tests.simulation.cloud import DEFAULT_SIZE, MEMBER
 
 GROUP = "toy.aws.crossplane.io"
 
 
 class Sized(Parameters):
     size: Annotated[int | None, Reset(DEFAULT_SIZE)] = None
+
+
+class RoleParameters(Sized):
+    members: Annotated[list[str] | None, Unordered(), Reset([])] = None
 
 
 class DiskParameters(Sized):
@@ -98,15 +103,58 @@ class DiskDriver(NetworkDriver):
 class RoleDriver(ToyDriver):
     regional = False
     has_parts = True
+    shares_entries_with = ("Role", "Member")
+
+    def entries(self, name, values, unresolved=()):
+        return {(name, member) for member in values.get("Members", ())}
+
+    def observe(self, api, targets):
+        found = super().observe(api, targets)
+        for target in (target for target in targets if target.name in found):
+            fields = found[target.name].fields
+            fields["Members"] = [member for member in fields["Members"] if (target.name, member) not in target.ceded]
+        return found
+
+    def update(self, api, target, observed, changed):
+        if "Members" in changed:
+            api.call("toy", "set_member", Role=target.name, Present=MEMBER in changed["Members"])
+        if others := {name: value for name, value in changed.items() if name != "Members"}:
+            super().update(api, target, observed, others)
+
+
+class MemberDriver(ToyDriver):
+    regional = False
+    taggable = False
+    shares_entries_with = ("Role", "Member")
+    consists_of_entries = True
+
+    def entries(self, name, values, unresolved=()):
+        return {(values.get("Role"), MEMBER)} if values or unresolved else set()
+
+    def choose_name(self, annotated, default, desired, place):
+        return desired.get("Role")
+
+    def observe(self, api, targets):
+        roles = api.call("toy", "describe", Type="Role", Names=[target.name for target in targets])["Resources"]
+        return {role["Name"]: Observation({"Role": role["Name"]}) for role in roles if role["Members"]}
+
+    def create(self, api, target, token):
+        api.call_once("toy", "set_member", Role=target.name, Present=True)
+        return target.name
+
+    def delete(self, api, target, observed):
+        with tolerating("Resource.NotFound"):
+            api.call("toy", "set_member", Role=target.name, Present=False)
 
 
 class GrantDriver(ToyDriver):
     regional = False
     taggable = False
-    known_by_fields = True
+    shares_entries_with = ("Grant",)
+    consists_of_entries = True
 
-    def may_mean(self, desired, observed):
-        return desired.get("Role") in (None, observed.fields["Role"])
+    def entries(self, name, values, unresolved=()):
+        return {(values.get("Role"),)} if values or unresolved else set()
 
     def choose_name(self, annotated, default, desired, place):
         return f"{desired['Role']}+grant" if desired.get("Role") else None
@@ -125,7 +173,8 @@ class PoolDriver(ToyDriver):
 _TOYS = {
     "Network": (Sized, NetworkDriver),
     "Disk": (DiskParameters, DiskDriver),
-    "Role": (Sized, RoleDriver),
+    "Role": (RoleParameters, RoleDriver),
+    "Member": (GrantParameters, MemberDriver),
     "Grant": (GrantParameters, GrantDriver),
     "Pool": (PoolParameters, PoolDriver),
 }

@@ -30,7 +30,7 @@ def _status_faults(user):
 
 
 def _cloud_faults(user):
-    for thing in (thing for thing in user.things if thing.is_managed):
+    for thing in (thing for thing in user.things if thing.is_managed and thing.kind != "Member"):
         resources = user.resources_of(thing)
         if len(resources) != thing.wanted:
             yield f"{'unmatched' if len(resources) < thing.wanted else 'leaked'}: {thing} has {resources}"
@@ -49,6 +49,9 @@ def _mismatches(user, thing):
         yield "the wrong owner"
     if thing.external_name not in (None, resource["Name"]):
         yield "the wrong name"
+    has_member = thing.lists_member or any(other.kind == "Member" and other.role is thing for other in user.wanted())
+    if bool(resource["Members"]) != has_member:
+        yield "the wrong members"
     if resource.get("Role") != (thing.role and thing.role.cloud_name):
         yield "the wrong role"
     selectable = [other for other in user.wanted() if other.kind == "Network" and other.selectable]
@@ -61,7 +64,7 @@ def _mismatches(user, thing):
 def _secret_faults(user):
     expected = {f"{NAMESPACE}/{thing.name}": thing.values for thing in user.wanted() if thing.kind == "Secret"}
     for thing in (thing for thing in user.wanted() if thing.publishes):
-        expected[f"{NAMESPACE}/{thing.names[0]}-login"] = {"password": f"hush-{thing.cloud_name}"}
+        expected[f"{NAMESPACE}/{thing.publishes}"] = {"password": f"hush-{thing.cloud_name}"}
     if (stored := user.world.secrets.values()) != expected:
         yield f"{'leaked' if stored.keys() - expected.keys() else 'unmatched'}: the secrets are {stored}"
 
@@ -74,10 +77,10 @@ def _table_faults(user):
     expected |= {(f"file#{file}", thing.subject()) for file, things in user.files.items() for thing in things}
     for subject, record in records.items():
         expected.add((record.item["pk"], record.item["sk"]))
-        edges = (edge.split(" ", 1) for edge in record.state.get("edges", ()))
+        edges = (edge.split(" ", 1) for edge in record.state.get("links", {}).get("edges", ()))
         expected |= {(f"edges#{target}", f"{relation}#{subject}") for relation, target in edges}
-        if claim := record.state.get("claim"):
-            expected.add((f"claim#{claim}", "claim"))
+        secrets = (name.replace("Secret/", "secret:") for name in record.state.get("secrets", {}).get("names", ()))
+        expected |= {(f"claim#{address}", "claim") for address in (record.state.get("lock"), *secrets) if address}
     for item in user.world.table.items():
         key = (item["pk"], item["sk"])
         relation, _, subject = item["sk"].partition("#")

@@ -163,6 +163,10 @@ class _Scenario:
         for thing in user.things:
             if thing.wanted or thing in self.habits.ever_protected or thing in self.habits.deleted_secrets:
                 want(thing)
+        secrets = {thing.name for thing in user.wanted() if thing.kind == "Secret"}
+        for thing in (thing for thing in user.things if thing.publishes in secrets):
+            thing.publishes = None
+            changed.append(thing)
         user.watch.disturbed.update(changed)
         for home in dict.fromkeys([*user.homes(changed), *sorted(user.broken)]):
             user.publish(home, list(dict.fromkeys(changed)))

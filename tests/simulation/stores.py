@@ -13,8 +13,9 @@ _DESTROYING_SECONDS = 3
 
 
 class S3:
-    def __init__(self, notify):
+    def __init__(self, notify, now):
         self.files = {}
+        self._now = now
         self._versions = defaultdict(list)
         self._notify = notify
 
@@ -24,7 +25,7 @@ class S3:
             self.files.pop(key, None)
         else:
             self.files[key] = (hashlib.sha256(content).hexdigest()[:8], content)
-            self._versions[key].append(self.files[key])
+            self._versions[key].append((*self.files[key], datetime.fromtimestamp(self._now(), UTC)))
         self._notify(json.dumps({"Records": [{"eventSource": "aws:s3", "s3": {"object": {"key": key}}}]}))
 
     def list_objects_v2(self, **request):
@@ -32,13 +33,20 @@ class S3:
 
     def list_object_versions(self, **request):
         key = request["Prefix"]
-        return {"Versions": [{"Key": key, "VersionId": n} for n in reversed(range(len(self._versions[key])))]}
+        listed = (
+            {"Key": key, "VersionId": str(number), "ETag": etag, "LastModified": at}
+            for number, (etag, _, at) in enumerate(self._versions[key])
+        )
+        return {"Versions": list(listed)[::-1]}
+
+    def head_object(self, **request):
+        return {"Metadata": {}}
 
     def get_object(self, **request):
         key = request["Key"]
         if "VersionId" not in request and key not in self.files:
             raise refusal("NoSuchKey", status=404)
-        etag, content = self._versions[key][request.get("VersionId", -1)]
+        etag, content, _ = self._versions[key][int(request.get("VersionId", -1))]
         return {"ETag": etag, "ContentLength": len(content), "Body": io.BytesIO(content)}
 
 

@@ -182,7 +182,7 @@ def test_a_resource_that_is_first_seen_by_its_deletion_has_both_events():
     network = Thing("Network", "net")
     with case(network, fault=("killed after", "create")) as user:
         user.change(network, wanted=False, wait=300)
-        assert user.reasons(network) == ["Accepted", "Created", "Deleted"]
+        assert user.reasons(network) == ["Accepted", "Accepted", "Created", "Deleted"]
 
 
 def test_a_delete_that_was_sent_before_the_manifest_came_back_has_its_event():
@@ -206,7 +206,7 @@ def test_an_unanswered_create_is_handed_over_with_a_rename(stays):
 
 @pytest.mark.parametrize("stays", [True, False])
 def test_a_connection_secret_follows_two_renames_during_a_pause(stays):
-    pool = Thing("Pool", "pool", publishes=True)
+    pool = Thing("Pool", "pool", publishes="pool-details")
     with case(pool) as user:
         user.pause(mode="observe")
         user.rename(pool)

@@ -8,10 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from sailplane.engine.removal import blockers
+from sailplane.engine.api.lifecycle import Creating, Unbound
+from sailplane.engine.api.state import State
+from sailplane.engine.ownership import entries, secrets
+from sailplane.engine.resources import blockers
+from sailplane.engine.runtime.lease import Lease
 from sailplane.engine.store import tasks
 from sailplane.engine.store.files import Backlog
-from sailplane.engine.store.records import State
 from tests.simulation.scenario import Focus, simulate
 from tests.simulation.watch import Violation
 
@@ -48,32 +51,43 @@ def test_a_seed_replays_in_any_process():
 
 def remove_lease(monkeypatch):
     """Whoever finds work does it, and nothing makes a write conditional on being the only one."""
-    writing = tasks.Lease.writing
+    writing = Lease.writing
 
     def unconditional(lease, attributes, **expect):
         return replace(writing(lease, attributes), expect={"pk": lease.key.pk, **expect})
 
     monkeypatch.setattr(tasks.Schedule, "is_leased", lambda schedule, now: False)
-    monkeypatch.setattr(tasks.Lease, "writing", unconditional)
+    monkeypatch.setattr(Lease, "writing", unconditional)
 
 
 def remove_intent(monkeypatch):
+    """Nothing is stored about a create until its result has been seen."""
     encoded = State.encoded
-    monkeypatch.setattr(
-        State,
-        "encoded",
-        lambda state: encoded(state.model_copy(update={"holding": state.holding.model_copy(update={"intent": None})})),
-    )
+
+    def without_creating(state):
+        is_unanswered = isinstance(state.lifecycle.phase, Creating) and not state.lifecycle.bound
+        lifecycle = state.lifecycle.model_copy(update={"phase": Unbound()} if is_unanswered else {})
+        return encoded(state.model_copy(update={"lifecycle": lifecycle}))
+
+    monkeypatch.setattr(State, "encoded", without_creating)
+
+
+def remove_secret_contenders(monkeypatch):
+    monkeypatch.setattr(secrets, "contenders_for_secret", lambda tracker, key: iter(()))
+
+
+def remove_entry_handovers(monkeypatch):
+    monkeypatch.setattr(entries, "of_kinds", lambda *arguments: iter(()))
 
 
 def remove_wake_counter(monkeypatch):
     """A pass counts as having seen every wake that came before its end."""
-    finishing = tasks.Lease.finishing
+    finishing = Lease.finishing
 
     def forgetting(lease, attributes, due_at=None):
         return finishing(lease, {**attributes, "wakes": 0, "handled": 0}, due_at)
 
-    monkeypatch.setattr(tasks.Lease, "finishing", forgetting)
+    monkeypatch.setattr(Lease, "finishing", forgetting)
 
 
 def remove_listing(monkeypatch):
@@ -83,7 +97,9 @@ def remove_listing(monkeypatch):
         @classmethod
         def of(cls, services):
             backlog = Backlog.of(services)
-            return cls([file for file in backlog.unread if file not in backlog.unnoticed], [], backlog.rejected, [])
+            return replace(
+                backlog, unread=[file for file in backlog.unread if file not in backlog.unnoticed], unnoticed=[]
+            )
 
     monkeypatch.setattr(blockers, "Backlog", Unlisted)
 
@@ -95,6 +111,8 @@ def remove_listing(monkeypatch):
         (remove_intent, Focus(("killed after", "reply lost", "stale read"), ("remove",)), {"duplicated", "leaked"}),
         (remove_wake_counter, Focus(("stalled",), ("edit", "remove"), has_sweeps=False), {"unmatched", "leaked"}),
         (remove_listing, Focus(("notice dropped",), ("rename_file",)), {"declared"}),
+        (remove_secret_contenders, Focus(("message delayed",), ("hand_secret_over",)), {"declared"}),
+        (remove_entry_handovers, Focus(("stalled",), ("move_member",)), {"declared"}),
     ],
 )
 def test_the_removal_of_a_safeguard_is_caught(monkeypatch, remove, focus, harms):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.simulation.cloud import ID_PREFIXES
+from tests.simulation.cloud import ID_PREFIXES, MEMBER
 from tests.simulation.kinds import GROUP
 
 QUEUE = "the queue"
@@ -20,7 +20,9 @@ class Thing:
     """A Secret's goes into its value."""
     protected: bool = False
     selectable: bool = True
-    publishes: bool = False
+    publishes: str | None = None
+    """The name of its connection secret."""
+    lists_member: bool = False
     changed_by_hand: bool = False
     external_name: str | None = None
     role: "Thing | None" = None
@@ -50,6 +52,11 @@ class Thing:
     def cloud_name(self):
         """Unless the cloud names it."""
         return f"{self.role.cloud_name}+grant" if self.kind == "Grant" else self.names[0]
+
+    @property
+    def secret(self):
+        """The name of the one that it writes."""
+        return self.name if self.kind == "Secret" else self.publishes
 
     @property
     def needs(self):
@@ -91,6 +98,8 @@ class Thing:
 
     def _spec(self):
         fields = {"size": self.size} if self.size else {}
+        if self.lists_member:
+            fields["members"] = [MEMBER]
         if self.role:
             fields |= {"role": self.role.cloud_name} if self.by_literal else {"roleRef": {"name": self.role.name}}
         if self.by_selector:
@@ -100,7 +109,7 @@ class Thing:
             fields |= {"networkRefs": references} if self.kind == "Pool" else {"networkRef": references[0]}
         spec = {"forProvider": fields} | ({"providerConfigRef": {"name": self.access.name}} if self.access else {})
         if self.publishes:
-            spec["writeConnectionSecretToRef"] = {"namespace": NAMESPACE, "name": f"{self.names[0]}-login"}
+            spec["writeConnectionSecretToRef"] = {"namespace": NAMESPACE, "name": self.publishes}
         return spec
 
 
@@ -110,7 +119,9 @@ def random_estate(random):
     links = {"by_selector": True} if random.random() < 0.5 else {"networks": networks[:1]}
     role = Thing("Role", "role")
     grant = Thing("Grant", "grant", role=role, by_literal=random.random() < 0.3)
-    pool = Thing("Pool", "pool", publishes=random.random() < 0.4)
+    pool = Thing("Pool", "pool", publishes=random.choice((None, None, "pool-login")))
+    lister = Thing("Role", "role", lists_member=random.random() < 0.5)
+    member = Thing("Member", "member", role=lister, wanted=not lister.lists_member, by_literal=random.random() < 0.3)
     user_of_role = Thing("Pool", "pool", role=role, by_literal=random.random() < 0.4)
     things = random.choice(
         [
@@ -124,6 +135,9 @@ def random_estate(random):
             [*networks, Thing("Pool", "pool", **links)],
             [role, user_of_role],
             [role, grant, user_of_role],
+            [lister, member],
+            [Thing("Pool", "pool", publishes="login"), Thing("Pool", "other")],
+            [Thing("Pool", "pool"), Thing("Secret", "login")],
         ]
     )
     if len(things) <= 2 and things[0].is_managed and random.random() < 0.2:
@@ -134,6 +148,6 @@ def random_estate(random):
     homes = random.choice((["a.yaml"], ["a.yaml"], ["a.yaml", "b.yaml"], ["a.yaml", QUEUE], [QUEUE]))
     for thing in things:
         thing.home = random.choice(homes)
-        if thing.kind not in ("Grant", "ProviderConfig"):
+        if thing.kind not in ("Grant", "Member", "ProviderConfig"):
             thing.size = random.choice((None, 2))
     return things

@@ -13,14 +13,14 @@ def call(operation, request):
     if operation in _QUIET_CALLS:
         return operation
     shown = {name: value for name, value in request.items() if name not in ("Bucket", "SecretString", "Description")}
-    return _short(f"{operation} {json.dumps(shown)}")
+    return _short(f"{operation} {json.dumps(shown, default=str)}")
 
 
 def answered(operation, request, reply):
     if operation in (*_QUIET_CALLS, "send_message_batch"):
         return None
     shown = {name: value for name, value in reply.items() if name not in ("Body", "SecretString")}
-    return f"{call(operation, request)} -> {_short(json.dumps(shown))}"
+    return f"{call(operation, request)} -> {_short(json.dumps(shown, default=str))}"
 
 
 def change(old, new):

@@ -6,13 +6,16 @@ from contextlib import suppress
 from botocore.exceptions import ClientError
 
 from sailplane.engine.api.times import timestamp
+from sailplane.engine.store import approvals, withdrawals
 from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.table import Stale
-from sailplane.engine.store.withdrawals import approving
 from sailplane.manifests.keys import ResourceKey
 from tests.simulation.sdk import OTHER_ACCOUNT, OWN_ACCOUNT
 from tests.simulation.things import NAMESPACE, QUEUE
+
+_APPROVED = ("mass-removal", "rename", "rejected-version")
+"""Any other hold must end by itself, once the manifests can all come true."""
 
 
 class User:
@@ -97,11 +100,12 @@ class User:
 
     def attend(self):
         """Does what Sailplane leaves to a person, and returns whether there was anything."""
-        held = [subject for subject, record in self.watch.records.items() if "approve" in record.item.get("state", "")]
-        for subject in held:
-            self.world.note(f"USER approves {subject}")
-            table = self.world.services.table
-            table.update(approving(Record.read(table, ResourceKey.parse(subject))))
+        table = self.world.services.table
+        held = [subject for subject, record in self.watch.records.items() if record.state.get("reason") in _APPROVED]
+        for record in (Record.read(table, ResourceKey.parse(subject)) for subject in held):
+            self.world.note(f"USER approves {record.key}")
+            hold = approvals.last_hold(record)
+            table.update(approvals.approving(record, hold) if hold else withdrawals.approving(record))
         # The cloud does not give a name again, so a manifest that names a deleted resource cannot come true.
         named = [thing for thing in self.wanted() if thing.named_by_cloud and thing.external_name]
         dead = [thing for thing in named if not self.account_of(thing).find(thing.kind, thing.external_name)]
@@ -142,12 +146,27 @@ class User:
     def _put(self, file, text):
         self.world.bucket.put(file, None if text is None else text.encode())
         self.watch.mark(("rejected",), bool(self.broken))
+        manifests = [manifest for manifests in self.files.values() for manifest in manifests.values()]
+        for name in ("keys", "login", "pool-login"):
+            self.watch.mark(("secret in a file", f"{NAMESPACE}/{name}"), name in map(_secret_of, manifests))
+        has_member = file not in self.broken and any(map(_declares_member, self.files.get(file, {}).values()))
+        self.watch.mark(("member in", file), has_member)
         for thing in self.things:
             declared = any(thing in manifests for manifests in self.files.values())
             self.watch.mark(("in a file", thing), declared)
             self.watch.mark(("undeclared", thing), not declared)
             if declared:
                 self.watch.mark(("sent", thing), False)  # A file takes over from the queue.
+
+
+def _secret_of(manifest):
+    if manifest["kind"] == "Secret":
+        return manifest["metadata"]["name"]
+    return manifest["spec"].get("writeConnectionSecretToRef", {}).get("name")
+
+
+def _declares_member(manifest):
+    return manifest["kind"] == "Member" or "members" in manifest.get("spec", {}).get("forProvider", {})
 
 
 def _text(manifests):

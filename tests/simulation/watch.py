@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from tests.simulation.cloud import targets_of
 from tests.simulation.dynamodb import plain
 from tests.simulation.sdk import OTHER_ACCOUNT, OWN_ACCOUNT
-from tests.simulation.things import NAMESPACE, QUEUE
+from tests.simulation.things import QUEUE
 
 OWNER_TAG = "sailplane:resource"
 
@@ -32,7 +32,11 @@ class Stored:
 
     @property
     def external_name(self):
-        return (self.state.get("pin") or {}).get("name")
+        return (self.state.get("external") or {}).get("name")
+
+    @property
+    def gone(self):
+        return self.state.get("lifecycle", {}).get("phase", {}).get("name") == "Gone"
 
     @property
     def protected(self):
@@ -132,13 +136,20 @@ class Watch:
         else:
             self.owed.pop((thing, "Created"), None)  # It may go before Sailplane has seen it.
 
+    def removing_member(self):
+        self.writes["cloud"] += 1
+        for fact in (fact for fact in list(self._since) if fact[0] == "member in"):
+            self._require(not self._binds(*fact), f"declared: the member was removed while {fact[1]} declares it")
+
     def deleting_secret(self, name):
+        self.writes["cloud"] += 1
+        self._require(not self._binds("paused", None), "the stack is paused")
+        self._require(not self._binds("secret in a file", name), f"declared: the secret {name} was deleted")
         thing = self.thing_named(f"Secret/{name}")
-        thing = thing or next(thing for thing in self.things if name == f"{NAMESPACE}/{thing.names[0]}-login")
-        self._writing(thing)
-        if thing.kind == "Secret":
+        if thing and not any(other.kind == "Pool" for other in self.things if name.endswith("/login")):
+            self._writing(thing)
             self._require_removed(thing)
-            left = self._world.accounts[OTHER_ACCOUNT].resources()
+            left = self._world.accounts[OTHER_ACCOUNT].resources() if thing.name == "keys" else []
             self._require(not left, f"out of order: {thing} was deleted before {[r['Name'] for r in left]}")
 
     def committed(self, changes, events):
@@ -161,7 +172,7 @@ class Watch:
         self.mark(("protected", thing), any(record.protected for record in self._records_of(thing) if _counts(record)))
         if not exists:
             self.mark(("paused", thing), False)
-            self._require(record.state.get("gone"), f"no event: {subject} was removed")
+            self._require(record.gone, f"no event: {subject} was removed")
             return
 
         def told(changed, *expected):
@@ -169,11 +180,11 @@ class Watch:
             self._require(said or not changed, f"no event: {subject} changed without {' or '.join(expected)}")
             return said
 
-        was_ready, was_gone = earlier and earlier.holds("Ready"), earlier and earlier.state.get("gone")
+        was_ready, was_gone = earlier and earlier.holds("Ready"), earlier and earlier.gone
         readied, unreadied = record.holds("Ready") and not was_ready, was_ready and not record.holds("Ready")
         self._require(told(readied, "Ready") <= readied or was_ready, f"needless event: {subject} is not Ready")
         told(unreadied, "NotReady")
-        told(record.state.get("gone") and not was_gone, "Deleted", "Orphaned")
+        told(record.gone and not was_gone, "Deleted", "Orphaned")
         told(not earlier or earlier.declaration["body"] != record.declaration["body"], "Accepted")
         failed = record.state.get("progress") == "failed"
         told(failed and not (earlier and earlier.state.get("reported")), "Failed")
@@ -182,7 +193,7 @@ class Watch:
         reason, subject = event["data"]["reason"], event["subject"]
         if thing := self.thing_named(subject):
             self.owed.pop((thing, "Updated" if reason == "DriftRepaired" else reason), None)
-            if (reason, event["data"]["severity"]) == ("Accepted", "info"):
+            if (reason, event["data"]["severity"]) == ("Accepted", "info") and not self._is_from_history(thing):
                 self._accepted[thing].append((self._clock.now, self._clock.running.began))
         for thing, message_id in list(self._deleted_through_queue.items()):
             if subject == f"queue/{message_id}":
@@ -210,6 +221,12 @@ class Watch:
         self.writes["cloud"] += 1
         self._require(thing, "a resource that no manifest means was changed")
         self._require(not (self._binds("paused", thing) or self._binds("paused", None)), f"{thing} is paused")
+
+    def _is_from_history(self, thing):
+        """Before it withdraws a resource, intake stores the last version that it skipped."""
+        let_go = self._let_go[thing]
+        is_gone = ("in a file", thing) not in self._since and let_go and let_go[-1] < self._clock.running.began
+        return is_gone and self._accepted[thing]
 
     def _require_removed(self, thing):
         self._require(not (self._binds("in a file", thing) or self._binds("sent", thing)), f"declared: {thing} deleted")

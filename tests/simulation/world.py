@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from random import Random
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -19,11 +19,12 @@ from sailplane.adapters import dynamodb, outbox
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.wiring import Wiring
 from sailplane.engine import manager
-from sailplane.engine.api.errors import ReconcileError
-from sailplane.engine.sources import intake
+from sailplane.engine.api.errors import ReconcileError, TableError
+from sailplane.engine.managed import drift
+from sailplane.engine.resources import controller as resources
+from sailplane.engine.sources import controller as files
 from sailplane.engine.store import events
 from sailplane.engine.store.services import Settings, TryLater
-from sailplane.engine.store.table import TableError
 from sailplane.triggers import intake as intake_trigger
 from sailplane.triggers import invocation, notify, queues, reconcile, route, stream, sweep
 from tests.simulation import tracing
@@ -37,6 +38,7 @@ from tests.simulation.stores import S3, SecretsManager
 from tests.simulation.watch import Violation, Watch
 from tests.simulation.weather import Weather
 
+NEEDS_NEWER_PYTHON = "before Python 3.12, a suspended invocation would keep the one lock of a cached_property"
 _TRIGGERS = {"intake": intake_trigger, "notify": notify, "reconcile": reconcile, "route": route, "sweep": sweep}
 _ENVIRONMENT = {
     "SAILPLANE_QUEUE_URL": "intake",
@@ -61,7 +63,7 @@ class World:
         self._work_reader = StreamReader(self, "route", interval=0.5, lossy=True)
         self._event_reader = StreamReader(self, "notify", interval=120, lossy=False)
         self.table = DynamoDB(self._committed)
-        self.bucket = S3(partial(self.queues["intake"].send, loss="notice dropped"))
+        self.bucket = S3(partial(self.queues["intake"].send, loss="notice dropped"), self.clock.time)
         self.accounts = {number: Account(self, number) for number in (OWN_ACCOUNT, OTHER_ACCOUNT)}
         self.watch = Watch(self)
         self.secrets = SecretsManager(self.ids, self.clock.time, self.watch.deleting_secret)
@@ -73,15 +75,16 @@ class World:
         self.services = replace(services, catalog=CATALOG, now=self.clock.time, random=self.random)
 
     def __enter__(self):
+        if sys.version_info < (3, 12):
+            raise RuntimeError(NEEDS_NEWER_PYTHON)
         self._patches = ExitStack()
         log = SimpleNamespace(info=_ignore, warning=_ignore, error=self._logged_error)
         box = outbox.Outbox(self.clients, lambda parcel, code: self.violated(f"a parcel was refused: {code}"))
         replacements = [
             *((module, "time", self.clock) for module in (dynamodb, outbox, invocation)),
             *((module, "wiring", lambda: self) for module in (intake_trigger, reconcile, sweep)),
-            *((module, "logger", log) for module in (intake, manager, queues, stream, sweep)),
+            *((module, "logger", log) for module in (manager, resources, files, drift, queues, stream, sweep)),
             *((module, "count", _ignore) for module in (notify, queues, stream)),
-            (cached_property, "__get__", _get_without_lock),
             (dynamodb, "random", self.random),
             (events, "_sequence", itertools.count()),
             *((module, "outbox", lambda: box) for module in (notify, route)),
@@ -158,11 +161,6 @@ class World:
     def _logged_error(self, message, *arguments, **fields):
         if not isinstance(sys.exception(), _FORESEEN):
             self.violated(f"a handler met {sys.exception()!r}: {message % arguments if arguments else message}")
-
-
-def _get_without_lock(self, instance, owner=None):
-    """As from Python 3.12 on. Before, all instances share a lock, which a suspended invocation would keep."""
-    return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
 
 
 def _ignore(*arguments, **fields):

@@ -109,7 +109,7 @@ def test_no_planted_secret_comes_out_anywhere(cli, estate, write, caplog):
     sent = [f"{call.name} {call.params}" for call in estate.log if call.name.startswith(("dynamodb", "sns", "sqs"))]
     assert any(request.startswith("sns:PublishBatch") and "Rejected" in request for request in sent)
     logs = estate.output + caplog.text
-    assert ("//web is failed" in logs, "VPC.ec2.aws.crossplane.io//main is settled" in logs) == (True, True)
+    assert ("//web is failed" in logs, "VPC.ec2.aws.crossplane.io//main is done" in logs) == (True, True)
     lines = "\n".join([*sent, *handed_over, logs, *(result.out + result.err for result in results)]).splitlines()
     needles = [form for value in (STEM, *shared_keys) for form in encodings(value)]
     assert [line[:300] for line in lines if any(needle in line for needle in needles)] == []

@@ -247,6 +247,7 @@ def test_a_boundary_that_hides_the_reconcilers_role_from_it_lets_no_profile_thro
         PermissionsBoundary=BOUNDARY,
     )
     estate.apply(capped())
+    estate.approve("Role/worker")
     estate.assert_settled(1)
 
 

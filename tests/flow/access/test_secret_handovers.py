@@ -4,8 +4,8 @@ import pytest
 
 from tests.flow.access.test_dropped_secrets import HEIRS, LOGIN, assert_handed_over, consumer, publisher
 from tests.flow.access.test_secrets import stored
-from tests.flow.brakes.test_pauses import set_brake
-from tests.flow.deletion.test_rivals import dropping, paused, removals, unconfigured
+from tests.flow.deletion.test_contenders import dropping, paused, removals, unconfigured
+from tests.flow.holds.test_pauses import set_pause
 from tests.flow.sources.tools import lose_table
 from tests.kinds.azure.apps import Shop
 from tests.kinds.iam.upbound import ROLE, profile, role
@@ -64,11 +64,11 @@ def test_a_secret_that_is_declared_again_keeps_its_values_though_its_mark_cannot
 )
 def test_a_pause_holds_a_handover_until_it_ends(estate, owner, heir, label, endings):
     shop = withdrawn_while_in_use(estate, owner)
-    set_brake(shop, "pause", label)
+    set_pause(shop, "pause", label)
     shop.apply(heir, file="other.yaml", seconds=60)
     assert login(shop).endswith(endings[0])
 
-    set_brake(shop, None, label)
+    set_pause(shop, None, label)
     shop.sweep()
     shop.assert_settled()
     assert login(shop).endswith(endings[1])

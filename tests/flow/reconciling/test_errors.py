@@ -4,7 +4,7 @@ import time
 from itertools import pairwise
 
 from sailplane.engine.api.errors import Retryable
-from sailplane.engine.store.records import OMITTED
+from sailplane.engine.api.state import OMITTED
 from tests.flow.reconciling.looking import SETTLED, assert_sweep_writes_no_record, history, standing
 from tests.flow.reconciling.widgets import widget
 from tests.support.builders import role

@@ -55,6 +55,7 @@ def test_it_applies_at_creation_and_recreation_and_never_between(estate):
 def test_it_does_not_apply_on_adoption(estate):
     estate.aws("ec2").create_launch_template(LaunchTemplateName="main", LaunchTemplateData={"InstanceType": "m5.large"})
     estate.apply(launch_template(initial={"instanceType": "t3.micro", "keyName": "k"}))
+    estate.approve("LaunchTemplate/main")
     estate.assert_settled(1)
     assert (latest_data(estate), estate.cloud_writes()) == ({"InstanceType": "m5.large"}, ["ec2:CreateTags"])
 

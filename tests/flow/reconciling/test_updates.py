@@ -45,6 +45,8 @@ def test_absent_differs_from_zero(estate, widgets):
     widgets.add("absent", Size=5)
     widgets.add("zero", Size=5)
     estate.apply(widget("absent"), widget("zero", size=0))
+    for name in ("absent", "zero"):
+        estate.approve(f"Widget/{name}")
     assert (widgets["absent"]["Size"], widgets["zero"]["Size"]) == (5, 0)
     estate.apply(widget("absent"), widget("zero"))
     assert (widgets["absent"]["Size"], widgets["zero"]["Size"]) == (5, 1)

@@ -26,7 +26,7 @@ def test_a_resources_life_is_told_alike_in_the_table_and_on_the_topic(estate):
     estate.upload("flood.yaml", role("worker", **{f"{'é' * 400}{number}": 1 for number in range(120)}))
     estate.run()
 
-    life = ["Accepted", "Created", "Ready", "Accepted", "Updated", "NotReady", "Deleted"]
+    life = ["Accepted", "Created", "Ready", "Accepted", "Updated", "Accepted", "NotReady", "Deleted"]
     assert estate.reasons("Role/worker") == life
     subject = str(next(e["subject"] for e in read_events(estate.services.table) if "kind" in e["data"]))
     assert [found["data"]["reason"] for found in read_events(estate.services.table, subject)] == life

@@ -203,7 +203,7 @@ def test_a_file_that_cannot_be_read_says_why_and_is_retried_by_the_sweep(estate)
 
 
 def test_a_bug_that_a_file_meets_shows_in_its_status_without_its_text(estate):
-    with patch("sailplane.engine.sources.intake.load_file", side_effect=KeyError("hunter2")):
+    with patch("sailplane.engine.sources.controller.load_file", side_effect=KeyError("hunter2")):
         estate.upload("a.yaml", provider_config())
         estate.run()
     assert source(estate, "a.yaml").errors == ["a.yaml: internal error (KeyError); intake's log has the details"]
@@ -257,6 +257,6 @@ def test_a_lost_reply_from_the_table_repeats_nothing(estate):
     estate.apply(vpc())
     estate.assert_settled(1)
     estate.apply()
-    assert estate.reasons("VPC/main") == ["Accepted", "Created", "Ready", "NotReady", "Deleted"]
+    assert estate.reasons("VPC/main") == ["Accepted", "Created", "Ready", "Accepted", "NotReady", "Deleted"]
     assert estate.calls()["ec2:CreateVpc"] == 1
     assert_nothing_left(estate)

@@ -86,7 +86,7 @@ def test_the_queue_cannot_delete_what_is_passing_from_one_file_to_another(estate
 
 
 def test_more_rivals_than_one_write_wakes_still_leave_an_owner(estate):
-    with patch("sailplane.engine.sources.declaring._RIVALS_WOKEN", 1):
+    with patch("sailplane.engine.sources.declaring._FILES_WOKEN", 1):
         for file in ("a.yaml", "b.yaml", "c.yaml"):
             estate.apply(provider_config(), file=file)
         estate.remove("b.yaml")

@@ -261,6 +261,7 @@ def test_an_export_with_filled_in_values_is_adopted_untouched(fleet):
         **{field: [] for field in ("terminationPolicies", "vpcZoneIdentifier", "enabledMetrics", "trafficSource")},
     )
     fleet.apply(exported)
+    fleet.approve("AutoscalingGroup/apps/web")
     fleet.assert_settled(1)
     assert fleet.cloud_writes() == ["autoscaling:CreateOrUpdateTags"]
     assert not any(tag["PropagateAtLaunch"] for tag in fleet.described()["Tags"])

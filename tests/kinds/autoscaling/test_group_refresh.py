@@ -111,6 +111,7 @@ def test_adoption_starts_no_refresh_but_the_next_change_does(fleet):
         "create_auto_scaling_group", MinSize=2, MaxSize=4, AvailabilityZones=["us-east-1a"], LaunchTemplate=source
     )
     fleet.apply(refreshing("$Latest"))
+    fleet.approve("AutoscalingGroup/apps/web")
     fleet.assert_settled()
     assert (fleet.described()["LaunchTemplate"]["Version"], fleet.refreshes()) == ("$Latest", [])
     fleet.add_version()

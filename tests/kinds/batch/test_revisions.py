@@ -22,7 +22,7 @@ def as_the_last_release_left_it(batch):
     """It kept no list of revisions."""
     record = batch.records()[JOB]
     state = json.loads(record.item["state"])
-    state["holding"]["memory"] = {"registration": {"after": 1, "at": 0}}
+    state["applied"]["memory"] = {"registration": {"after": 1, "at": 0}}
     batch.services.table.update(Write(record_key(record.key), set={"state": json.dumps(state)}))
 
 

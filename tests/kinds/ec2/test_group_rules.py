@@ -223,6 +223,7 @@ def test_a_renamed_manifest_inherits_the_rules_and_an_orphan_is_kept(estate, own
     declare(estate, with_spec(renamed, managementPolicies=["Observe", "Create", "Update"]))
     declare(estate)
     declare(estate, rule(cidrBlocks=[TWO]))
+    estate.approve("SecurityGroupRule/apps/https")
     estate.assert_settled(2)
     declare(estate)
     assert allowed(estate) == [THREE]

@@ -27,10 +27,12 @@ FOLLOWS = "it goes with a field that has a reset"
 WHOLE = "its list is compared and replaced whole"
 FOR_GOOD = "the cloud has no way back"
 IRREPLACEABLE = "a reset would give up what cannot be had again"
+CUTS_SHORT = "the default may be shorter, and so end instances or jobs"
 
 WITHOUT_RESET = {
     "AutoscalingGroup": {
         CAPACITY: ["desiredCapacity"],
+        CUTS_SHORT: ["healthCheckGracePeriod", "heartbeatTimeout"],
         NEEDED: [
             "availabilityZones",
             "launchConfiguration",
@@ -45,6 +47,7 @@ WITHOUT_RESET = {
     },
     "ComputeEnvironment": {
         CAPACITY: ["minvCPUs", "unmanagedvCPUs"],
+        CUTS_SHORT: ["jobExecutionTimeoutMinutes"],
         NEEDED: [
             "type_",
             "maxvCPUs",

@@ -154,7 +154,6 @@ def test_a_rule_goes_despite_hindered_manifests_that_mean_other_rules(estate):
         paused(port("other-group", 443, securityGroupIdRef=ref("lb"))),
         unconfigured(port("other-port", 80)),
         paused(port("other-region", 443, region="eu-west-1", securityGroupIdRef=ref("misspelt"))),
-        paused(named_externally(port("other-name", 443), "sgrule-1")),
     ]
     estate.apply(*NETWORK, port("old", 443))
     estate.apply(*NETWORK, *others, seconds=60)

@@ -11,7 +11,7 @@ WORKER = "Role/worker"
 LOGIN = "Secret/apps/login"
 
 
-def set_brake(estate, mode, label=None):
+def set_pause(estate, mode, label=None):
     key = record_key(estate.records()[label].key) if label else STACK_ITEM
     estate.services.table.update(pausing(key, Pause(mode, time.time()) if mode else None))
     estate.run()
@@ -28,7 +28,7 @@ def role_names(estate):
 @pytest.mark.parametrize("label", [WORKER, None])
 def test_a_pause_stops_reads_repairs_and_edits_until_it_is_released(estate, label):
     estate.apply(role("worker", description="one"))
-    set_brake(estate, "pause", label)
+    set_pause(estate, "pause", label)
     estate.aws("iam").update_role(RoleName="worker", Description="hotfix")
     before = len(estate.log)
     estate.sweep()
@@ -36,7 +36,7 @@ def test_a_pause_stops_reads_repairs_and_edits_until_it_is_released(estate, labe
     assert estate.cloud_calls(before) == []
     assert estate.condition(WORKER, "Synced")["reason"] == "ReconcilePaused"
 
-    set_brake(estate, None, label)
+    set_pause(estate, None, label)
     estate.sweep()
     assert description(estate) == "two"
     estate.assert_settled(1)
@@ -45,7 +45,7 @@ def test_a_pause_stops_reads_repairs_and_edits_until_it_is_released(estate, labe
 @pytest.mark.parametrize("label", [WORKER, None])
 def test_observing_reports_each_drift_and_repairs_it_only_afterwards(estate, label):
     estate.apply(role("worker", description="one"))
-    set_brake(estate, "observe", label)
+    set_pause(estate, "observe", label)
     before = len(estate.log)
     for text in ("hotfix", "hotfix", "another"):
         estate.aws("iam").update_role(RoleName="worker", Description=text)
@@ -57,7 +57,7 @@ def test_observing_reports_each_drift_and_repairs_it_only_afterwards(estate, lab
     estate.sweep()
     assert estate.condition(WORKER, "Ready")["status"] == "False"
     assert estate.cloud_writes(before) == []
-    set_brake(estate, None, label)
+    set_pause(estate, None, label)
     estate.sweep()
     assert description(estate) == "one"
 
@@ -65,13 +65,13 @@ def test_observing_reports_each_drift_and_repairs_it_only_afterwards(estate, lab
 def test_an_observing_stack_adopts_nothing_so_backing_out_deletes_nothing(estate):
     vpc_id = estate.aws("ec2").create_vpc(CidrBlock="10.20.0.0/16")["Vpc"]["VpcId"]
     subnet_id = estate.aws("ec2").create_subnet(VpcId=vpc_id, CidrBlock="10.20.1.0/24")["Subnet"]["SubnetId"]
-    set_brake(estate, "observe")
+    set_pause(estate, "observe")
     estate.apply(named_externally(vpc(), vpc_id), named_externally(subnet(), subnet_id), role("new"))
     assert estate.condition("Subnet/main", "UpToDate")["status"] == "True"
     assert not estate.events("Adopted")
 
     estate.apply()
-    set_brake(estate, None)
+    set_pause(estate, None)
     estate.sweep()
     estate.assert_settled(0)
     assert estate.cloud_writes() == []
@@ -101,33 +101,33 @@ def test_a_pause_that_comes_during_a_pass_stops_its_write(estate):
 @pytest.mark.parametrize(("mode", "label"), [("pause", WORKER), ("observe", None)])
 def test_a_brake_holds_a_deletion(estate, mode, label):
     estate.apply(role("worker"))
-    set_brake(estate, mode, label)
+    set_pause(estate, mode, label)
     estate.apply()
     estate.sweep()
     [held] = estate.events("DeletionHeld")
     assert "resume it" in held["message"]
     assert "worker" in role_names(estate)
-    set_brake(estate, None, label)
+    set_pause(estate, None, label)
     estate.sweep()
     assert "worker" not in role_names(estate)
 
 
 def test_a_pause_follows_its_resource_through_a_rename(estate):
     estate.apply(role("worker", description="one"))
-    set_brake(estate, "pause", WORKER)
+    set_pause(estate, "pause", WORKER)
     estate.aws("iam").update_role(RoleName="worker", Description="hotfix")
     estate.apply(named_externally(role("renamed", description="one"), "worker"))
     assert description(estate) == "hotfix"
-    set_brake(estate, None, "Role/renamed")
+    set_pause(estate, None, "Role/renamed")
     estate.assert_settled(1)
     assert description(estate) == "one"
 
 
 def paused_before_its_claim(estate, document, label):
-    set_brake(estate, "pause")
+    set_pause(estate, "pause")
     estate.apply(document)
-    set_brake(estate, "pause", label)
-    set_brake(estate, None)
+    set_pause(estate, "pause", label)
+    set_pause(estate, None)
 
 
 def test_a_pause_from_before_the_claim_holds_while_both_names_are_declared(estate):
@@ -156,7 +156,7 @@ def test_a_forgotten_resource_is_left_as_it_is_even_when_protected(estate):
     document["spec"]["writeConnectionSecretToRef"] = {"name": "worker", "namespace": "apps"}
     estate.apply(document)
     before = len(estate.log)
-    set_brake(estate, "forget", WORKER)
+    set_pause(estate, "forget", WORKER)
     assert "forgotten" in estate.message(WORKER)
     estate.apply()
     estate.assert_settled(0)
@@ -172,11 +172,11 @@ def login(estate):
 @pytest.mark.parametrize("mode", ["pause", "observe"])
 def test_a_paused_secret_takes_its_files_new_values_only_once_resumed(estate, mode):
     estate.apply(secret("login", password="one"))
-    set_brake(estate, mode, LOGIN)
+    set_pause(estate, mode, LOGIN)
     estate.apply(secret("login", password="two"))
     estate.sweep()
     assert (login(estate), estate.condition(LOGIN, "Synced")["reason"]) == ({"password": "one"}, "ReconcilePaused")
-    set_brake(estate, None, LOGIN)
+    set_pause(estate, None, LOGIN)
     estate.assert_settled(1)
     assert login(estate) == {"password": "two"}
 
@@ -187,9 +187,9 @@ def test_values_that_were_sent_to_a_paused_secret_must_be_sent_again(estate):
         estate.run()
 
     send("one")
-    set_brake(estate, "pause", LOGIN)
+    set_pause(estate, "pause", LOGIN)
     send("two")
-    set_brake(estate, None, LOGIN)
+    set_pause(estate, None, LOGIN)
     assert login(estate) == {"password": "one"}
     assert "apply them again" in estate.message(LOGIN)
     send("two")
@@ -199,6 +199,6 @@ def test_values_that_were_sent_to_a_paused_secret_must_be_sent_again(estate):
 
 def test_the_stacks_pause_lets_a_secret_be_rotated(estate):
     estate.apply(secret("login", password="one"))
-    set_brake(estate, "pause")
+    set_pause(estate, "pause")
     estate.apply(secret("login", password="two"))
     assert login(estate) == {"password": "two"}

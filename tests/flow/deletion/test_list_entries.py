@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.flow.deletion.test_rivals import paused, removals
+from tests.flow.deletion.test_contenders import paused, removals
 from tests.kinds.ec2 import upbound as ec2
 from tests.kinds.iam.manifests import READ_ONLY
 from tests.kinds.iam.reading import attached
@@ -17,10 +17,9 @@ LISTING = role(managedPolicyArns=[READ_ONLY])
     "heir",
     [
         LISTING,
-        paused(role(managedPolicyArns=[READ_ONLY])),
         named_externally(role("next", managedPolicyArns=[READ_ONLY]), "worker"),
     ],
-    ids=["edited", "paused", "renamed"],
+    ids=["edited", "renamed"],
 )
 def test_a_role_that_lists_a_policy_takes_its_attachment_over(estate, heir):
     estate.apply(role(), GRANT)
@@ -28,6 +27,15 @@ def test_a_role_that_lists_a_policy_takes_its_attachment_over(estate, heir):
     assert (attached(estate), removals(estate)) == ([READ_ONLY], [])
     assert len(estate.records()) == 1
     assert "lists it" in estate.events("Orphaned", ATTACHMENT)[0]["message"]
+
+
+def test_an_attachment_stays_until_a_paused_role_has_taken_it_over(estate):
+    estate.apply(role(), GRANT)
+    estate.apply(paused(LISTING))
+    assert "declared by Role/apps/worker" in estate.message(ATTACHMENT, "Ready")
+    estate.apply(LISTING)
+    estate.assert_settled(1)
+    assert (attached(estate), removals(estate)) == ([READ_ONLY], [])
 
 
 def test_what_a_role_took_over_goes_with_its_list(estate):
@@ -63,7 +71,7 @@ def test_a_role_and_an_attachment_that_it_lists_go_together(estate):
 def test_a_list_that_waits_for_a_reference_holds_the_deletion(estate, mended, kept):
     estate.apply(role(), policy(), attachment())
     estate.apply(role(managedPolicyArnsRefs=[ref("misspelt")]), policy())
-    assert "unresolved references of Role/apps/worker" in estate.message(ATTACHMENT, "Ready")
+    assert "may be declared by Role/apps/worker" in estate.message(ATTACHMENT, "Ready")
     assert removals(estate) == []
 
     estate.apply(role(managedPolicyArnsRefs=mended), policy())
