@@ -1,1 +1,1 @@
-"""Ownership, references, diff, lifecycle and drift. Imports no SDK."""
+"""The controllers, and the runtime and store that they share. Imports no SDK. See docs/architecture.md."""

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 def reconcile(
     services: Services, tasks: Sequence[Task], client: ExternalClient | None = None
 ) -> dict[ItemKey, Exception]:
-    """Returns what went wrong with each item whose message must come again. Other errors go into its status."""
+    """Returns the errors of the items whose messages must be redelivered. Other errors go into an item's status."""
     resources = ResourceControllers(services, client)
     controllers: dict[str, Controller] = {
         files.PARTITION: FileController(resources),
@@ -63,7 +63,7 @@ def _run(services: Services, lease: Lease, step: Callable[[], Result | Deferred]
         error = result.error
         logger.info("%s/%s is %s", *lease.key, f"{error.progress}: {error.message}" if error else "done")
     except Stale:
-        # What is stored is sound, and what is in memory may not be. If the lease is lost, its new holder goes on.
+        # A conditional write failed: drop the in-memory state and requeue. If the lease was lost, its holder goes on.
         with suppress(Stale):
             services.table.update(lease.yielding({}))
     return None

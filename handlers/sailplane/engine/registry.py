@@ -1,4 +1,4 @@
-"""The controllers of declared resources. A kind names its controller, so a new one needs only a line here."""
+"""The controllers of declared resources, by the name that a kind gives in `Kind.controller`."""
 
 from sailplane.engine.managed.client import ExternalClient
 from sailplane.engine.managed.controller import ManagedController
@@ -13,7 +13,7 @@ from sailplane.manifests.keys import KindKey
 
 
 class ResourceControllers:
-    """They serve one batch of messages, and share what they read of the stack and the cloud."""
+    """Built for each batch of messages, so that its reconciles share their reads of the stack and the cloud."""
 
     def __init__(self, services: Services, client: ExternalClient | None = None) -> None:
         stack = StackState(services)
@@ -25,7 +25,7 @@ class ResourceControllers:
         }
 
     def of(self, kind: KindKey) -> ResourceController:
-        """Any of them can say in a record's status that this version does not know its kind."""
+        """An unknown kind falls back to the config controller, which reports it as unknown in the record's status."""
         names = (spelling.controller for spelling in self.services.catalog.spellings(kind))
         return self._controllers[next(names, "config")]
 

@@ -50,16 +50,16 @@ class Declaration(Stored):
     created_at: float
     generation: int = 1
     edition: int = 1
-    """Counts the changes that the resource's users must be woken for, such as new labels or a withdrawal."""
+    """Raised only by changes that dependents must be woken for, such as new labels or a withdrawal."""
     file: str | None = None
     """None if it came through the queue."""
     waiting_files: list[str] = Field(default=[], validation_alias=AliasChoices("waiting_files", "rivals"))
-    """The other files that declare it, and take over in turn when its owner lets go. Format 1 said `rivals`."""
+    """Other files that declare it too. The next takes over when the owner drops it. Format 1 called this `rivals`."""
     upload: Upload | None = None
-    """The one that last added, edited or withdrew it. None for the queue."""
+    """The upload that last added, edited or withdrew it. None if it came through the queue."""
     withdrawn_at: float | None = None
     may_be_wanted: bool = False
-    """A version of a file that was never stored may have asked to keep the resource."""
+    """A rejected or skipped version of its file may have asked to keep it, so its deletion needs approval."""
     deleted_explicitly: bool = False
     spared: bool = False
     """The request to delete it said to leave the resource in the cloud."""

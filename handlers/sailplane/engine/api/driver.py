@@ -18,10 +18,10 @@ from sailplane.manifests.values import Values, pascal_case
 ApiT = TypeVar("ApiT")
 Casing = Callable[[str], str]
 Entry = tuple[str | None, ...]
-"""Identifies what manifests of several kinds can declare, such as a policy on a role. None is a part not known yet."""
+"""A list item that several kinds can declare, such as a policy on a role. None marks a component not yet resolved."""
 
 CONSISTENCY_SECONDS = 180
-"""How long a write may take to show in the cloud's reads. Until then, even a read that showed it may be taken back."""
+"""The cloud's eventual consistency window. Within it, a read may miss a write even after an earlier read showed it."""
 
 
 class Place(NamedTuple):
@@ -30,7 +30,7 @@ class Place(NamedTuple):
     """Empty for a global service."""
 
     def is_apart_from(self, other: "Place") -> bool:
-        """For certain. A region is also empty while it waits for a reference, and may then turn out to be any."""
+        """True only if they certainly differ. An empty region may be an unresolved reference, so it matches any."""
         return self.account != other.account or len({self.region, other.region} - {""}) > 1
 
 
@@ -69,12 +69,12 @@ class Target:
     desired: Values
     """What the manifest declares, references resolved. While references wait or during deletion, it may lack some."""
     last_applied: Values
-    """What is declared, or was until lately. A field that costs a call of its own need only be read if it is here."""
+    """Declared now or last applied. A field that takes an extra API call to read can be skipped unless it is here."""
     owner_tags: dict[str, str]
     memory: Values
-    """The driver's own notes. Changes are stored at the end of the reconcile, or by `save_memory`."""
+    """The driver's private state, as in Terraform. It is stored at the end of the reconcile, or by `save_memory`."""
     options: Values = field(default_factory=dict)
-    """The manifest's steering fields, as it spells them."""
+    """The fields marked `DriverOption`, such as `forceDelete`, by their names in the manifest."""
     bound: bool = False
     """Sailplane has created or adopted it."""
     publishes: bool = False
@@ -86,7 +86,7 @@ class Target:
     ceded: set[Entry] = field(default_factory=set)
     """Entries that are going to another manifest. `observe` does not show them, and no write removes them."""
     may_take: Callable[[Entry], bool] = lambda entry: False
-    """Whether an entry that exists already is one that another manifest has dropped, and so is this one's to take."""
+    """Whether an existing entry was dropped by another manifest, so that this one may adopt it."""
     secret: Callable[[Values], SecretValue | None] = lambda reference: None
     """Reads the key that one of the manifest's `...SecretRef` blocks names. None if it does not exist."""
     save_memory: Callable[[], None] = lambda: None
@@ -106,7 +106,7 @@ class Observation:
     details_error: ReconcileError | None = None
     """Why the connection details are incomplete. The resource is still updated, and its secrets stay as they are."""
     outdated: str = ""
-    """Why the resource lags behind its manifest in a way that no update can mend."""
+    """Why the resource does not yet match its manifest, when no update can fix that."""
     follow_ups: list[Change] = field(default_factory=list)
     """What `update` has to do though no field may differ, as when a "latest" version has moved. It is not drift."""
     under_way: str = ""
@@ -114,7 +114,7 @@ class Observation:
     owner: str = ""
     """Who it belongs to, if not to this account, such as "AWS". It is then never adopted, changed or deleted."""
     goes_with: str = ""
-    """The resource without which the cloud does not delete it, as a default security group's VPC. It is left there."""
+    """The parent that it can only be deleted with, such as a default security group's VPC. Removal then orphans it."""
     imagined: bool = False
     """A plan's stand-in for a resource that has yet to be created. It has no fields, and nothing differs."""
 
@@ -130,23 +130,23 @@ class Driver(ABC, Generic[ApiT]):
     """The field that decides the region of a resource's place."""
     taggable: ClassVar[bool] = True
     unique_id_field: ClassVar[str] = ""
-    """Of a taggable resource that its user names: the path of the field that tells it from a later one of that name."""
+    """The path of the cloud's unique id, which tells a taggable resource from one recreated under the same name."""
     has_parts: ClassVar[bool] = True
-    """Another kind may complete it. Without that, its users are spared the queries that look for such parts."""
+    """Other kinds may attach to it (`Refers.completes`). False saves its dependents the queries for attachments."""
     named_by_cloud: ClassVar[bool] = False
     """The cloud picks the external name, so a repeated create would make a duplicate."""
     known_by_fields: ClassVar[bool] = False
-    """A manifest may mean an existing resource without its external name. The driver then has a `may_mean`."""
+    """Fields alone can identify an existing resource, as a security group's name and VPC do. Requires `may_mean`."""
     shares_entries_with: ClassVar[tuple[str, ...]] = ()
     """The kinds, its own among them, whose manifests can declare the same `entries`."""
     consists_of_entries: ClassVar[bool] = False
     """The resource is nothing but its `entries`, as an attachment is, and a role is not."""
     prefers_own_name: ClassVar[bool] = False
-    """Crossplane goes by `metadata.name` whatever the external name, and so does this unless `means_annotated`."""
+    """Like Crossplane for this kind, use `metadata.name` and ignore the external name, unless `means_annotated`."""
     takes_token: ClassVar[bool] = False
-    """`create` passes its token on, so repeating it is safe at once."""
+    """`create` sends an idempotency token, so it can be retried at once."""
     serves: ClassVar[str] = ""
-    """A `resource_type`. Those of its targets are of no use without it, so it outlasts their users that are leaving."""
+    """The `resource_type` that needs it, as a security group does its rules. That one's withdrawn users go first."""
     volatile: ClassVar[frozenset[str]] = frozenset()
     """Fields of `atProvider` that change by themselves. A sweep does not wake a resource for those.
 
@@ -158,7 +158,7 @@ class Driver(ABC, Generic[ApiT]):
         return pascal_case(attribute)
 
     def home(self, desired: Values, place: Place) -> Place | None:
-        """Where the resource belongs, given where its manifest is seen from. None while that cannot be known."""
+        """The resource's account and region, given the manifest's default `place`. None while that cannot be known."""
         return place if self.regional else place._replace(region="")
 
     def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
@@ -169,7 +169,7 @@ class Driver(ABC, Generic[ApiT]):
         return annotated or (None if self.named_by_cloud else default)
 
     def means_annotated(self, api: ApiT, annotated: str, default: str, owner_tags: dict[str, str]) -> bool:
-        """For `prefers_own_name`: whether the cloud shows that a manifest means its external name after all."""
+        """For `prefers_own_name`: whether the cloud shows that the external-name annotation should win after all."""
         return True
 
     def alias(self, values: Values) -> str | None:
@@ -181,7 +181,7 @@ class Driver(ABC, Generic[ApiT]):
         return False
 
     def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
-        """Those that these fields declare or show. The `unresolved` top-level fields wait for a reference."""
+        """The entries in these declared or observed fields. The `unresolved` top-level fields wait for a reference."""
         return set()
 
     def clash(self, one: Target, other: Target) -> str | None:
@@ -193,7 +193,7 @@ class Driver(ABC, Generic[ApiT]):
         return None
 
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
-        """Where the resource is that a value names, seen from `place`, and the one spelling of its name."""
+        """Parses a name, ARN or id into its place and canonical name. `place` fills in what the value leaves out."""
         return (place if self.regional else place._replace(region="")), value
 
     def find(self, api: ApiT, target: Target) -> str | None:

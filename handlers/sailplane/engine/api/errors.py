@@ -12,8 +12,8 @@ from typing import ClassVar, Literal
 from sailplane.manifests.keys import ResourceKey
 
 Progress = Literal["settled", "working", "waiting", "paused", "failing", "failed"]
-"""How a reconcile ended. Working polls the cloud, and waiting is woken by another record or a timer. Failing is
-retried with backoff, and failed rests until an edit or a sweep."""
+"""How a reconcile ended. `working` polls the cloud, and `waiting` is woken by another record or a timer. `failing` is
+retried with backoff, and `failed` only after an edit or by a sweep."""
 
 
 class Reason(StrEnum):
@@ -108,7 +108,7 @@ class Paused(ReconcileError):
 
 
 class Unusable(ReconcileError):
-    """The resource is as declared, and the cloud calls it failed. It rests until a sweep sees it change."""
+    """The resource matches its manifest, but the cloud reports it as failed. No retry until a sweep sees it change."""
 
     reason = Reason.UNUSABLE
 
@@ -138,17 +138,17 @@ class Terminal(ReconcileError):
 
 
 class MaybePropagating(Terminal):
-    """A refusal that a role, key or grant also gets while it is new. It is final only once it has lasted a while."""
+    """An error that a new role, key or grant also causes while it propagates. It is terminal only if it persists."""
 
     reason = Reason.NOT_YET_AUTHORISED
 
 
 class TableError(Exception):
-    """The table is of no use just now. Nothing can be recorded, so the queue message is left to come again."""
+    """The table is unavailable. Nothing can be recorded, so the queue message is left to be redelivered."""
 
 
 class TooLarge(TableError):
-    """The table can never take this write, so the queue message must not come again."""
+    """The write exceeds the table's limits, so redelivering the queue message would not help."""
 
 
 @contextmanager
@@ -163,7 +163,7 @@ def tolerating(*codes: str) -> Iterator[None]:
 
 @contextmanager
 def retrying(*codes: str) -> Iterator[None]:
-    """Makes these errors retryable, for a call on which they are known to pass."""
+    """Makes these error codes retryable, for a call on which they are known to be transient."""
     try:
         yield
     except ReconcileError as error:
@@ -173,7 +173,7 @@ def retrying(*codes: str) -> Iterator[None]:
 
 
 def described(error: Exception) -> str:
-    """For a log. An unforeseen error's text could hold anything, a secret included, so it gives only its place."""
+    """For a log. An unexpected error's text could hold a secret, so only its type and traceback are given."""
     if isinstance(error, ReconcileError | TableError):
         return str(error)
     return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"

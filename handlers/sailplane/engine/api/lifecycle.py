@@ -21,7 +21,7 @@ class Unbound:
     """Nothing in the cloud is this record's to change or delete."""
 
     ceded: bool = False
-    """It was, until another stack's tag appeared on it."""
+    """The record managed the resource until another stack's tag appeared on it."""
     name: Literal["Unbound"] = "Unbound"
 
 
@@ -33,7 +33,7 @@ class Creating:
     at: float
     """The latest that the call can have reached the cloud."""
     request: str
-    """A digest of what was asked for. The token may be sent again only with the same."""
+    """A digest of the request. The idempotency token may be reused only for an identical one."""
     confirmed: bool = False
     """The call succeeded."""
     made_by: str | None = None
@@ -89,7 +89,7 @@ TRANSITIONS: dict[type[Phase], set[type[Phase]]] = {
 class Lifecycle(Stored):
     phase: Annotated[Phase, Field(discriminator="name")] = Unbound()
     removing_since: float | None = None
-    """When a withdrawn record got past its grace period and its holds. Its users may still keep it from Deleting."""
+    """When a withdrawn record passed its grace period and holds. Dependents may still block the delete call."""
 
     @field_serializer("phase")
     def _with_its_name(self, phase: Phase) -> Values:
@@ -122,7 +122,7 @@ class Lifecycle(Stored):
         self._enter(attempt)
 
     def create_refused(self, earlier: Phase, *, may_appear: bool) -> None:
-        """The cloud said no. If the last resource may yet appear, all is as before the call."""
+        """Rolls back a rejected create. If an earlier create may still show up in reads, its phase is restored."""
         if may_appear:
             self._enter(earlier)
         elif isinstance(earlier, Creating):

@@ -51,15 +51,15 @@ class Applied(Stored):
     unique_id: str = ""
     """The cloud's id of the resource that was written to, where a later one can have the same name."""
     ceded_entries: list[Entry] = []
-    """List entries that this manifest dropped and another declares. They are left in the cloud."""
+    """List entries that moved from this manifest to another. Updates leave them in the cloud."""
     memory: Values = {}
-    """The driver's own notes."""
+    """The driver's private state: see `Target.memory`."""
     undo: Values = {}
-    """What the fields were that changed in preparation for deleting."""
+    """The values that `prepare_deletion` had changed, to restore if the deletion is cancelled."""
     written_at: float = 0
     """The latest that any write can have reached the cloud."""
     written: dict[str, str] = {}
-    """A digest of the value that a recent update gave each top-level field. Empty if it is unknown whether it did."""
+    """For each top-level field, a digest of the value recently sent. Empty if that write's outcome is unknown."""
 
     def may_lag_at(self, moment: float) -> bool:
         return moment < self.written_at + CONSISTENCY_SECONDS
@@ -73,19 +73,19 @@ class LastRead(Stored):
     options: Values = {}
     digest: str = ""
     may_be_stale: bool = False
-    """It matched, and may be older than the last write. A sweep asks for another once reads have caught up."""
+    """The read matched the manifest, but may predate the last write. A sweep reconciles again once reads catch up."""
 
 
 class Updates(Stored):
     """Updates and repairs that are under way, and the counts by which they back off."""
 
     converged: str = ""
-    """A digest of what was desired when the resource last matched it. A later difference from the same is drift."""
+    """A digest of the desired state when the resource last matched it. While that is unchanged, any diff is drift."""
     drift: list[Values] = []
     sent: list[Values] = []
     """Changes that were sent, and have yet to be read back."""
     unanswered: str = ""
-    """A digest of what was desired by an update that has not succeeded."""
+    """A digest of the desired state behind an update that failed or got no reply."""
     attempt: str = ""
     """A digest of the update that `attempts` counts."""
     attempts: int = 0
@@ -93,7 +93,7 @@ class Updates(Stored):
     repairs: int = 0
     repaired_at: float = 0
     calls_cleared: int = 0
-    """The last of the calls that CloudTrail reported whose effect has been seen. Later drift is not its doing."""
+    """The number of the last CloudTrail call already accounted for. Later drift is blamed only on newer calls."""
 
 
 class Links(Stored):
@@ -110,7 +110,7 @@ class SecretValues(Stored):
     """How storing the values of a `v1 Secret` went. Intake does that, and leaves this for the reconciler."""
 
     generation: int = 0
-    """The one whose values are in the store."""
+    """The manifest's generation whose values are in the secret store."""
     immutable: bool = False
     overwrite: bool = False
     """The store may hold another manifest's values, so these are written even if they look unchanged."""
@@ -120,7 +120,7 @@ class SecretValues(Stored):
     """The generation that the store refused, and why."""
     refusal_reason: Reason = Reason.ERROR
     failure: tuple[float, str] | None = None
-    """When the last try met an error that may pass, and which."""
+    """The time and message of the last attempt's retryable error."""
 
 
 class Secrets(Stored):
@@ -148,7 +148,7 @@ class State(Stored):
     format: Literal[2]
 
     revision: int = 0
-    """The declaration that the last finished reconcile saw. The next fields say how that ended."""
+    """The revision last reconciled, like `observedGeneration`. The next fields say how that reconcile ended."""
     progress: Progress = "working"
     reason: Reason | None = None
     code: str = ""
@@ -156,7 +156,7 @@ class State(Stored):
     tries: int = 0
     """Reconciles in a row that ended with the same progress."""
     pause: str | None = None
-    """The mode of the pause that it met. Once another holds, or none, a sweep wakes the record."""
+    """The pause mode at the last reconcile. A sweep wakes the record once that pause has changed or ended."""
     reported: str = ""
     """A digest of the last trouble that got an event."""
 
@@ -173,7 +173,7 @@ class State(Stored):
     successor: str | None = None
     """With `predecessor`, the two ends of a rename."""
     mass_removal_at: float | None = None
-    """The withdrawal that was found to be a part of a mass removal."""
+    """The `withdrawn_at` of a withdrawal that exceeded the removal limit, so that its hold persists."""
 
     applied: Applied = Applied()
     last_read: LastRead = LastRead()
@@ -188,13 +188,13 @@ class State(Stored):
 
     @property
     def has_arrived(self) -> bool:
-        """It is Ready, and no update is under way or has failed."""
+        """The rollout is complete: it is Ready, and no update is under way or has failed."""
         matching = self.conditions.get("UpToDate")
         return self.ready and (self.progress == "settled" or bool(matching and matching.status))
 
     @property
     def names(self) -> list[str]:
-        """Those by which a manifest may mean the cloud resource."""
+        """The cloud resource's external name and alias."""
         return list(filter(None, (self.external.name, self.exports.get(ALIAS)))) if self.external else []
 
     @property
@@ -217,7 +217,7 @@ class State(Stored):
         yield self
         versions = [self]
         if self.last_read.desired is not None:
-            # No read has this digest, so each sweep leaves the resource to a reconcile.
+            # This digest matches no read, so every sweep falls back to a full reconcile.
             last_read = self.last_read.model_copy(update={"desired": None, "digest": OMITTED})
             versions.append(self.model_copy(update={"last_read": last_read}))
         for version in versions:

@@ -1,1 +1,1 @@
-"""The one diff, and the mapping between a manifest's shape and the cloud's."""
+"""The three-way diff, and the mapping between a manifest's shape and the cloud's."""

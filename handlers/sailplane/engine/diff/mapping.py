@@ -32,7 +32,7 @@ def declared_values(block: type[Block], values: Values) -> Values:
 
 
 def is_displaced(block: type[Block], name: str, values: Values) -> bool:
-    """Whether a field is empty or absent, beside one that excludes it."""
+    """Whether a field is empty or absent while a mutually exclusive one is set."""
     return not values.get(name) and any(values.get(other.name) for other in excluded_by(block, name))
 
 

@@ -59,7 +59,7 @@ class Binding:
         return connection
 
     def seen_from(self, connection: Connection) -> Place:
-        """Where the manifest's literal values are seen from. Even for a global resource, that is a region."""
+        """The account and region in which the manifest's literal names are looked up, even for a global resource."""
         return Place(connection.account, self.spec.parameters.home_region or connection.default_region)
 
     def located(self, connection: Connection, desired: Values) -> ExternalRef:
@@ -70,7 +70,7 @@ class Binding:
         return ExternalRef(account=account, region=region, name="", config=str(self.manifest.provider_config))
 
     def wanted(self, connection: Connection, desired: Values) -> ExternalRef:
-        """The same with the name, if that can be known yet."""
+        """Where the manifest asks for its resource to be, with the external name if that can be known yet."""
         wanted, earlier, metadata = self.located(connection, desired), self.state.external, self.manifest.metadata
         values, name = self.in_cloud_shape(desired), None
         if self.driver.home(values, self.seen_from(connection)):
@@ -88,7 +88,7 @@ class Binding:
         return wanted.named(name or "")
 
     def moves(self, present: ExternalRef, wanted: ExternalRef) -> Iterator[str]:
-        """Why the wanted resource is not the present one."""
+        """The errors for a change of account, region or external name, none of which can be made in place."""
         if wanted.account != present.account:
             yield f"spec.providerConfigRef cannot change account, from {present.account} to {wanted.account}"
         elif wanted.region != present.region:
@@ -107,7 +107,7 @@ class Binding:
             self.ctx.save(*locks.release(self.ctx))
 
     def follow_rename(self, external: ExternalRef) -> ExternalRef:
-        """Takes over from the manifest's earlier name, for a kind whose external name does not say which that is."""
+        """Takes over from the record that this one renames, for a kind with no external name to match them by."""
         ctx, takes_resource = self.ctx, not external.name
         earlier = ctx.tracking(lambda t: earlier_name(t, ctx.record, external.place, takes_resource=takes_resource))
         if earlier and earlier.state.lifecycle.bound and earlier.state.external:
@@ -117,13 +117,13 @@ class Binding:
         return external
 
     def let_go(self) -> None:
-        """For a resource that no longer exists."""
+        """Forgets a cloud resource that no longer exists, and releases its lock."""
         self.lifecycle.unbind()
         self.state.applied, self.state.external, self.state.updates.converged = Applied(), None, ""
         self.ctx.save(*locks.release(self.ctx))
 
     def found(self, connection: Connection, external: ExternalRef, known_by: Values) -> ExternalRef:
-        """Looks for the name, if the cloud chose one that is not known here."""
+        """Searches the cloud for the external name, if the cloud chooses it and it is not stored yet."""
         if not external.name:
             search = self._resource(connection, external, known_by)
             # A withdrawn record hands over its whole resource, so its entries are not taken one by one.
@@ -145,7 +145,7 @@ class Binding:
             raise Waiting("not visible yet" if is_sure else "looking for the result of a create that got no answer")
 
     def is_result_of_create(self, observed: Observation) -> bool:
-        """Whether an unanswered create made it. Someone else may have taken the name first."""
+        """Whether a create of ours that got no reply made it. Someone else may have taken the name first."""
         phase = self.lifecycle.phase
         if not isinstance(phase, Creating):
             return False

@@ -1,4 +1,4 @@
-"""The managed controller's only way to the cloud, like Crossplane's `ExternalClient`. A plan puts in its own."""
+"""The managed controller's calls to drivers, like Crossplane's `ExternalClient`. A plan substitutes a dry-run one."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -60,7 +60,7 @@ class ExternalClient:
         try:
             found = self.observe(batch)
         except Exception as error:
-            # An error that will not pass may be one resource's, and must not become its neighbours'.
+            # A permanent error may come from one resource, so bisect the batch rather than fail them all.
             if len(batch) > 1 and (isinstance(error, Terminal) or not isinstance(error, ReconcileError)):
                 self._read(batch[: len(batch) // 2])
                 self._read(batch[len(batch) // 2 :])

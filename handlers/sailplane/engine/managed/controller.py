@@ -66,7 +66,7 @@ class ManagedController(ResourceController):
         return deleting.begin(Binding(ctx, self.client), removal)
 
     def link(self, ctx: ReconcileContext) -> None:
-        """For a paused record. One that has no resource yet learns its account, so it holds up nothing in another."""
+        """For a paused record. A new one stores its account too, so that it blocks no deletion in other accounts."""
         binding, state = Binding(ctx, self.client), ctx.state
         if not (ctx.record.withdrawn or binding.lifecycle.committed or state.lock or state.exports):
             try:
@@ -94,7 +94,7 @@ def _connect_and_resolve(binding: Binding, tracker: DependencyTracker) -> tuple[
 
 
 def _may_be_a_rename(binding: Binding) -> bool:
-    """Of a manifest that no external name ties to its earlier one."""
+    """Whether it is a new manifest that could be a rename, with no external name to link it to the old one."""
     driver = binding.driver
     is_nameless = driver.named_by_cloud or driver.consists_of_entries
     is_new = not (binding.lifecycle.committed or binding.lifecycle.ceded or binding.spec.observes_only)
@@ -102,7 +102,7 @@ def _may_be_a_rename(binding: Binding) -> bool:
 
 
 def _before_binding(binding: Binding, external: ExternalRef, resolution: Resolution) -> ExternalRef:
-    # What an observed resource matched, or a refused create asked for, was never Sailplane's to reset.
+    # Fields recorded while only observing, or for a rejected create, were never applied and must not be reset.
     binding.state.applied.fields = {}
     binding.ctx.drop_edges(dependencies=True)
     if resolution.blocks_creation and not binding.state.exports:

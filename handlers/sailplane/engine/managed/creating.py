@@ -55,7 +55,7 @@ def _is_harmless_if_it_exists(goal: Goal) -> bool:
 
 
 def _unanswered_token(goal: Goal) -> str | None:
-    """Of a create that may be repeated, since the cloud answers a known token with its first result."""
+    """The idempotency token of an unconfirmed create, if the same request can be sent again with it."""
     phase = goal.binding.lifecycle.phase
     if goal.binding.driver.takes_token and isinstance(phase, Creating) and not phase.confirmed:
         return phase.token if phase.request == digest(goal.resolution.at_creation) else None
@@ -96,11 +96,11 @@ def _create(goal: Goal) -> None:
             name = binding.client.create(goal.resource, attempt.token)
     except ReconcileError as error:
         ctx.set_ready("Creating", error.message)
-        # With a token the SDK retries, and its last try says nothing of the earlier ones.
+        # With a token the SDK retries by itself, so an earlier try may have succeeded though the last one failed.
         if isinstance(error, Retryable) and (error.unknown_outcome or binding.driver.takes_token):
             lifecycle.send_create(replace(attempt, at=ctx.services.now()))
             if isinstance(earlier, Creating) and not may_appear:
-                ctx.report("Failed", error.message)  # The looking in between hides that the failures are in a row.
+                ctx.report("Failed", error.message)  # The waits between attempts reset `tries`, so report here.
         else:
             lifecycle.create_refused(earlier, may_appear=may_appear)
             applied.memory = earlier_memory if may_appear else applied.memory

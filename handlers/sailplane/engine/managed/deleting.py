@@ -19,7 +19,7 @@ from sailplane.manifests.keys import ResourceKey
 
 _STALLED_SECONDS = 900
 _STALLED_TRIES = 10
-"""Time alone does not tell, as it may have been spent waiting for other records."""
+"""Required as well as the time, which may have been spent waiting for other records."""
 
 
 def begin(binding: Binding, removal: Removal) -> AfterRead | None:

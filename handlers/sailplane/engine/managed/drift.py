@@ -49,7 +49,7 @@ class DriftCheck:
         return Drifted(drifted, trouble)
 
     def _schedule(self, record: Record) -> ExternalResource | bool:
-        """The read that will tell, or else whether the record needs a reconcile."""
+        """Schedules a read and returns it. If none can be made, returns whether the record needs a reconcile."""
         state, external = record.state, record.state.external
         if not (external and external.name and state.last_read.digest):
             return False

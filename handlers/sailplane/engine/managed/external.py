@@ -28,14 +28,14 @@ class ExternalResource:
     """What the driver is told, in the cloud's shape."""
     desired: Values
     last_applied: Values
-    """Like `desired`, in the manifest's shape."""
+    """This and `desired` are in the manifest's shape."""
     has_matched: bool
     """It has matched this very manifest before, so any difference is drift."""
     observed: Observation | None = None
     error: Exception | None = None
     """The client fills in this or `observed`."""
     planned: Sequence[Change] = ()
-    """The changes that a plan takes as made, though the cloud does not show them."""
+    """Changes that a plan has already simulated. The diff omits them, though the cloud does not show them."""
 
     @classmethod
     def of(

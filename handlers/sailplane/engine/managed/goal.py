@@ -13,6 +13,6 @@ class Goal(NamedTuple):
     resource: ExternalResource
     resolution: Resolution
     moves: list[str]
-    """Why the manifest now means another resource than the bound one, which is refused while that exists."""
+    """Errors for a changed account, region or external name. They apply while the bound resource exists."""
     kept_for: list[ResourceKey]
     """The manifests that have yet to take over entries that this one has dropped."""

@@ -15,7 +15,7 @@ _REST_OF_A_MESSAGE_SECONDS = 2
 
 
 def cede_entries(binding: Binding, external: ExternalRef, resolution: Resolution, desired: Values) -> list[ResourceKey]:
-    """Hides them from the driver, which therefore leaves them. Returns those who have yet to take theirs."""
+    """Hides moved entries from the driver, so that it leaves them. Returns the manifests yet to apply theirs."""
     ctx, driver, applied = binding.ctx, binding.driver, binding.state.applied
     if resolution.waits or not driver.shares_entries_with:
         return []  # Nothing is updated while a reference waits.

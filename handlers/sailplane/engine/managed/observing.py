@@ -47,7 +47,7 @@ def when_present(goal: Goal, observed: Observation) -> Requeue | None:
 
 
 def _bind(goal: Goal, observed: Observation) -> None:
-    """Returns if the record may show the resource as its own: it is bound to it now, or only looks at it."""
+    """Confirms, adopts or only observes the resource. Raises if it is not this manifest's to show in its status."""
     binding, name = goal.binding, goal.resource.target.name
     ctx, lifecycle = binding.ctx, binding.lifecycle
     if observed.owner or binding.spec.observes_only:
@@ -72,7 +72,7 @@ def _adopt(goal: Goal, observed: Observation) -> None:
     if observed.phase is Phase.DELETING:
         raise Waiting(f"an earlier {name} is still being deleted")
     if refusals := Updater(goal).refusals():
-        # It may be a stranger of the same name. Adopted, it would be deleted along with the mistaken manifest.
+        # It may be an unrelated resource of the same name. If adopted, removing the manifest would delete it.
         raise _not_ours(goal, Terminal(f"{name} exists, and is not adopted: {'; '.join(refusals)}"))
     _require_evidence(goal, observed)
     goal.binding.lifecycle.adopt()
@@ -85,7 +85,7 @@ def _require_evidence(goal: Goal, observed: Observation) -> None:
 
 
 def _not_ours(goal: Goal, error: ReconcileError) -> ReconcileError:
-    """Nothing may refer to a stranger's resource through this manifest."""
+    """Clears the status and exports, so that no reference resolves to someone else's resource."""
     goal.binding.state.at_provider, goal.binding.state.exports = {}, {}
     goal.binding.ctx.set_ready("Unavailable", error.message)
     return error

@@ -52,7 +52,7 @@ class Updater:
         ctx, changes = self.ctx, self.resource.diff.changes
         drift = [change for change in changes if change not in observed.follow_ups] if self.is_drift else []
         if self.updates.unanswered not in ("", digest(self.resource.desired)):
-            # The manifest has gone back on a change that the cloud refused, so matching it again is no update.
+            # The manifest has changed since a failed update, so forget that update, or a revert would emit Updated.
             self.updates.sent, self.updates.unanswered = [], ""
         if not ctx.pause:
             self._undo_preparation(observed)
@@ -83,7 +83,7 @@ class Updater:
             message = f"changed outside Sailplane{attribution(calls)}: {_paths(changes)}"
             self.ctx.emit("DriftDetected", message, [change.as_json() for change in changes], changed_by=calls)
         if found:
-            # A repair remembers what it has mended so far. What went away by itself is reported when it comes back.
+            # During a repair, drift accumulates for its event. Otherwise it is replaced, so a recurrence is reported.
             updates.drift = _combined(found, updates.drift if updates.sent else [])
 
     def may_repair(self) -> bool:
@@ -117,13 +117,13 @@ class Updater:
             )
 
         ctx.require_right_to_write()
-        # New fields count as applied from before the call. Old values stand until after it, for write-only fields.
+        # Record new fields before the call, in case of a crash. Keep old values: write-only fields diff against them.
         applied.fields = merge_applied(desired, applied.fields)
         updates.sent, updates.unanswered = _combined(_stored(changes), updates.sent), digest(desired)
         if not self.is_drift:
             updates.converged = ""
         values = {change.top_level_field: digest(desired.get(change.top_level_field)) for change in changes}
-        # Without an answer, reading a value back proves the write only if no recent one can have hidden that value.
+        # Until the call returns, a field recently sent with another value is unknown: a read may show either one.
         applied.written |= {n: value if applied.written.get(n, value) == value else "" for n, value in values.items()}
         try:
             with ctx.writing_to_cloud():
@@ -167,7 +167,7 @@ class Updater:
         ctx.set_condition("UpToDate", not lag, reason, lag)
 
     def _doubted_fields(self) -> set[str]:
-        """Those that match without having been sent as they are now, so perhaps only because the read is old.
+        """Fields that match, but whose desired value is not the one last sent, so the match may be a stale read.
 
         Their earlier values still count as applied, and what those refer to stays in use.
         """

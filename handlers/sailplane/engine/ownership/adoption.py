@@ -35,19 +35,19 @@ def has_evidence(ctx: ReconcileContext, driver: Driver[object], target: Target, 
         return True
     if not driver.taggable:
         return ctx.tracking(lambda tracker: _is_part_of_a_managed_resource(tracker, ctx.record))
-    # It moves here from another manifest's list.
+    # An entry may be adopted if it is moving here from another manifest's inline list.
     entries = driver.entries(target.name, observed.fields) if driver.consists_of_entries else set()
     return bool(entries) and all(map(target.may_take, entries))
 
 
 def _is_tagged_for(settings: Settings, key: ResourceKey, tags: Mapping[str, str]) -> bool:
-    """By this stack or by Crossplane. An orphan keeps its tags, so they must name this very manifest."""
+    """Tagged by this stack or by Crossplane. Orphans keep their tags, so the tags must name this exact manifest."""
     by_crossplane = (tags.get("crossplane-kind"), tags.get("crossplane-namespace", ""), tags.get("crossplane-name"))
     ours = (str(key.kind_key).lower(), key.namespace, key.name)
     return by_crossplane == ours or bears(tags, owner_tags(settings, key))
 
 
 def _is_part_of_a_managed_resource(tracker: DependencyTracker, record: Record) -> bool:
-    """As an attachment is of its role. Such a part takes no tags, so the whole vouches for it."""
+    """An attachment has no tags to prove ownership, so it may be adopted if its parent, such as a role, is managed."""
     wholes = map(tracker.record_at, targets_of(record.state.links.edges, "completes"))
     return any(whole and whole.state.lifecycle.bound for whole in wholes)

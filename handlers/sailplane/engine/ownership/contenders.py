@@ -24,7 +24,7 @@ from sailplane.manifests.values import Values
 
 
 class Contender:
-    """A managed resource's manifest, seen from the place of the cloud resource that it may contend for."""
+    """Another managed resource, which may claim the same cloud resource in the `contested` account and region."""
 
     def __init__(self, services: Services, record: Record, contested: Place) -> None:
         kind = record.kind_in(services.catalog)
@@ -44,7 +44,7 @@ class Contender:
         return resolve(self._tracker, self.kind, self.manifest, self.record.state, self._seen_from)
 
     def watch(self, tracker: DependencyTracker) -> None:
-        """Also watches its references' targets: if it is paused, it has no news when one appears and rules it out."""
+        """Watches it and its references' targets: a paused record would not signal that a new target rules it out."""
         tracker.link("watches", self.record.key)
         for edge in self._tracker.edges:
             if edge.relation == "watches" or key_in(edge.target):
@@ -52,7 +52,7 @@ class Contender:
 
     @property
     def counts(self) -> bool:
-        """It is declared, or was within the grace period, or goes on observing or protecting."""
+        """Its claim is valid: it is declared, is still in its grace period, only observes, or is protected."""
         due_at = deletion_time(self.record.declaration, self._services.settings)
         is_declared = due_at is None or self._services.now() < due_at
         return is_declared or self.manifest.spec.observes_only or self.record.metadata.protected
@@ -67,7 +67,7 @@ class Contender:
         return (home or self._seen_from._replace(region="")).is_apart_from(self._contested)
 
     def is_in_line(self, asking: Manifest) -> bool:
-        """It would manage the resource, and has not got as far as the lock."""
+        """It would manage the resource, but has not taken the lock yet."""
         state = self.record.state
         if state.lock or state.lifecycle.committed or state.exports or self.manifest.spec.observes_only:
             return False
@@ -120,7 +120,7 @@ class Contender:
 
     @property
     def _seen_from(self) -> Place:
-        """Only its own reconcile asks its ProviderConfig for the account. Until that has worked, it may be this one."""
+        """Its account is known only after its own reconcile. Until then, assume the contested account."""
         external = self.record.state.external
         is_known = external is not None and external.config == str(self.manifest.provider_config)
         account, region = external.place if external and is_known else (self._contested.account, "")
@@ -130,7 +130,7 @@ class Contender:
     def _literal(self) -> Values:
         spec = self.manifest.spec
         if any(s.explicit and (s.references_decide or s.deciding_selector) for s in reference_sites(spec.parameters)):
-            return self._in_cloud_shape(self.resolution.at_creation)  # A Ref beats one of them.
+            return self._in_cloud_shape(self.resolution.at_creation)  # A Ref overrides a literal value.
         return self._in_cloud_shape(declared_values(self.kind.parameters, spec.written_values))
 
     def _in_cloud_shape(self, values: Values) -> Values:
@@ -140,7 +140,7 @@ class Contender:
 def contenders_by_name(
     tracker: DependencyTracker, place: Place, names: Iterable[str], *, counting: bool = True
 ) -> Iterator[Contender]:
-    """Intake leaves a "wants" edge under each name that a manifest gives. `counting` leaves out withdrawn ones."""
+    """Follows the "wants" edges that intake stores. With `counting`, it keeps only those whose claim still `counts`."""
     contenders = (Contender(tracker.services, record, place) for _, record in tracker.users(names, "wants"))
     return (c for c in contenders if (c.counts or not counting) and not c.is_elsewhere)
 
@@ -151,7 +151,7 @@ def contenders_by_fields(tracker: DependencyTracker, record: Record, observed: O
     assert external is not None
     for other in of_kinds(tracker, [record.key.kind], external.place):
         state = other.record.state
-        # One that is at work on a resource of its own wants no other. It may even need the deletion in order to finish.
+        # A record that manages another resource is no contender. It may even need this deletion in order to finish.
         is_at_work = other.record.current and state.progress in ("settled", "working", "failing")
         if state.lifecycle.committed and (other.record.withdrawn or is_at_work):
             continue

@@ -26,7 +26,7 @@ class Handover(NamedTuple):
 def handovers(
     tracker: DependencyTracker, driver: Driver[object], place: Place, entries: set[Entry], *, managers_only: bool
 ) -> list[Handover]:
-    """Those of the entries that another manifest wants. Each comes once, with one that has it already if any does.
+    """The entries that another manifest wants, each with one taker: preferably one that has already applied it.
 
     With `managers_only`, a manifest that only observes or is withdrawn does not count.
     """

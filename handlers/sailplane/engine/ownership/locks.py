@@ -15,9 +15,9 @@ from sailplane.manifests.keys import ResourceKey
 def yielding_holder(
     ctx: ReconcileContext, holder: ResourceKey | None, lets_go: Callable[[Record], bool], conflict: Callable[[str], str]
 ) -> Record | None:
-    """The record to take an address from, or None if it is free. A lock whose record was lost binds nobody.
+    """The record to take the lock from, or None if the lock is free or its holder's record no longer exists.
 
-    If the holder keeps it, this raises with the `conflict` message for that one's name, and is woken when it changes.
+    Raises `Blocked` with `conflict(holder's label)` if the holder keeps it, and watches the holder.
     """
 
     def read(tracker: DependencyTracker) -> Record | None:

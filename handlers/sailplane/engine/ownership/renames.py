@@ -19,7 +19,7 @@ from sailplane.manifests.values import Values
 
 
 def earlier_name(tracker: DependencyTracker, record: Record, place: Place, *, takes_resource: bool) -> Record | None:
-    """The record that this one renames, if that has a pause to pass on, or a resource for one that `takes_resource`."""
+    """The record that this one renames, if it has a pause or (with `takes_resource`) a resource to pass on."""
     upload, services, kind = record.declaration.upload, tracker.services, record.key.kind_key
     if upload is None or is_approved(record, Reason.RENAME):
         return None
@@ -63,7 +63,7 @@ def _is_new(other: Contender) -> bool:
 
 
 def _is_like(new: Contender, old: Contender) -> bool:
-    """Refs count by their values, which a rename of their target keeps. One that waits may have any value."""
+    """Compares Refs by resolved value, which survives a rename of their target. An unresolved one matches anything."""
     ours, theirs = (contender.record.declaration.body["spec"]["forProvider"] for contender in (new, old))
     # This rules out most pairs without a look at their models or their references.
     if any(isinstance(value, str) and theirs.get(name, value) != value for name, value in ours.items()):

@@ -46,22 +46,22 @@ def acquire(ctx: ReconcileContext, address: str) -> None:
 
 
 def supersede(ctx: ReconcileContext, earlier: Record) -> Write:
-    """Ends the rename of a manifest that never got as far as its lock. All that it can pass on is its pause."""
+    """Completes a rename from a record that never took the lock, and so has only its pause to pass on."""
     _succeed(ctx, earlier)
-    # It may be no earlier name, but a second manifest that protects the resource. With its name, it goes on doing so.
+    # A protected record may be a deliberate second manifest. It keeps its external name, and so goes on protecting.
     if ctx.manifest.metadata.protected or not earlier.metadata.protected:
         earlier.state.external, earlier.state.successor = None, str(ctx.key)
     return _replacing_state(ctx, earlier)
 
 
 def pause_on(record: Record) -> Pause | None:
-    """One that follows a rename. Forgetting does not."""
+    """The record's pause, if a rename carries it over. `forget` is not carried over."""
     pause = Pause.on(record.item)
     return pause if pause and pause.mode != "forget" else None
 
 
 def _earlier_names(tracker: DependencyTracker, ctx: ReconcileContext) -> list[Record]:
-    """The withdrawn records that want the same resource. A declared one that is paused keeps its turn."""
+    """The withdrawn records that want the same resource. Raises if a declared one wants it too, and is paused."""
     external = ctx.state.external
     assert external is not None
     assert isinstance(ctx.kind, ManagedKind)
@@ -77,9 +77,9 @@ def _earlier_names(tracker: DependencyTracker, ctx: ReconcileContext) -> list[Re
 
 
 def _succeed(ctx: ReconcileContext, earlier: Record) -> None:
-    fencing(ctx, earlier)  # Raises, before anything is changed, if that record is at work.
+    fencing(ctx, earlier)  # Only a check: raises early if that record is being reconciled.
     ctx.state.predecessor = str(earlier.key)
-    # Even if it knows of no secret, as its record may have been rebuilt since it wrote one.
+    # Even if it lists no secret: one may still bear its tags from before the table was rebuilt.
     ctx.state.secrets.predecessors = sorted({*ctx.state.secrets.predecessors, str(earlier.key)})
     if (pause := pause_on(earlier)) and not Pause.on(ctx.lease.item):
         # A pause guards the cloud resource, whatever its manifest is called.
@@ -102,7 +102,7 @@ def _take_over(ctx: ReconcileContext, holder: Record, address: str) -> list[Writ
     old.lifecycle.hand_over(new.lifecycle, str(holder.key))
     new.applied = old.applied
     if holder.key.kind_key != ctx.key.kind_key:
-        # They are in another dialect's shape, so what only the old manifest declared is let go.
+        # The fields follow another provider's schema, so those that only the old manifest declared are not reset.
         new.applied.fields = {}
     else:
         new.updates.sent, new.updates.drift = old.updates.sent, old.updates.drift  # Their events are still to come.
@@ -111,7 +111,7 @@ def _take_over(ctx: ReconcileContext, holder: Record, address: str) -> list[Writ
             new.links.resolved = new.links.resolved | old.links.resolved
 
     old.external, old.lock, old.successor, old.applied, old.updates = None, None, str(ctx.key), Applied(), Updates()
-    # Those who refer to the old record may still use the resource. It stands in for them until they have moved on.
+    # Refs to the old record may remain. This edge blocks the resource's deletion until that record is gone.
     edge = Edge("uses", address)
     old.links.edges = sorted({*old.links.edges, str(edge)})
     return [*writes, _replacing_state(ctx, holder), edge.adding(holder.key)]

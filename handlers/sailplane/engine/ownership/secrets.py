@@ -26,7 +26,7 @@ from sailplane.manifests.keys import ResourceKey
 
 
 def acquire(ctx: ReconcileContext, key: ResourceKey, label: SecretLabel | None) -> Lock:
-    """`label` is what the store shows now. Raises unless the secret is this record's, is free, or is on offer."""
+    """`label` is the secret's current metadata. Raises if another record owns the secret and does not let go."""
     lock, names = _lock(ctx, key), ctx.state.secrets.names
     writes: list[Write] = []
     if lock.holder != ctx.key:
@@ -53,7 +53,7 @@ def writing(
     *,
     restores: bool,
 ) -> Iterator[None]:
-    """Surrounds the write of a secret's values, and gives it its label.
+    """Wraps the write of a secret's values: creates it if needed, sets its metadata, and completes any handover.
 
     A restored secret shows all its old versions again, so a deleted one is replaced unless the caller `restores` it.
     """
@@ -72,7 +72,7 @@ def writing(
 
 
 def first_reader(ctx: ReconcileContext) -> Record | None:
-    """One that still reads a secret of the record's. It is watched."""
+    """A record that still reads one of this record's secrets. It is watched."""
     for key in map(ResourceKey.parse, list(ctx.state.secrets.names)):
         if _custody(ctx, key) and (reader := ctx.tracking(partial(_needed_by, key, or_wanted=False))):
             return reader
@@ -133,13 +133,13 @@ def is_tagged_for(ctx: ReconcileContext, label: SecretLabel | None) -> bool:
 
 
 def _custody(ctx: ReconcileContext, key: ResourceKey) -> Lock | None:
-    """The lock, while the record answers for a secret that it no longer wants. Otherwise the secret is struck off."""
+    """The lock, if the record is still responsible for this unwanted secret. Otherwise drops it from the state."""
     lock = _lock(ctx, key)
     if lock.holder == ctx.key:
         previous = _living(ctx, lock.previous)
         if not (previous and str(key) in previous.state.secrets.names):
             return lock
-        # It never finished taking the secret over, so that goes back, marked as perhaps holding this record's values.
+        # The takeover never finished, so return the lock, noting that the secret may hold this record's values.
         writes = [lock.passing(previous.key, ctx.key), *_waking(ctx, previous.key)]
     elif _living(ctx, lock.holder):
         if lock.previous == ctx.key:

@@ -30,7 +30,7 @@ _PASSING_PHASES = (Phase.PENDING, Phase.CREATING, Phase.UPDATING)
 
 
 class Foresight(Protocol):
-    """Knows the writes whose effect shows in what the drivers of other kinds read, such as a template's new version."""
+    """Simulates writes that change what other kinds' drivers read, such as a launch template's new version."""
 
     def view(self, driver: Driver[Any], api: Any, target: Target) -> Any:
         """The API as it will answer that driver once the writes so far are made."""
@@ -56,7 +56,7 @@ class Effects:
     marked: bool = False
     deleted: bool = False
     remark: str = ""
-    """What the cloud has to say."""
+    """A note for the plan about the resource's state in the cloud."""
 
 
 class DryRunClient(ExternalClient):
@@ -161,7 +161,7 @@ class DryRunClient(ExternalClient):
         self.overridden[_address(resource)] = None
 
     def _foresee_hold(self, resource: ExternalResource, prepared: Observation) -> None:
-        """A driver looks for running work only once the resource takes no more."""
+        """Asks again as if prepared: a driver checks for running work only once the resource accepts no new work."""
         try:
             super().prepare_deletion(resource, prepared)
         except NeedsApproval as hold:
@@ -187,7 +187,7 @@ class DryRunClient(ExternalClient):
         return replace(observed, phase=phase, under_way="", tags=tags, details_error=error)
 
     def _expected_details(self, record: Record) -> Iterator[str]:
-        """Only the cloud knows which it will give, so they are taken to be those that its secrets hold now."""
+        """The keys of its connection details. Only the cloud knows them, so assume those that its secrets hold now."""
         manifest, secrets = (
             record.manifest_in(self._after.catalog),
             list(map(ResourceKey.parse, record.state.secrets.names)),

@@ -1,4 +1,4 @@
-"""Runs intake and the reconciler on stand-ins, on a clock of its own, until nothing is left to do."""
+"""Runs intake and the controllers on in-memory stores, with a simulated clock, until nothing is left to do."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -88,7 +88,7 @@ class DryRun:
                 return
 
     def _offer_values_again(self) -> None:
-        """A Secret whose name has become free asks for its file to be read again, and these have none."""
+        """A Secret that waited for another owner needs its values again, and these have no file to be reread."""
         documents, self._with_payload = self._with_payload, []
         for document in documents:
             record = Record.read(self._table, document.key)

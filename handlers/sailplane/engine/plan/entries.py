@@ -20,7 +20,7 @@ from sailplane.manifests.values import format_path
 
 _FIELDS = "spec.forProvider"
 _HARMLESS: tuple[Action, ...] = ("adopt", "take-over", "paused", "observe", "record", "none")
-"""These differ only if a field does."""
+"""These actions count as a difference only if a field changes."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Outcome:
         entry.notes += self._deleted_secrets()
 
     def _awaits_the_unreadable(self, record: Record) -> bool:
-        """Its replacement may only seem broken to this caller. A plan must not promise less than may happen."""
+        """The caller cannot read its replacement, which may be fine. So the plan shows the delete that may happen."""
         blockers = (Record.read(self.dry_run.after.table, key) for key in record.blocked_by)
         is_unknown = any(other and other.state.reason is Reason.UNREADABLE for other in blockers)
         return is_unknown and record.state.reason is Reason.REPLACEMENT

@@ -148,7 +148,7 @@ class ScratchSecrets:
 
 
 def _asking(read: Callable[[], T]) -> T:
-    """Intake would come back later after a fault that may pass, and a plan cannot."""
+    """Makes every error terminal: intake would retry later, and a plan cannot."""
     try:
         return read()
     except ReconcileError as error:

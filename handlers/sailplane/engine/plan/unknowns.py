@@ -37,7 +37,7 @@ def has_placeholder(value: object) -> bool:
 
 
 class Placeholders:
-    """Each is one lower-case word, so that it survives whatever a field's value is put through."""
+    """Stand-ins for values "known after apply". Each is one lower-case word, so that normalising leaves it intact."""
 
     def __init__(self) -> None:
         self._meanings: dict[str, str] = {}

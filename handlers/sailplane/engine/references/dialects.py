@@ -1,4 +1,4 @@
-"""Crossplane's providers spell one kind in several API groups, and a reference reaches only its own."""
+"""Several Crossplane providers offer one kind, each in its own API group (a "dialect"). References stay within one."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ def dialects_of(catalog: Catalog, kind: KindKey) -> list[KindKey]:
 
 
 def not_declared(tracker: DependencyTracker, key: ResourceKey) -> str:
-    """Says so, unless a user can see a resource of that very name, in another API group."""
+    """The message for a missing target, with a hint if another API group has a resource of that name."""
     near_miss = in_another_group(tracker, key.kind_key, key.namespace, lambda record: record.key.name == key.name)
     return f"{key.label} is not declared{near_miss}"
 

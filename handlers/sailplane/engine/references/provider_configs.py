@@ -35,6 +35,6 @@ def connect(tracker: DependencyTracker, cloud: str, config_key: ResourceKey, *, 
     try:
         return services.connectors[cloud](config, secrets)
     except Terminal as error:
-        if not error.code:  # It is not the cloud's, so the credentials are missing or malformed.
+        if not error.code:  # No cloud error code, so the credentials are missing or malformed.
             error.blocked_by += [config_key, *secrets] if secrets else []
         raise

@@ -39,7 +39,7 @@ class Resolution:
     choices: dict[str, str] = field(default_factory=dict)
     waits: list[Wait] = field(default_factory=list)
     outdated: list[Wait] = field(default_factory=list)
-    """Targets that are being made anew. Their last values serve a resource that exists, and a new one waits."""
+    """Targets that are being recreated. An existing resource keeps their last values, but a create waits."""
 
     @property
     def at_creation(self) -> Values:
@@ -68,7 +68,7 @@ def awaited(waits: Iterable[Wait]) -> list[str]:
 def resolve(
     tracker: DependencyTracker, kind: ManagedKind, manifest: ManagedResource, state: State, place: Place | None
 ) -> Resolution:
-    """Until the resource's place is known, a literal value stands for its namesakes in every account and region."""
+    """With no `place`, a literal value depends on every resource of that name, in any account and region."""
     result = Resolution()
     declared = _Resolver(tracker, kind, manifest, state, place, "forProvider", result)
     result.desired = declared_values(kind.parameters, declared.filled_in(manifest.spec.parameters))
@@ -150,7 +150,7 @@ class _Resolver:
         return value
 
     def homes(self, site: ReferenceSite) -> list[str]:
-        """For a field that says where the resource is: where it already is, the likeliest place first.
+        """For a selector on the driver's `region_field`: the values that keep the resource in place, likeliest first.
 
         A renamed manifest that chose elsewhere would get a second resource, and the first would be deleted. Its
         predecessor need not be withdrawn yet, as the new one may be stored first.
@@ -192,7 +192,7 @@ class _Resolver:
         return value
 
     def obstacle(self, site: ReferenceSite, target: Record, offered: str | None) -> Record | None:
-        """The record that keeps a target from its first use: the target itself, or a part of it."""
+        """The record to wait for before first using a target: the target itself, or an attachment that is not Ready."""
         if site.refers.after_creation:
             return None if offered else target
         if not (offered and target.state.ready):
@@ -232,7 +232,7 @@ class _Resolver:
         name = name_anywhere(driver, literal)
         for _, target in self.tracker.users([name], "wants"):
             if target.deleting and target.state.lock == located:
-                # Its delete may be on its way, past the last look at its users.
+                # Its delete may already be past its last check for dependents.
                 self.tracker.link("watches", target.key)
                 self.wait(site, target.key, f"{target.key.label} is being removed")
                 continue

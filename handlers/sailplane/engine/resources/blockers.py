@@ -13,12 +13,12 @@ from sailplane.manifests.keys import ResourceKey
 
 
 def waiting_for(blocker: Record, cause: str) -> Blocked:
-    """One that is withdrawn too will go by itself. One that is declared needs a person."""
+    """A withdrawn blocker will go away by itself (`Blocked`). One that is still declared needs a person (`Held`)."""
     return (Blocked if blocker.withdrawn else Held)(f"{cause} {blocker.key.label}", blocked_by=[blocker.key])
 
 
 def check_files(tracker: DependencyTracker, record: Record) -> None:
-    """The resource may be declared in a file that has not been read, or could not be."""
+    """Blocks deletion while any file is unread or rejected, as the resource may have moved into it."""
     backlog = Backlog.of(tracker.services)
     backlog.ask_for_reads(tracker.services.table)
     if backlog.rejected:
@@ -31,12 +31,12 @@ def check_files(tracker: DependencyTracker, record: Record) -> None:
 
 
 def check_users(tracker: DependencyTracker, record: Record, *, deletes: bool) -> None:
-    """Unless the record `deletes` its cloud resource, only those who need the record itself count."""
+    """Blocks while others depend on it. If the cloud resource stays, only references to the record count."""
     aliases, edges = tracker.aliases(record) if deletes else [str(record.key)], record.state.links.edges
     if deletes and record.state.external:
         yield_to(tracker, contenders_by_name(tracker, record.state.external.place, aliases), "is")
     users = tracker.users(aliases, *DEPENDENCIES)
-    # Those who mention each other are deleted side by side, as neither could go first.
+    # "mentions" edges can form a cycle, so they do not block once their source is being deleted too.
     _block(tracker, (user for how, user in users if not (how == "mentions" and user.deleting)), "still used by")
     if deletes:
         # A role's policies outlive those users of the role that are being deleted too, as they need them to go.
@@ -46,11 +46,11 @@ def check_users(tracker: DependencyTracker, record: Record, *, deletes: bool) ->
 
 
 def yield_to(tracker: DependencyTracker, contenders: Iterable[Contender], verb: str) -> None:
-    """Nothing is deleted that another manifest wants. That one takes it over, or goes on observing or protecting it."""
+    """Blocks deletion while another manifest declares the same resource, to adopt, observe or protect it."""
     for contender in contenders:
         other = contender.record
         if not other.current or other.state.progress == "working":
-            # Its reconcile may show that it means another resource, which is no news to those who watch it.
+            # Poll: its reconcile may show that it means another resource, and that would wake no watcher.
             raise Waiting(f"waiting for {other.key.label}, which may mean the same cloud resource")
         contender.watch(tracker)
         cause, due_at = (
@@ -98,7 +98,7 @@ def _with_aliases(tracker: DependencyTracker, targets: Iterable[str]) -> list[st
 
 
 def _successors(tracker: DependencyTracker, record: Record) -> Iterator[Record]:
-    """Whoever now has the resource that a record has handed over."""
+    """The records that took this one's cloud resource over in a rename."""
     driver = driver_of(tracker.services.catalog, record.key.kind_key)
     if driver and record.state.external is None:
         targets = (Edge.parse(edge).target for edge in record.state.links.edges)

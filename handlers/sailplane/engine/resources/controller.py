@@ -33,7 +33,7 @@ from sailplane.manifests.manifest import Manifest
 logger = logging.getLogger(__name__)
 
 AfterRead = Callable[[], Requeue | None]
-"""The rest of a step, which runs once the batch has asked for all its reads of the cloud."""
+"""The second half of `sync` or `finalize`. It runs once the whole batch has scheduled its reads of the cloud."""
 
 
 class Drifted(NamedTuple):
@@ -54,7 +54,7 @@ class ResourceController(ABC):
     stack: StackState
 
     has_payload: ClassVar[bool] = False
-    """A part of the manifest must stay out of the table, so intake calls `store_payload` while it still has that."""
+    """Part of the manifest (a Secret's values) must stay out of the table, so intake passes it to `store_payload`."""
     users_read_manifest: ClassVar[bool] = False
     """Its users read the manifest itself, and not what the controller exports, so each edit wakes them."""
 
@@ -72,14 +72,14 @@ class ResourceController(ABC):
         ctx.tracking(partial(link_needs, ctx.manifest))
 
     def find_drift(self, records: Sequence[Record]) -> Drifted:
-        """For a sweep: which of these records, all at rest, need a reconcile. It writes nothing."""
+        """For a sweep: which of these idle records need a reconcile. It writes nothing."""
         return Drifted([])
 
     def has_new_payload(self, manifest: Manifest) -> bool:
         return False
 
     def store_payload(self, manifest: Manifest, revision: int, *, changed: bool) -> None:
-        """Follows the write of the declaration that has this revision, and wakes the record."""
+        """Called by intake after it has stored this revision of the declaration. It must wake the record."""
         raise NotImplementedError
 
     def reconcile(self, lease: Lease) -> Result | Deferred:
@@ -121,7 +121,7 @@ def link_needs(manifest: Manifest, tracker: DependencyTracker) -> None:
 
 
 def _why_paused(ctx: ReconcileContext) -> str | None:
-    """Why the cloud is not even read. A pause that only observes stops a declared resource later, at its writes."""
+    """Why the cloud is not even read. An observe-only pause lets a declared resource run up to its first write."""
     if ctx.pause and (ctx.record.withdrawn or not ctx.pause.reads):
         return str(ctx.pause)
     return "paused by its manifest" if ctx.manifest.paused and not ctx.record.is_empty else None

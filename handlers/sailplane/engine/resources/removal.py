@@ -44,13 +44,13 @@ class Removal:
         return removal
 
     def require_unused(self, *, deletes: bool) -> None:
-        """Unless it `deletes` its cloud resource, only those count who need the record itself or read its secrets."""
+        """Raises while others depend on it. If the cloud resource stays, only its Refs and secret readers count."""
         ctx = self.ctx
         ctx.tracking(lambda tracker: check_users(tracker, ctx.record, deletes=deletes))
         self.require_secrets_unread()
 
     def require_secrets_unread(self) -> None:
-        """From here on, another manifest may take its secrets over, readers and all."""
+        """Raises while its secrets have readers. From here on, another manifest may take those secrets over."""
         ctx = self.ctx
         # Blockers can take long to go, and the files may have changed since the removal started.
         self._check_files()
@@ -60,7 +60,7 @@ class Removal:
             raise waiting_for(reader, "still used by")
 
     def finish(self, reason: EventReason, message: str) -> None:
-        """Deletes the record's secrets, but for those that change hands, and lets the record go."""
+        """Deletes the record's secrets, except those taken over, and marks it Gone, like removing a finalizer."""
         for key in map(ResourceKey.parse, list(self.ctx.state.secrets.names)):
             if keeper := secrets.delete_unless_needed(self.ctx, key):
                 raise waiting_for(keeper, f"{key.label} is kept for")

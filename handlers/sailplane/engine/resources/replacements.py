@@ -1,4 +1,4 @@
-"""Keeps a withdrawn resource until whatever may replace it works: blue stays until green is Ready.
+"""Like `create_before_destroy`: keeps a withdrawn resource (blue) until its possible replacement (green) is Ready.
 
 Nothing says which new resource replaces which old one. So any of the same kind counts, if the same file or synced
 folder added or changed it along with the withdrawal, or later, as when a first attempt at green is mended.
@@ -22,7 +22,7 @@ _KEPT_SECONDS = 90 * 24 * 3600  # A paused stack looks at them only once it is r
 
 
 def noting_change(kind: KindKey, upload: Upload) -> Write:
-    """Written before an upload's manifests of this kind. Without one, a deletion need not read the kind's records."""
+    """Marks that an upload changed this kind. Where there is no mark, a deletion skips the scan for replacements."""
     return Write(ItemKey(_partition(kind), _position(upload.at)), set={"expires_at": int(upload.at + _KEPT_SECONDS)})
 
 
@@ -39,7 +39,7 @@ def check_replacements(tracker: DependencyTracker, blue: Record) -> None:
             )
     for green in unfinished[:1]:
         if not green.current:
-            # Its reconcile may end just as its last one did, which is no news to those who watch it.
+            # Poll: its reconcile may end with an unchanged status, which would wake no watcher.
             raise Waiting(f"waiting for {green.key.label}, which may replace it")
         tracker.link("watches", green.key)
         raise Held(

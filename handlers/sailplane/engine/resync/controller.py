@@ -1,4 +1,4 @@
-"""A sweep of one kind: finds drift, and picks up whatever a lost message left behind.
+"""A sweep (periodic resync) of one kind: finds drift, and requeues the work whose messages were lost.
 
 It only wakes the records that need a reconcile, so a clean sweep writes none.
 """
@@ -28,7 +28,7 @@ class SweepController:
         """Checks the next page of the kind's records. Each page has an invocation of its own."""
         services, kind, cursor = self.resources.services, KindKey.parse(lease.key.sk), lease.item.get("cursor", "")
         size = int(lease.item.get("page_size", PAGE_SIZE))
-        # This stands only if the invocation dies, so that a page that takes too long cannot stop every sweep.
+        # Shrink the page in advance. The result overwrites this, so only a timeout or crash leaves the smaller size.
         services.table.update(lease.writing({"page_size": max(size // 4, 1)}))
         records = list(islice(Record.of_kind(services.table, kind, after=cursor), size + 1))
 
@@ -51,7 +51,7 @@ class SweepController:
 
 
 def _needs_reconcile(record: Record, stack_pause: Pause | None, now: float) -> bool | None:
-    """As far as the record itself tells. None if only a read of the resource can."""
+    """Decides from the record alone. None if it takes a read of the cloud."""
     schedule, state = record.schedule, record.state
     if schedule.is_leased(now):
         return False

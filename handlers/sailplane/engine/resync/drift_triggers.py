@@ -16,11 +16,11 @@ from sailplane.manifests.keys import ResourceKey
 
 
 class Part(NamedTuple):
-    """Resources that calls never name, as they live inside another."""
+    """A child resource that API calls identify only by its parent, as with a security group's rules."""
 
     resource_type: str
     field: str
-    """Names the whole, in the cloud's shape."""
+    """The child's field that names the parent, in the cloud's shape."""
 
 
 class Touched(NamedTuple):
@@ -56,7 +56,7 @@ def _owners(services: Services, resource: Touched) -> Iterator[ResourceKey]:
 
 
 def _parts(services: Services, whole: Touched, part: Part) -> Iterator[ResourceKey]:
-    """A part leads to its whole by a Ref or by a literal name, and the whole need not be managed."""
+    """A child refers to its parent by a Ref or by a literal name, and the parent need not be managed."""
     for target in (whole.address, *map(str, _owners(services, whole))):
         for _, key in users_of(services.table, target, *DEPENDENCIES):
             kind = next(iter(services.catalog.spellings(key.kind_key)), None)

@@ -1,1 +1,1 @@
-"""What every controller stands on: leases, results, conditions, retries and wakes."""
+"""What every controller builds on, like controller-runtime: leases, results, conditions, retries and watches."""

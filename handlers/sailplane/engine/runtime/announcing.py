@@ -1,6 +1,6 @@
 """Wakes the records that have an edge to one that has changed, as a watch would in Kubernetes.
 
-Users are woken when what they take from the record changes, and watchers whenever it gets any further. The change is
+Dependents ("users") are woken when a value that they consume changes, and watchers on any progress. The change is
 marked as pending in the very write that makes it visible, so a crash cannot lose a wake.
 """
 
@@ -23,7 +23,7 @@ def note_changes(declaration: Declaration, state: State) -> None:
 
 
 def announce(services: Services, record: Record, state: State) -> None:
-    """Follows the write that stored the change. If time runs out, `state` says how far it got."""
+    """Call it after the change is stored. If time runs out, `woken_up_to` lets the next reconcile resume."""
     announcement = state.announcement
     for user in sorted(map(str, _audience(services, record, state) - {record.key})):
         if user > announcement.woken_up_to:
@@ -35,7 +35,7 @@ def announce(services: Services, record: Record, state: State) -> None:
 
 def _for_users(declaration: Declaration, state: State) -> str:
     lifecycle = state.lifecycle
-    is_managed = lifecycle.bound and bool(state.exports)  # Its parts may then be adopted.
+    is_managed = lifecycle.bound and bool(state.exports)  # Its attachments may then be adopted.
     is_gone = isinstance(lifecycle.phase, Gone)
     return digest(declaration.edition, state.exports, is_managed, lifecycle.removing_since, is_gone)
 
@@ -43,7 +43,7 @@ def _for_users(declaration: Declaration, state: State) -> str:
 def _for_watchers(state: State) -> str:
     readiness = state.ready and (state.has_arrived or "updating")
     pause = state.progress == "paused" and (state.pause or True)
-    # A record that is stuck shows no other sign of an edit, and what its manifest says may hold another's deletion.
+    # Editing a stuck record changes nothing else in its status, yet the edit may unblock another record's deletion.
     stuck_at = state.progress in ("waiting", "failed", "paused") and state.revision
     dependencies = [edge for edge in state.links.edges if Edge.parse(edge).relation != "watches"]
     ownership = (state.external, state.lock, state.applied.ceded_entries, state.secrets.names, state.secrets.offered_at)

@@ -31,7 +31,7 @@ _EDGES_PER_WRITE = 80  # A transaction also holds the state and its events.
 _LONGEST_INVOCATION_SECONDS = 900
 _MAX_CONDITION_BYTES = 4096
 _RESERVED_BYTES = 24 * 1024
-"""Of the state's share, so that a full record can still say that it is, and be deleted."""
+"""Kept free in the state, so that a full record can still report that it is too large, and be deleted."""
 
 
 class ReconcileContext:
@@ -45,11 +45,11 @@ class ReconcileContext:
         self.may_lag = self.state.applied.may_lag_at(self.began_at)
         """The cloud's reads may not show what earlier reconciles wrote."""
         self.pause = Pause.on(lease.item)
-        """The record's own, until the stack's has been read."""
+        """At first only the record's own pause. The stack's is merged in once it has been read."""
         self.needed_edges: set[Edge] = set()
         self.conditions_set: set[ConditionType] = set()
         self.missing_secrets: list[ResourceKey] = []
-        """Those that a driver asked for in vain. If the reconcile fails, they count among its blockers."""
+        """Secrets that a driver asked for and did not find. If the reconcile fails, they are added to `blocked_by`."""
         self.recheck_at: float | None = None
         self._events: list[Write] = []
         self._stored: str | None = lease.item.get("state")
@@ -78,14 +78,14 @@ class ReconcileContext:
         )
 
     def report(self, reason: EventReason, message: str, *, about: str = "") -> None:
-        """Emits an event about trouble, unless the last one was `about` the same, or had the same message."""
+        """Emits an event about a problem, unless it repeats the last one. `about` replaces the message in that test."""
         trouble = digest(reason, about or message, self.declaration.generation)
         if trouble != self.state.reported:
             self.state.reported = trouble
             self.emit(reason, message)
 
     def clear_calls(self) -> list[OutsideCall]:
-        """Ticks off the calls that CloudTrail reported, now that their effect has been seen, and returns them."""
+        """Returns the new calls that CloudTrail reported, and marks them as seen so that no later drift cites them."""
         updates = self.state.updates
         calls = {number: call for number, call in calls_on(self.lease.item).items() if number > updates.calls_cleared}
         updates.calls_cleared = max(calls, default=updates.calls_cleared)
@@ -103,7 +103,7 @@ class ReconcileContext:
         )
 
     def set_ready(self, reason: str, message: str = "", *, expected: bool = False) -> None:
-        """Sets Ready, with its event. `expected` marks a spell of not being Ready that is a part of ordinary work."""
+        """Sets Ready, and emits an event if it flips. With `expected`, a NotReady event is info and not a warning."""
         ready = reason == "Available"
         if ready and not self.state.ready:
             self.emit("Ready", f"{self.key.label} is ready")
@@ -128,7 +128,7 @@ class ReconcileContext:
                     return result
 
     def keep_edges(self, edges: set[Edge]) -> None:
-        """Stores edges that the manifest may not call for. They go as any other does that is no longer needed."""
+        """Stores edges without marking them as needed, so `drop_edges` removes them unless `tracking` asks for them."""
         self._store_edges(edges - set(map(Edge.parse, self.state.links.edges)))
 
     def unneeded_edges(self) -> set[Edge]:
@@ -142,7 +142,7 @@ class ReconcileContext:
             self.save(*(edge.removing(self.key) for edge in chunk))
 
     def save(self, *writes: Write, if_unchanged: bool = False) -> None:
-        """Stores the state, its events and the writes at once. `if_unchanged`: the declaration and the pause."""
+        """Stores state, events and writes atomically. `if_unchanged`: only if declaration and pause are as read."""
         encoded = self._encoded()
         expect = {name: self.lease.item.get(name) for name in ("revision", pauses.MODE)} if if_unchanged else {}
         if writes or expect or self._events or encoded != self._stored:
@@ -176,23 +176,23 @@ class ReconcileContext:
             raise Paused(str(self.pause))
 
     def require_right_to_write(self) -> None:
-        """Comes before the state is changed for a write outside the table. Raises if time is short, or on a pause."""
+        """Call it before changing the state for a cloud or secret write. Raises if time is short, or on a pause."""
         self.services.require_time()
         self.pause = strongest(self.pause, Pause.of_stack(self.services.table))
         self.require_unpaused()
 
     def confirm(self) -> None:
-        """Comes last before such a write. It proves that the lease holds, and that the manifest still stands."""
+        """Call it just before a cloud or secret write. Raises `Stale` if the lease, manifest or pause has changed."""
         self.save(if_unchanged=True)
 
     @property
     def cut_off_at(self) -> float:
-        """If this invocation dies, nobody can tell when before this time its call was made."""
+        """The latest time at which this invocation can still make a call. It is assumed if the invocation dies."""
         return min(self.services.deadline, self.services.now() + _LONGEST_INVOCATION_SECONDS)
 
     @contextmanager
     def writing_to_cloud(self) -> Iterator[None]:
-        """Surrounds a driver's write, and notes when it can have happened."""
+        """Wraps a driver's write. Stores its latest possible time first, so that read lag is expected after a crash."""
         self.state.applied.written_at = self.cut_off_at
         try:
             self.confirm()
@@ -205,7 +205,7 @@ class ReconcileContext:
         return self.state.encoded_within(self._room)
 
     def _store_edges(self, edges: set[Edge]) -> bool:
-        """False if they were all there."""
+        """Returns whether any edge was new."""
         links = self.state.links
         missing = edges - set(map(Edge.parse, links.edges))
         for chunk in _chunks(missing):

@@ -1,4 +1,4 @@
-"""The one interface of files, resources and sweeps: a key in, a result out."""
+"""The interface that the controllers of files, resources and sweeps share: a leased item in, a result out."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,9 +20,9 @@ class Result:
     error: ReconcileError | None = None
     """Why it stopped short, with its reason and what blocks it."""
     requeue_at: float | None = None
-    """Without it, the item rests until it is woken."""
+    """Like `RequeueAfter`, as a time. Without it, the next reconcile comes only when the item is woken."""
     interrupted: bool = False
-    """The invocation ran out of time, so another is to carry on at once."""
+    """Work is left, as when the invocation ran out of time, so the item is requeued at once."""
     remove_if: Mapping[str, Attribute] | None = None
     """Deletes the item instead, provided that it still has these attributes."""
 
@@ -37,7 +37,7 @@ class Result:
 
 
 Deferred = Callable[[], Result]
-"""The rest of a reconcile. It runs once all of the batch have begun, so that they share their reads of the cloud."""
+"""The second half of a reconcile. It runs after every first half in the batch, so that cloud reads can be batched."""
 
 
 class Controller(Protocol):

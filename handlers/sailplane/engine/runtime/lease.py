@@ -27,7 +27,7 @@ class Lease:
         """None if there is nothing to do, or someone else is doing it."""
         while item := services.table.get(task.key):
             schedule = Schedule.of(item)
-            # The queue's clock counts too: nothing else would bring back a message that came a moment early.
+            # Trust the message's due time over this clock: a message dropped for being slightly early would not return.
             if not schedule.is_due(max(services.now(), task.due)):
                 return None
             with suppress(Stale):
@@ -73,8 +73,8 @@ class Lease:
 
 
 def _recheck_at_expiry(services: Services, task: Task, held: Schedule) -> None:
-    """The holder may die, and this message is about to be used up, so another is asked for."""
-    # A recheck that itself came early must be set anew, or nothing would follow it.
+    """Schedules a message for when the lease expires, as this one is about to be consumed and the holder may crash."""
+    # If this message is that recheck and came early, schedule another, or none would follow.
     if held.recheck_at is None or held.recheck_at <= max(services.now(), task.due):
         recheck_at = max(held.lease_until, task.due + 1)
         services.table.update(Write(task.key, set={"recheck_at": recheck_at}, expect={"lease_token": held.lease_token}))

@@ -1,4 +1,4 @@
-"""What holds for the whole stack. A batch of reconciles reads it once."""
+"""Stack-wide state: its pause, and which files are unread. It is cached for one batch of reconciles."""
 
 from functools import cached_property
 
@@ -19,7 +19,7 @@ class StackState:
         return Pause.on(self._item)
 
     def require_full_view(self, own_file: str | None) -> None:
-        """A new table may stand in for a lost one, so it acts only once it has read every file.
+        """A new table may be replacing a lost one, so nothing is created until every file has been read.
 
         An unread file may hold the `default` ProviderConfig, and without that a resource would be created a second
         time in the stack's own account. A file's own configs are stored before its resources.
@@ -28,7 +28,7 @@ class StackState:
             raise Waiting(f"the table is new, and has yet to accept {others[0]}")
 
     def require_withdrawals_stored(self, declaration: Declaration) -> None:
-        """The manifest that a new one renames may be in another file of its sync. Its own file withdraws first."""
+        """Waits for the sync's other files, as one of them may remove the manifest that this one is a rename of."""
         if (upload := declaration.upload) and upload.is_sync:
             self._backlog.require_read(upload, besides={declaration.file, *self._backlog.never_read})
 

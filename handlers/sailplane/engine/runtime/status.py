@@ -30,7 +30,7 @@ _PROPAGATION_RETRIES = 6
 
 
 class Requeue(NamedTuple):
-    """What a controller returns after a transition that outdates its read of the cloud. It starts again at once."""
+    """Asks for another reconcile at once, after a state change that makes this one's read of the cloud obsolete."""
 
     message: str
 
@@ -51,7 +51,7 @@ def conclude(ctx: ReconcileContext, outcome: ReconcileError | Requeue | None) ->
 
 
 def _has_lasted(ctx: ReconcileContext, error: ReconcileError) -> bool:
-    """A new role is refused first for its trust, and then for its policies. Each refusal gets another try."""
+    """A new role is refused first for its trust policy, then for its permissions, so a new error code is retried."""
     state = ctx.state
     if (state.revision, state.code) != (ctx.record.revision, error.code):
         return False
@@ -68,7 +68,7 @@ def _note_outcome(ctx: ReconcileContext, error: ReconcileError | None) -> None:
     state.blocked_by = sorted(set(map(str, error.blocked_by + ctx.missing_secrets))) if error else []
     state.pause = ctx.pause.mode if ctx.pause else None
     if progress in ("settled", "failed", "waiting"):
-        ctx.clear_calls()  # Otherwise the read that shows their effect is still to come.
+        ctx.clear_calls()  # In other outcomes, the read that shows their effect is still to come.
 
 
 def _set_conditions(ctx: ReconcileContext, error: ReconcileError | None, *, says_more: bool) -> None:

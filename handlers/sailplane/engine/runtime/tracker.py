@@ -1,4 +1,4 @@
-"""Reads other records on behalf of one, and notes the edges that what it read calls for."""
+"""Reads other records for one reconcile, and collects its edges. Only `link` adds an edge: a read alone does not."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +9,7 @@ from sailplane.engine.store.services import Services
 from sailplane.manifests.keys import KindKey, ResourceKey
 
 _EDGES_PER_PAGE = 25
-"""Most who ask for users stop at the first."""
+"""Small, because most callers stop at the first user."""
 
 
 class DependencyTracker:
@@ -44,12 +44,12 @@ class DependencyTracker:
                     yield relation, record
 
     def record_at(self, target: str) -> Record | None:
-        """The record that an edge's target means: by its key, or by holding the lock on that address."""
+        """The record behind an edge's target: the one with that key, or the holder of that address's lock."""
         key = Lock.read(self.services.table, target).holder if is_address(target) else key_in(target)
         return self.record(key) if key else None
 
     def aliases(self, record: Record) -> list[str]:
-        """Every target by which an edge can mean this record's resource."""
+        """Every edge target that can refer to this record: its key, and its cloud resource's addresses and names."""
         external, driver = record.state.external, driver_of(self.services.catalog, record.key.kind_key)
         if not (driver and external and external.name):
             return [str(record.key)]

@@ -90,7 +90,7 @@ class SecretController(ResourceController):
         ctx.set_condition("UpToDate", True, "Matches")
 
     def finalize(self, ctx: ReconcileContext, removal: Removal) -> None:
-        """Its users read the secret and not the record, so they hold it up only while the secret is its own."""
+        """Dependents read the stored secret, not the record, so they block removal only while it owns that secret."""
         _look(ctx)
         removal.require_secrets_unread()
         removal.finish("Deleted", f"removed {ctx.key.label}")
@@ -132,7 +132,7 @@ def _acquire(ctx: ReconcileContext, present: SecretLabel | None) -> Lock:
 
 
 def _ask_for_values(ctx: ReconcileContext) -> NoReturn:
-    """Those that came during a pause, or while the secret was another's, were kept nowhere."""
+    """Asks for the manifest again: values that came during a pause, or while another owned the secret, were dropped."""
     ctx.require_unpaused()
     failed_at, cause = ctx.state.secrets.values.failure or (0, "")
     if (wait := failed_at + LONGEST_RETRY_SECONDS - ctx.services.now()) > 0:
@@ -159,7 +159,7 @@ def _store_or_note_why_not(ctx: ReconcileContext, secret: Secret) -> None:
             if not Pause.of_stack(ctx.services.table):
                 raise TryLater(waiting.message) from None
         except ReconcileError:
-            values.generation = 0  # Nothing more is noted, as the owner may let go. Each reconcile looks for itself.
+            values.generation = 0  # No refusal is stored, as the owner may let go. Each reconcile checks again.
         else:
             _store(ctx, secret, lock, present)
     except Retryable as failure:

@@ -1,1 +1,1 @@
-"""The controller of files, and queue messages: from their text to declared resources."""
+"""Intake: turns manifest files and queue messages into declarations in the table."""

@@ -35,7 +35,7 @@ class ApplySet:
     def apply(
         self, documents: list[Document], look_back: Callable[[list[ResourceKey]], SkippedVersions]
     ) -> Counter[str]:
-        """Counts what became of each resource. `look_back` says what the owner last wanted for those that it drops."""
+        """Counts the outcomes. `look_back` finds what skipped versions of the file said about the pruned resources."""
         services = self.resources.services
         inventory = {item["sk"]: item.get("digest") for item in services.table.query(self._partition)}
         # Withdrawals first, so that a manifest that was renamed finds its cloud resource free.
@@ -54,7 +54,7 @@ class ApplySet:
         return counts + make_all(services, (partial(self._declare, document) for document in ordered))
 
     def _declare(self, document: Document) -> str:
-        """A conflict may end, and the body's digest lacks the payload, so the next apply looks at both again."""
+        """A conflict may end, and a Secret's digest omits its values, so the next apply skips neither."""
         declarer, entry = self._declarer(document.key), self._entry(document.key)
         if declarer.other_owner:
             declarer.contest(document.kind.api_version, Write(entry, set={"digest": self.attempt}))
@@ -76,7 +76,7 @@ class ApplySet:
         return "withdrawn" if withdrew else "no longer in conflict"
 
     def _keep(self, key: ResourceKey, skipped: SkippedVersions) -> str:
-        """For a resource that came and went in versions that were never stored, with a wish to keep it."""
+        """For a resource that skipped versions of the file added and dropped again, and may have asked to keep."""
         declarer = self._declarer(key)
         if declarer.record is None or declarer.record.deleting:
             return "too late"
@@ -97,7 +97,7 @@ class ApplySet:
 
 
 def make_all(services: Services, changes: Iterable[Callable[[], str]]) -> Counter[str]:
-    """Counts their outcomes. Secrets wait for the store together, or they would use up the retries of a message."""
+    """Counts the outcomes. A busy secret store raises only at the end, or each Secret would cost one redelivery."""
     counts: Counter[str] = Counter()
     busy = None
     for change in changes:
@@ -111,7 +111,7 @@ def make_all(services: Services, changes: Iterable[Callable[[], str]]) -> Counte
 
 
 def in_storing_order(resources: ResourceControllers, documents: Iterable[Document]) -> list[Document]:
-    """Reconciles start while the rest is being stored, so whatever affects others by being there goes first."""
+    """Reconciles start before all is stored, so what others look up goes first, and list selectors go last."""
 
     def rank(document: Document) -> int:
         if not isinstance(document.manifest, ManagedResource):

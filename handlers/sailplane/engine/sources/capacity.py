@@ -1,4 +1,4 @@
-"""What the table has room for. The command checks it offline too."""
+"""Checks that manifests fit the table's limits. The CLI runs the same check offline."""
 
 import json
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from sailplane.engine.store.table import MAX_DECLARATION_BYTES, MAX_WRITES
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.documents import Document, Loaded, Remark
 
-_MAX_BODY_BYTES = MAX_DECLARATION_BYTES - 16 * 1024  # The rest is for the files that wait to take over.
+_MAX_BODY_BYTES = MAX_DECLARATION_BYTES - 16 * 1024  # The rest is for `Declaration.waiting_files`.
 _MAX_DECLARED_EDGES = (MAX_WRITES - 10) // 2  # One transaction may remove them all, and add as many others.
 
 

@@ -46,7 +46,7 @@ class FileController:
         except Retryable as error:
             return reader.back_off(error)
         except (Terminal, TooLarge) as error:
-            # What could not be decrypted may declare anything.
+            # A file that cannot be decrypted may declare a ProviderConfig: see `Source.may_hide_config`.
             return reader.reject(None, [f"{reader.file}: {error}"], names_config=isinstance(error, Undecryptable))
         except (Stale, TableError):
             raise
@@ -74,7 +74,7 @@ class _FileReader:
 
         loaded = load_file(stored.content, self.file, services.catalog)
         if errors := errors_in(services.catalog, loaded):
-            # UTF-16 spells these letters with a zero byte each.
+            # Dropping zero bytes finds the word in UTF-16 too.
             names_config = b"ProviderConfig" in stored.content.replace(b"\0", b"")
             return self.reject(stored.version, list(map(str, errors)), names_config=names_config)
         if loaded.documents:
@@ -85,7 +85,7 @@ class _FileReader:
         return Result(self._as_read(stored.version, errors=None, resources=len(loaded.documents)), events)
 
     def reject(self, version: str | None, errors: list[str], *, names_config: bool = False) -> Result:
-        """Without a version, the cause may not be the content, and each sweep tries again."""
+        """Pass no version if the cause may lie outside the file's content. Each sweep then reads it again."""
         kept = [shortened(error, 1000) for error in errors[:_STORED_ERRORS]]
         if len(errors) > len(kept):
             kept.append(f"and {len(errors) - len(kept)} more errors; `sailplane validate` lists them all")

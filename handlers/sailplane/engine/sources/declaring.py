@@ -19,7 +19,7 @@ from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.values import Values
 
-_FILES_WOKEN = 20  # Each wakes the next ones if it turns out to have let go too.
+_FILES_WOKEN = 20  # Bounds the transaction. A woken file that has dropped the resource too wakes the next ones.
 
 
 class Declarer:
@@ -43,7 +43,7 @@ class Declarer:
         changed, writes = declaration != earlier, list(alongside)
         if changed:
             self._require_room(declaration)
-            # A reconcile would only get in the way of storing a payload, which wakes the record afterwards.
+            # Storing a Secret's values needs the lease, so the record is woken only after that.
             writes += [self._writing(declaration, wakes=not controller.has_payload)]
             writes += [edge.adding(self.key) for edge in edges - earlier_edges]
             writes += [edge.removing(self.key) for edge in earlier_edges - edges]
@@ -77,7 +77,7 @@ class Declarer:
         self.services.table.transact(*writes, *alongside)
 
     def withdraw(self, *alongside: Write, spares: bool = False, may_be_wanted: bool = False) -> bool:
-        """A file lets go of the resource or of its place in line; the queue deletes. False if nothing was withdrawn."""
+        """Marks the resource for deletion, or takes this file off `waiting_files`. False if nothing was withdrawn."""
         if self.record is None:
             still_absent = Write(record_key(self.key), expect={"revision": None}, delete=True)
             self.services.table.transact(still_absent, *alongside)
@@ -127,7 +127,7 @@ class Declarer:
         )
 
     def _upload_after(self, earlier: Declaration) -> Upload | None:
-        """A synced file that someone mends by hand still belongs with the rest of its folder."""
+        """A hand edit of a synced file keeps the sync's prefix, so renames and replacements still span the folder."""
         if self.upload and not self.upload.is_sync and earlier.upload and earlier.file == self.file:
             return Upload(source=earlier.upload.source, at=self.upload.at)
         return self.upload
@@ -149,7 +149,7 @@ class Declarer:
         """Without a declaration, it only checks that the record is still as it was read."""
         revision = self.record.revision if self.record else 0
         changes: Values = {"declaration": declaration.encoded(), "revision": revision + 1} if declaration else {}
-        # The revision starts again when a record is removed and made anew, so it cannot tell the two apart.
+        # The revision restarts when a record is deleted and recreated, so the declaration is compared too.
         expect = {"declaration": self.record.item["declaration"] if self.record else None, "revision": revision or None}
         return Write(record_key(self.key), set=changes, add={"wakes": int(wakes)}, expect=expect)
 

@@ -1,4 +1,4 @@
-"""Stores what a queue message declares or deletes. They come in any order, so each resource keeps the latest send."""
+"""Applies a queue message. Messages arrive in any order, so for each resource the one sent last wins."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def reject_message(services: Services, message: Message, errors: list[str]) -> N
 
 
 def _answer(services: Services, message: Message, reason: EventReason, text: str) -> None:
-    """If the message comes twice, the first answer stands, as that is what the topic got."""
+    """On redelivery the first event is kept, as it has already been published to the SNS topic."""
     with suppress(Stale):
         services.table.update(
             event(services, Subject.message(message.id), reason, text, once=(message.sent_at, message.id))
@@ -57,7 +57,7 @@ def _answer(services: Services, message: Message, reason: EventReason, text: str
 
 
 def _is_a_part(deletion: Deletion) -> bool:
-    """An attachment outlives the users of its role only if their deletion is stored by the time of its own."""
+    """Attachments go last: one waits for its role's users only if their deletions are already stored."""
     fields = fields_of(deletion.kind.parameters) if isinstance(deletion.kind, ManagedKind) else ()
     return any(refers.completes for field in fields if (refers := field.marker(Refers)))
 
@@ -85,13 +85,13 @@ def _apply(resources: ResourceControllers, message: Message, request: Document |
             declarer.contest(request.kind.api_version, ordering)
         return "in conflict"
     if latest == rank and not (isinstance(request, Document) and declarer.controller.has_payload):
-        return "unchanged"  # The message came twice. Only a payload is a second step, which may be missing.
+        return "unchanged"  # A redelivery. Only a Secret is redone, as its values may not have been stored.
     if isinstance(request, Deletion):
         return "withdrawn" if declarer.withdraw(ordering, spares=request.spares) else "unchanged"
     return "declared" if declarer.declare(request, ordering) else "unchanged"
 
 
 def _heed_overtaken(declarer: Declarer, document: Document) -> None:
-    """A delete has overtaken the manifest that was sent just before it, which may say to keep the resource."""
+    """A delete arrived before the manifest sent just ahead of it. If that says to keep the resource, orphan it."""
     if document.manifest.is_kept and declarer.record and declarer.record.declaration.deleted_explicitly:
         declarer.withdraw(spares=True)

@@ -19,7 +19,7 @@ from sailplane.manifests.loading import load_file
 
 _MOST_VERSIONS = 10
 _NEW_FILE_SECONDS = 900
-"""Of a file that was never read, older versions belong to an earlier life: before its removal, or a lost table."""
+"""For a file that was never read, older versions are ignored: they predate its removal, or the loss of a table."""
 _ASKS_TO_KEEP = re.compile(
     rb"orphan|deletion.?policy(?!\W+delete\b)|management.?polic|protect|pause|resource.?policy|prune|sync.?options",
     re.IGNORECASE,
@@ -29,15 +29,15 @@ _ASKS_TO_KEEP = re.compile(
 @dataclass
 class SkippedVersions:
     documents: dict[ResourceKey, Document] = field(default_factory=dict)
-    """The last sound manifest of each resource that has one."""
+    """The latest valid manifest of each resource that has one."""
     doubtful: set[ResourceKey] = field(default_factory=set)
-    """The resources that a later version may have asked to keep, and which was rejected or could not be read."""
+    """Resources that a rejected or unreadable version may have asked to keep."""
 
 
 def review(
     services: Services, source: Source, history: Iterable[PastVersion], latest: str, dropped: list[ResourceKey]
 ) -> SkippedVersions:
-    """Goes back through the history as far as the version that is stored. `dropped` are those that this withdraws."""
+    """Reads the file's history back to the last accepted version. `dropped` are the resources being pruned."""
     since = 0 if source.read_at else services.now() - _NEW_FILE_SECONDS
     recent = takewhile(lambda past: past.version != source.accepted and past.written_at > since, history)
     # A sync's stamp makes a new version with the same content.
@@ -71,7 +71,7 @@ def _content(services: Services, file: str, past: PastVersion) -> bytes | None:
 
 
 def _names_to_keep(content: bytes) -> set[bytes]:
-    """Goes by the text, since the file may not even parse, and the very wish may be what is misspelt or misplaced."""
-    # UTF-16 spells these letters with a zero byte each.
+    """Searches the raw text, since the file may not parse, and the typo may be in the very field that says to keep."""
+    # Dropping zero bytes finds the words in UTF-16 too.
     documents = re.split(rb"^---", content.replace(b"\0", b""), flags=re.MULTILINE)
     return {word for text in documents if _ASKS_TO_KEEP.search(text) for word in re.findall(rb"[a-z0-9.-]+", text)}

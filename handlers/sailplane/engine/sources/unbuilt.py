@@ -1,4 +1,4 @@
-"""Keeps a file from being applied as it is written while a kustomization in the bucket would change it."""
+"""Rejects a file that a kustomization in the bucket would transform, since the stack cannot run kustomize."""
 
 from functools import cache
 
@@ -23,11 +23,11 @@ def refuse_unbuilt(services: Services, file: str) -> None:
     def read(key: str) -> bytes:
         source = Source.read(services.table, key)
         if source and source.resources and source.version == listed[key] and not source.errors:
-            return b""  # What `sync` built has this name too, and can be large.
+            return b""  # Built output, which `sync` uploads under the same name. It can be large.
         try:
             stored = services.bucket.read(key, 2 * MAX_DOCUMENT_BYTES)
         except Undecryptable:
-            return b""  # Only `sync` encrypts, so this was built too. Its trouble is not another file's.
+            return b""  # Only `sync` encrypts, so this is built output too, and must not fail another file.
         return stored.content if stored else b""
 
     for key in sorted(filter(is_named_kustomization, listed.keys() - {file})):

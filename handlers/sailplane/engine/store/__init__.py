@@ -1,1 +1,1 @@
-"""The table's items, and the ports to the world outside the engine."""
+"""The table's items, and the interfaces to the table, the bucket and the secret store that adapters implement."""

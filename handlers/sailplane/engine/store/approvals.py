@@ -34,7 +34,7 @@ def _attribute(hold: Reason) -> str:
 
 
 def _situation(record: Record) -> str:
-    """This very withdrawal, or this very manifest with the cloud resource that it means."""
+    """What an approval is tied to: this withdrawal, or this exact manifest and cloud resource."""
     if record.withdrawn:
         return f"withdrawn at {record.declaration.withdrawn_at}"
     return f"{digest(record.declaration.body)} for {record.state.lock}"

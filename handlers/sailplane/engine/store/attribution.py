@@ -1,4 +1,4 @@
-"""Calls that others made on a resource. They stand on its record until a reconcile has seen what came of them."""
+"""API calls by others, from CloudTrail. They are kept on the record so that a drift event can name its cause."""
 
 import json
 from collections.abc import Sequence
@@ -40,5 +40,5 @@ def noting(item: Item, call: OutsideCall) -> tuple[Item, Item] | None:
 
 
 def attribution(calls: Sequence[OutsideCall]) -> str:
-    """Ends a sentence about a change. Of several calls, nothing tells which one made it."""
+    """A suffix for a drift message. It lists every call, as any of them may have made the change."""
     return f" ({', or '.join(map(str, calls))})" if calls else ""

@@ -18,10 +18,10 @@ Relation = Literal["uses", "mentions", "completes", "watches", "wants", "promise
 
 - uses: the target must outlive this record.
 - mentions: the same, unless both are being deleted.
-- completes: this record is a part of the target.
-- watches: wake this record whenever the target gets any further.
+- completes: this record is attached to the target, as a policy attachment is to its role.
+- watches: wake this record whenever the target's status changes.
 - wants: the manifest asks for the cloud resource, or the connection secret, of this name.
-- promises: the manifest will complete the target.
+- promises: an early "completes", so that the target's users wait for an attachment that has had no reconcile yet.
 """
 
 DEPENDENCIES: tuple[Relation, ...] = ("uses", "mentions", "completes")
@@ -66,7 +66,7 @@ def users_of(
     for item in table.query(f"edges#{target}", prefix=prefix, page_size=page_size):
         relation, _, user = item["sk"].partition("#")
         if relation > last:
-            return  # Each of a subnet's users asks for its parts, and must not read the edges of all the others.
+            return  # Edges sort by relation, so stop here: a subnet may have very many "uses" edges.
         if relation in relations:
             yield relation, ResourceKey.parse(user)
 

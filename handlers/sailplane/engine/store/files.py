@@ -40,7 +40,7 @@ class Source:
     resources: int
     errors: list[str]
     may_hide_config: bool = False
-    """No version of it has been accepted, and the one that was rejected may declare a ProviderConfig."""
+    """It was never accepted and may declare a ProviderConfig, so a new table waits for it before creating anything."""
     accepted: str | None = None
     """The last version that was stored."""
 
@@ -74,11 +74,11 @@ class Backlog:
 
     unread: list[str]
     unnoticed: list[str]
-    """Those of the unread for which no read is on its way."""
+    """The unread files that have no reconcile queued."""
     rejected: list[str]
     """A file that could not be read at all is among the unread too, so that each sweep tries it again."""
     never_read: list[str]
-    """Those of the unread of which no version has been read to its end, and those that may hide a config."""
+    """Files of which no version has been read to its end, and rejected ones that `may_hide_config`."""
     syncing: list[str]
     """The prefixes to which a sync has begun, and not finished."""
 

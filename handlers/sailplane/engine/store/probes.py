@@ -1,4 +1,4 @@
-"""A round trip to a cloud's reconciler and back, by the way that all its work takes."""
+"""A health check of a cloud's reconciler, sent through the same stream and queues as real work."""
 
 from sailplane.engine.store.services import Services
 from sailplane.engine.store.table import ItemKey, Table, Write
@@ -24,6 +24,6 @@ def answer_probe(table: Table, cloud: str) -> None:
 
 
 def is_answered(table: Table, cloud: str, number: int | None = None) -> bool:
-    """That probe, or else every one that was sent."""
+    """Whether the probe with this number was answered. Without a number, whether all were."""
     schedule = Schedule.of(table.get(probe_key(cloud)) or {})
     return schedule.handled >= (number or schedule.wakes)

@@ -98,7 +98,7 @@ class Record:
 
     @property
     def current(self) -> bool:
-        """The state answers to the declaration as it now stands."""
+        """The latest declaration has been reconciled, like `observedGeneration == generation`."""
         return self.state.revision == self.revision
 
     @property
@@ -107,11 +107,11 @@ class Record:
 
     @property
     def blocked_by(self) -> list[ResourceKey]:
-        """What its last reconcile waited for or stumbled on, whether or not that exists."""
+        """The resources that blocked or failed its last reconcile. They need not exist."""
         return list(map(ResourceKey.parse, self.state.blocked_by)) if self.current else []
 
     def pauses(self, stack_pause: Pause | None) -> list[Pause]:
-        """Those of the stack's pause and its own that hold it."""
+        """The pauses that apply to it, out of the stack's and its own."""
         own = Pause.on(self.item)
         if self.is_empty and not own:
             return []

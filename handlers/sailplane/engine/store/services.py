@@ -23,7 +23,7 @@ RESERVE_SECONDS = 30
 
 
 class TryLater(Exception):
-    """The work is sound, but cannot go on in this invocation."""
+    """Nothing has failed, but the work cannot continue in this invocation."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The one table, as the engine needs it: items under two keys, conditional writes and transactions."""
+"""The DynamoDB table, as the engine needs it: partition and sort keys, conditional writes and transactions."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Write:
 
 
 class Stale(Exception):
-    """An item was not as a write expected, so nothing was written."""
+    """A conditional write failed, like a 409 Conflict in Kubernetes. Nothing was written."""
 
 
 class Table(Protocol):

@@ -1,6 +1,6 @@
-"""Wakes, timers and leases. Resources, files and sweeps are all scheduled by these few attributes.
+"""The work queue. To "wake" an item is to enqueue a reconcile of it, by raising its `wakes` counter.
 
-Nobody sends a work message. A write to an item does, through the table's stream: see `messages_for`.
+The engine sends no work message itself. The table's stream turns writes into messages: see `messages_for`.
 """
 
 from collections.abc import Iterator

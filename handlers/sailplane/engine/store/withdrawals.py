@@ -42,7 +42,7 @@ def discounting(key: ResourceKey, withdrawn_at: float) -> Write:
 
 
 def withdrawals_around(table: Table, moment: float, limit: int) -> list[float]:
-    """From an hour before the moment on: as many as it can take to tell whether the limit is passed."""
+    """The times of withdrawals from an hour before `moment` on, up to as many as `passes_limit` can need."""
     most = 2 * (limit + 1)
     items = table.query(_PARTITION, after=_position(moment - WINDOW_SECONDS), page_size=most)
     return list(map(_moment, islice(items, most)))
@@ -65,7 +65,7 @@ def needs_approval(services: Services, record: Record) -> bool:
 
 
 class Approvals:
-    """Tells the same of any number of records, with at most one query."""
+    """`needs_approval` for many records, with at most one query."""
 
     def __init__(self, table: Table, limit: int) -> None:
         self._table, self._limit = table, limit
