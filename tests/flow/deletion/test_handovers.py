@@ -183,3 +183,27 @@ def test_a_pause_follows_a_rename(estate, others, manifest, kind, exists):
     assert Pause.on(estate.records()[f"{kind}/new"].item).mode == "pause"
     assert f"{kind}/old" not in estate.records()
     assert estate.cloud_writes(since) == []
+
+
+def test_an_entry_is_kept_while_another_file_that_declares_it_is_unread(estate):
+    estate.apply(role(managedPolicyArns=[READ_ONLY]))
+    estate.fail("s3:GetObject", "SlowDown", 503, times=9, when=lambda call: call.request.path.endswith("/grant.yaml"))
+    estate.upload("grant.yaml", [GRANT])
+    estate.apply(role())
+    assert (attached(estate), removals(estate)) == ([READ_ONLY], [])
+
+
+def test_a_publisher_that_names_a_secret_again_keeps_it_from_being_deleted(estate):
+    mine = builders.secret("login", arn="mine")
+    estate.apply(publisher())
+    estate.apply(role(), mine, seconds=1)
+    estate.apply(publisher())
+    estate.assert_settled(1)
+    assert secret_deletions(estate) == []
+
+
+def test_a_manifest_that_was_declared_beside_another_is_no_rename_of_it(estate):
+    estate.apply(vpc("a"), paused(vpc("b")))
+    first = estate.external_name("VPC/a")
+    estate.apply(vpc("b"))
+    assert estate.external_name("VPC/b") != first

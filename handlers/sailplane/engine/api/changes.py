@@ -19,10 +19,14 @@ class Change:
 
     @property
     def top_level_field(self) -> str:
-        return re.split(r"[.\[]", self.path.removeprefix("spec.forProvider."))[0]
+        return top_level_field(self.path)
 
     def as_json(self) -> Values:
         return {"path": self.path, "from": self.before, "to": self.after}
+
+
+def top_level_field(path: str) -> str:
+    return re.split(r"[.\[]", path.removeprefix("spec.forProvider."))[0]
 
 
 VANISHED = Change("resource", "absent", "present")

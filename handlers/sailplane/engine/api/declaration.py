@@ -11,19 +11,16 @@ from sailplane.manifests.values import Values
 class Owner(NamedTuple):
     """Who declares a resource, and alone may change or withdraw it."""
 
-    type: Literal["file", "queue"]
+    type: Literal["file", "queue", "resource"]
+    """A resource owns those that its controller declares, as with an owner reference."""
     name: str = ""
-
-    @classmethod
-    def of(cls, file: str | None) -> "Owner":
-        return cls("file", file) if file else cls("queue")
 
     @property
     def file(self) -> str | None:
         return self.name if self.type == "file" else None
 
     def __str__(self) -> str:
-        return self.file or "the queue"
+        return self.name or "the queue"
 
 
 QUEUE = Owner("queue")
@@ -52,11 +49,14 @@ class Declaration(Stored):
     edition: int = 1
     """Raised only by changes that dependents must be woken for, such as new labels or a withdrawal."""
     file: str | None = None
-    """None if it came through the queue."""
+    parent: str | None = None
+    """With `file`, its owner. It has neither if it came through the queue."""
     waiting_files: list[str] = Field(default=[], validation_alias=AliasChoices("waiting_files", "rivals"))
     """Other files that declare it too. The next takes over when the owner drops it. Format 1 called this `rivals`."""
     upload: Upload | None = None
     """The upload that last added, edited or withdrew it. None if it came through the queue."""
+    redeclared_at: float | None = None
+    """When it was last declared again after a withdrawal."""
     withdrawn_at: float | None = None
     may_be_wanted: bool = False
     """A rejected or skipped version of its file may have asked to keep it, so its deletion needs approval."""
@@ -66,4 +66,4 @@ class Declaration(Stored):
 
     @property
     def owner(self) -> Owner:
-        return Owner.of(self.file)
+        return Owner("file", self.file) if self.file else Owner("resource", self.parent) if self.parent else QUEUE

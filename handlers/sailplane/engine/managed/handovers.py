@@ -40,6 +40,8 @@ def _require_whole_change(ctx: ReconcileContext) -> None:
     if upload := ctx.declaration.upload:
         backlog = Backlog.of(ctx.services)
         backlog.ask_for_reads(ctx.services.table)
-        backlog.require_read(upload)
+        backlog.require_finished(upload)
+        if backlog.being_read:
+            raise Waiting(f"waiting for {backlog.being_read[0]} to be read")
     elif not ctx.record.current:
         raise Waiting("waiting for the rest of its message", at_least=_REST_OF_A_MESSAGE_SECONDS)

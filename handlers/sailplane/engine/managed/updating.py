@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sailplane.engine.api.changes import Change
+from sailplane.engine.api.changes import Change, top_level_field
 from sailplane.engine.api.digests import digest
 from sailplane.engine.api.driver import CONSISTENCY_SECONDS, Observation
 from sailplane.engine.api.errors import Terminal, Waiting, WaitingUntil
@@ -52,8 +52,8 @@ class Updater:
         ctx, changes = self.ctx, self.resource.diff.changes
         drift = [change for change in changes if change not in observed.follow_ups] if self.is_drift else []
         if self.updates.unanswered not in ("", digest(self.resource.desired)):
-            # The manifest has changed since a failed update, so forget that update, or a revert would emit Updated.
-            self.updates.sent, self.updates.unanswered = [], ""
+            # What a failed update asked for, and is no longer wanted, must not be reported as Updated.
+            self.updates.sent, self.updates.unanswered = list(filter(self._is_still_wanted, self.updates.sent)), ""
         if not ctx.pause:
             self._undo_preparation(observed)
         self.note_drift(drift)
@@ -102,6 +102,10 @@ class Updater:
             raise WaitingUntil(f"it keeps drifting, so the next repair is at {timestamp(due_at)}", due_at)
         updates.repairs, updates.repaired_at = updates.repairs + 1, now
         return True
+
+    def _is_still_wanted(self, sent: Values) -> bool:
+        name = top_level_field(sent["path"])
+        return self.applied.written.get(name) == digest(self.resource.desired.get(name))
 
     def _update(self, observed: Observation, changes: list[Change]) -> None:
         ctx, updates, applied, desired = self.ctx, self.updates, self.applied, self.resource.desired

@@ -17,6 +17,9 @@ from sailplane.engine.store.records import Record
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
 
+_CLOCK_SKEW_SECONDS = 900
+"""A sync is dated by its own machine, whose clock AWS lets be this far off."""
+
 
 def earlier_name(tracker: DependencyTracker, record: Record, place: Place, *, takes_resource: bool) -> Record | None:
     """The record that this one renames, if it has a pause or (with `takes_resource`) a resource to pass on."""
@@ -33,7 +36,7 @@ def earlier_name(tracker: DependencyTracker, record: Record, place: Place, *, ta
     ]
     new = Contender(services, record, place)
     leaving = (old for old in siblings if _is_leaving(old.record, since, with_resource=takes_resource))
-    earlier = [old for old in leaving if _is_like(new, old) and not old.is_elsewhere]
+    earlier = [old for old in leaving if _came_with(record, old.record) and _is_like(new, old) and not old.is_elsewhere]
     if not earlier:
         return None
     Backlog.of(services).require_read(upload)  # A second candidate may be on its way.
@@ -52,6 +55,14 @@ def _is_leaving(record: Record, since: float, *, with_resource: bool) -> bool:
     if lifecycle.committed:
         return is_recent and with_resource and lifecycle.bound
     return is_recent and pause_on(record) is not None
+
+
+def _came_with(new: Record, withdrawn: Record) -> bool:
+    """A manifest that was declared beside the other one for a while is no rename of it."""
+    withdrawal = withdrawn.declaration.upload
+    assert withdrawal is not None
+    declared_at = new.declaration.redeclared_at or new.declaration.created_at
+    return declared_at >= withdrawal.at - (_CLOCK_SKEW_SECONDS if withdrawal.is_sync else 0)
 
 
 def _is_new(other: Contender) -> bool:

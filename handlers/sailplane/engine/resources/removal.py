@@ -62,6 +62,7 @@ class Removal:
     def finish(self, reason: EventReason, message: str) -> None:
         """Deletes the record's secrets, except those taken over, and marks it Gone, like removing a finalizer."""
         for key in map(ResourceKey.parse, list(self.ctx.state.secrets.names)):
+            self._check_files()  # A file may have come to declare the secret while the resource was being deleted.
             if keeper := secrets.delete_unless_needed(self.ctx, key):
                 raise waiting_for(keeper, f"{key.label} is kept for")
         self._end(reason, message)

@@ -20,7 +20,7 @@ from sailplane.engine.api.lifecycle import Gone
 from sailplane.engine.runtime.announcing import announce, note_changes
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.controller import Result
-from sailplane.engine.store.edges import declared_edges
+from sailplane.engine.store.edges import edges_of
 
 _QUIET_FAILURES = 2
 """An error that passes within this many retries gets no event."""
@@ -137,5 +137,5 @@ def _removal(ctx: ReconcileContext) -> Result:
     ctx.needed_edges.clear()
     ctx.drop_edges(dependencies=True)
     _announce(ctx)
-    edges = declared_edges(ctx.services.catalog, ctx.kind, ctx.manifest)
+    edges = edges_of(ctx.services.catalog, ctx.record)
     return Result(writes=[edge.removing(ctx.key) for edge in edges], remove_if={"revision": ctx.record.revision})

@@ -25,7 +25,7 @@ def publish(ctx: ReconcileContext, manifest: ManagedResource, details: Mapping[s
     wanted = ctx.tracking(lambda tracker: secrets_named(tracker, manifest))
     names, now = ctx.state.secrets.names, ctx.services.now()
     dropped = {name: since or now for name, since in names.items() if ResourceKey.parse(name) not in wanted}
-    names |= dropped
+    names |= dict.fromkeys(names) | dropped
     for name, since in dropped.items():
         # Like a withdrawn resource, it has a grace period in which another manifest may take it over.
         if now < (due_at := since + ctx.services.settings.grace_seconds):

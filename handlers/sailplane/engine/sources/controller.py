@@ -117,7 +117,7 @@ class _FileReader:
     ) -> Counter[str]:
         source, at = (stamp.prefix, stamp.began_at) if stamp else (self.file, self._services.now())
         attempt = f"{version} {self._lease.schedule.wakes}"
-        apply_set = ApplySet(self._resources, Owner.of(self.file), Upload(source=source, at=at), attempt)
+        apply_set = ApplySet(self._resources, Owner("file", self.file), Upload(source=source, at=at), attempt)
         return apply_set.apply(documents, partial(review, self._services, self._source, history, version))
 
     def _as_read(self, version: str | None, **attributes: Attribute) -> dict[str, Attribute]:

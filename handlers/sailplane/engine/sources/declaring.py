@@ -1,22 +1,18 @@
 """The writes that make a resource's declaration, or withdraw it."""
 
-from pydantic import ValidationError
-
-from sailplane.engine.api.declaration import Declaration, Owner, Upload
-from sailplane.engine.api.errors import Terminal, TooLarge
+from sailplane.engine.api.declaration import QUEUE, Declaration, Owner, Upload
+from sailplane.engine.api.errors import TooLarge
 from sailplane.engine.api.times import timestamp
 from sailplane.engine.registry import ResourceControllers
 from sailplane.engine.store import withdrawals
-from sailplane.engine.store.edges import Edge, declared_edges
+from sailplane.engine.store.edges import declared_edges, edges_of
 from sailplane.engine.store.events import EventReason, Severity, Subject, event
 from sailplane.engine.store.files import source_key
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.table import MAX_DECLARATION_BYTES, Write
 from sailplane.engine.store.tasks import waking
-from sailplane.manifests.catalog import Kind
 from sailplane.manifests.documents import Document
 from sailplane.manifests.keys import ResourceKey
-from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.values import Values
 
 _FILES_WOKEN = 20  # Bounds the transaction. A woken file that has dropped the resource too wakes the next ones.
@@ -28,7 +24,8 @@ class Declarer:
     def __init__(
         self, resources: ResourceControllers, key: ResourceKey, owner: Owner, upload: Upload | None = None
     ) -> None:
-        self.services, self.key, self.file, self.upload = resources.services, key, owner.file, upload
+        self.services, self.key, self.owner, self.upload = resources.services, key, owner, upload
+        self.file, self.parent = owner.file, owner.name if owner.type == "resource" else None
         self.controller = resources.of(key.kind_key)
         self.record = Record.read(self.services.table, key)
         self.other_owner = self.record.owner_besides(owner) if self.record else None
@@ -38,7 +35,7 @@ class Declarer:
         record, controller = self.record, self.controller
         earlier, new_payload = record.declaration if record else None, controller.has_new_payload(document.manifest)
         edges = declared_edges(self.services.catalog, document.kind, document.manifest)
-        earlier_edges = self._stored_edges()
+        earlier_edges = edges_of(self.services.catalog, record)
         declaration = self._next_declaration(document, new_payload, relinked=edges != earlier_edges)
         changed, writes = declaration != earlier, list(alongside)
         if changed:
@@ -48,7 +45,7 @@ class Declarer:
             writes += [edge.adding(self.key) for edge in edges - earlier_edges]
             writes += [edge.removing(self.key) for edge in earlier_edges - edges]
             if earlier and earlier.withdrawn_at is not None:
-                writes.append(withdrawals.discounting(self.key, earlier.withdrawn_at))
+                writes.append(withdrawals.cancelling(self.key, earlier.withdrawn_at))
             if news := _news(earlier, declaration):
                 writes.append(self._event(document.body, "Accepted", news))
         elif writes:
@@ -71,7 +68,7 @@ class Declarer:
             self._require_room(declaration)
         writes = [self._writing(declaration, wakes=declaration is not None)]
         if not is_known:
-            loser = f"the one in {self.file} waits until it lets go" if self.file else "the queue cannot change it"
+            loser = f"the one in {self.file} waits until it lets go" if self.file else f"{self.owner} cannot change it"
             message = f"{self.key.label} is declared in {self.other_owner}; {loser}"
             writes.append(self._event({"apiVersion": api_version}, "Conflict", message))
         self.services.table.transact(*writes, *alongside)
@@ -84,14 +81,14 @@ class Declarer:
             return False
         earlier, now = self.record.declaration, self.services.now()
         declaration = earlier.model_copy(update={"waiting_files": self._others_waiting()})
-        withdraws, writes = not self.record.withdrawn and earlier.file == self.file, list(alongside)
-        if self.file is None:
+        withdraws, writes = not self.record.withdrawn and earlier.owner == self.owner, list(alongside)
+        if self.owner == QUEUE:
             declaration.deleted_explicitly, declaration.spared = True, spares
         if withdraws:
             declaration.withdrawn_at, declaration.edition = now, earlier.edition + 1
             declaration.upload, declaration.may_be_wanted = self.upload, may_be_wanted or earlier.may_be_wanted
             writes.append(self._event(earlier.body, "Accepted", self._warning(declaration), severity="warning"))
-            writes += [withdrawals.counting(self.key, now)] if self.file else []
+            writes += [] if self.owner == QUEUE else [withdrawals.recording(self.key, now)]
         if declaration.withdrawn_at is not None:
             writes += [waking(source_key(file)) for file in declaration.waiting_files[:_FILES_WOKEN]]
         changed = declaration != earlier
@@ -105,9 +102,16 @@ class Declarer:
         self.services.table.update(self._writing(declaration, wakes=True))
 
     def _next_declaration(self, document: Document, new_payload: bool, *, relinked: bool) -> Declaration:
+        now = self.services.now()
         if self.record is None:
-            uid, now = self.services.new_id(), self.services.now()
-            return Declaration(body=document.body, uid=uid, created_at=now, file=self.file, upload=self.upload)
+            return Declaration(
+                body=document.body,
+                uid=self.services.new_id(),
+                created_at=now,
+                file=self.file,
+                parent=self.parent,
+                upload=self.upload,
+            )
         earlier, metadata = self.record.declaration, document.manifest.metadata
         edited = new_payload or document.body != earlier.body
         stored = self.record.metadata
@@ -122,6 +126,8 @@ class Declarer:
             generation=earlier.generation + edited,
             edition=earlier.edition + concerns_users,
             file=self.file,
+            parent=self.parent,
+            redeclared_at=now if self.record.withdrawn else earlier.redeclared_at,
             waiting_files=self._others_waiting(),
             upload=self._upload_after(earlier) if edited or self.record.withdrawn else earlier.upload,
         )
@@ -137,12 +143,13 @@ class Declarer:
 
     def _warning(self, withdrawn: Declaration) -> str:
         assert self.record is not None
-        if self.file is None:
+        if self.owner == QUEUE:
             return f"{self.key.label} is being removed, as a message asked"
-        stored, due_at = self._stored_manifest(), withdrawals.deletion_time(withdrawn, self.services.settings)
+        stored = self.record.readable_manifest(self.services.catalog)
+        due_at = withdrawals.deletion_time(withdrawn, self.services.settings)
         return (
-            f"{self.file} no longer declares {self.key.label}; unless it has been moved or renamed, or is declared "
-            f"again, it is {withdrawals.fate(self.record, stored and stored[1])} at {timestamp(due_at or 0)}"
+            f"{self.owner} no longer declares {self.key.label}; unless it has been moved or renamed, or is declared "
+            f"again, it is {withdrawals.fate(self.record, stored)} at {timestamp(due_at or 0)}"
         )
 
     def _writing(self, declaration: Declaration | None, *, wakes: bool) -> Write:
@@ -156,18 +163,6 @@ class Declarer:
     def _require_room(self, declaration: Declaration) -> None:
         if len(declaration.encoded().encode()) > MAX_DECLARATION_BYTES:
             raise TooLarge(f"{self.key.label} is declared in more files than its record can list")
-
-    def _stored_edges(self) -> set[Edge]:
-        stored = self._stored_manifest()
-        return declared_edges(self.services.catalog, *stored) if stored else set()
-
-    def _stored_manifest(self) -> tuple[Kind, Manifest] | None:
-        if self.record is None:
-            return None
-        try:
-            return self.record.kind_in(self.services.catalog), self.record.manifest_in(self.services.catalog)
-        except (Terminal, ValidationError):
-            return None  # Another version of Sailplane accepted it. Replacing it must stay possible.
 
     def _event(self, body: Values, reason: EventReason, message: str, severity: Severity | None = None) -> Write:
         subject = Subject.resource(self.key, body["apiVersion"], self.file)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, cast
 from sailplane.engine.api.digests import digest
 from sailplane.engine.api.driver import NOWHERE, Driver, ManagedKind, Place
 from sailplane.engine.diff.mapping import declared_values, to_cloud
+from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import ItemKey, Table, Write
 from sailplane.manifests.catalog import Catalog, Kind
 from sailplane.manifests.keys import SECRET, KindKey, ResourceKey
@@ -121,6 +122,12 @@ def declared_edges(catalog: Catalog, kind: Kind, manifest: Manifest) -> set[Edge
             if whole := driver_of(catalog, site.target_kind):
                 edges |= {Edge("promises", name_anywhere(whole, value)) for value in site.literals}
     return edges
+
+
+def edges_of(catalog: Catalog, record: Record | None) -> set[Edge]:
+    """The declared edges of a stored manifest."""
+    manifest = record and record.readable_manifest(catalog)
+    return declared_edges(catalog, record.kind_in(catalog), manifest) if record and manifest else set()
 
 
 def _bounded(target: str) -> str:

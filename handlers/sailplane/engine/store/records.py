@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from pydantic import ValidationError
+
 from sailplane.engine.api.declaration import QUEUE, Declaration, Owner
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.api.lifecycle import Gone
@@ -123,8 +125,9 @@ class Record:
         declaration = self.declaration
         if self.withdrawn:
             # A file that waits to take over still declares it, so the queue cannot slip in between the two.
-            return Owner.of(declaration.waiting_files[0]) if declaration.waiting_files and asking == QUEUE else None
-        return None if declaration.owner in (asking, QUEUE) else declaration.owner
+            return Owner("file", waiting[0]) if (waiting := declaration.waiting_files) and not asking.file else None
+        is_free = declaration.owner == asking or (declaration.owner == QUEUE and asking.file)
+        return None if is_free else declaration.owner
 
     def kind_in(self, catalog: Catalog) -> Kind:
         api_version = self.declaration.body["apiVersion"]
@@ -134,3 +137,10 @@ class Record:
 
     def manifest_in(self, catalog: Catalog) -> Manifest:
         return self.kind_in(catalog).parse(self.declaration.body)
+
+    def readable_manifest(self, catalog: Catalog) -> Manifest | None:
+        """None if only another version of Sailplane can read it. Replacing or forgetting it must stay possible."""
+        try:
+            return self.manifest_in(catalog)
+        except (Terminal, ValidationError):
+            return None

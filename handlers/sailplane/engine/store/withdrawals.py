@@ -32,11 +32,11 @@ def fate(record: Record, manifest: Manifest | None) -> str:
     return "removed, and deleted from the cloud," if manifest.spec.allows("Delete") else "removed, and orphaned,"
 
 
-def counting(key: ResourceKey, withdrawn_at: float) -> Write:
+def recording(key: ResourceKey, withdrawn_at: float) -> Write:
     return Write(_entry(key, withdrawn_at), set={"expires_at": int(withdrawn_at + _KEPT_SECONDS)})
 
 
-def discounting(key: ResourceKey, withdrawn_at: float) -> Write:
+def cancelling(key: ResourceKey, withdrawn_at: float) -> Write:
     """For a resource that is declared again, as when its file was renamed."""
     return Write(_entry(key, withdrawn_at), delete=True)
 
