@@ -54,7 +54,7 @@ def follow(stack: Stack, change: Change, deadline: Deadline, *, retries: float =
             poll = _Poll(summaries=unread, pending=unread)
         else:
             poll = _evaluate(change, StallDetector(stack.snapshot(), retries))
-        deadline.report(poll.headline, poll.summaries)
+        deadline.report(f"{len(poll.done):,} of {len(poll.summaries):,} done", poll.summaries)
         if poll.is_done and poll.fingerprint in first_seen:
             break
         if _is_stalled(stack, poll, first_seen):
@@ -89,10 +89,6 @@ class _Poll:
     @property
     def is_done(self) -> bool:
         return not (self.pending or self.stalls)
-
-    @property
-    def headline(self) -> str:
-        return f"{len(self.done):,} of {len(self.summaries):,} done"
 
     def failure(self) -> Failure:
         causes = {label: cause for stall in self.stalls for label, cause in stall.causes.items()}

@@ -11,7 +11,7 @@ from sailplane.engine.sources import capacity
 from sailplane.kinds import CATALOG
 from sailplane.manifests import kustomization
 from sailplane.manifests.cluster import CHART_FILE
-from sailplane.manifests.documents import MAX_FILE_BYTES, NOTHING_DECLARED, Document, Loaded, Remark, is_manifest_file
+from sailplane.manifests.documents import MAX_FILE_BYTES, NOTHING_DECLARED, Document, Remark, is_manifest_file
 from sailplane.manifests.loading import load_files
 from sailplane.manifests.parsing import has_only_comments
 from sailplane.operations import Notify
@@ -84,15 +84,10 @@ def validated(files: Sequence[Input], notify: Notify) -> list[Document]:
 
     for notice in loaded.notices:
         notify(described(notice))
-    if errors := errors_in(loaded):
+    if errors := capacity.errors_in(CATALOG, loaded):
         count = f"{counted(len(errors), 'error')} in {counted(len({error.file for error in errors}), 'file')}"
         raise InvalidManifests(f"found {count}", map(described, errors))
     return [replace(document, file=str(by_label[document.file].path)) for document in loaded.documents]
-
-
-def errors_in(loaded: Loaded) -> list[Remark]:
-    """All that the stack would reject the files for."""
-    return capacity.errors_in(CATALOG, loaded)
 
 
 def _standard_input() -> Input:

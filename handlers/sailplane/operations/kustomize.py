@@ -19,7 +19,7 @@ from sailplane.manifests.values import format_path
 from sailplane.query.errors import Failure
 
 _PROGRAMS = (("kustomize", "build"), ("kubectl", "kustomize"))
-_SECRETS = re.compile(rb"kind\W+Secret\b|secretGenerator|stringData")
+SECRET_TEXT = re.compile(rb"kind\W+Secret\b|secretGenerator|stringData")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Build:
 
     def _safe_messages(self, stderr: bytes) -> list[str]:
         """Kustomize quotes the values that it cannot read, so its messages are withheld if a Secret is involved."""
-        if any(map(_SECRETS.search, (stderr, *self.sources.values()))):
+        if any(map(SECRET_TEXT.search, (stderr, *self.sources.values()))):
             return []
         return stderr.decode(errors="replace").splitlines()
 

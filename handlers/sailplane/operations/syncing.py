@@ -1,7 +1,6 @@
 """Uploads files to the bucket in a safe order, and tells when the stack has read them."""
 
 import hashlib
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.operations import Notify, inputs
 from sailplane.operations.following import Goal
+from sailplane.operations.kustomize import SECRET_TEXT
 from sailplane.operations.stack import Stack
 from sailplane.query.errors import Failure
 from sailplane.query.files import phase_of
@@ -26,7 +26,6 @@ from sailplane.query.text import abridged, brief
 
 _MAX_KEY_BYTES = 1000  # S3 takes 1,024, and the table puts a prefix before it.
 _MAX_LISTED = 20
-_SECRET_TEXT = re.compile(rb"kind\W+Secret\b|stringData|secretGenerator")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class LocalFile:
         """A Secret that is commented out counts too."""
         if any(document.key.kind_key == SECRET for document in self.documents):
             return True
-        return bool(_SECRET_TEXT.search(self.content.replace(b"\0", b"")))  # UTF-16 has a zero byte for each letter.
+        return bool(SECRET_TEXT.search(self.content.replace(b"\0", b"")))  # UTF-16 has a zero byte for each letter.
 
     @property
     def has_configs(self) -> bool:
@@ -114,7 +113,7 @@ class Sync:
         unchanged = set(self._versions)
         # First, so that nothing is uploaded if KMS refuses.
         uploads = {file.key: self._as_stored(file) for file in self.files if file.key not in unchanged}
-        self._stale_sources = {key: source for key, source in self._sources_before.items() if key not in unchanged}
+        self._stale_sources = {key: source for key, source in self._sources().items() if key not in unchanged}
         # While the marker exists, the stack deletes nothing for this sync: half of a move would look like a removal.
         if is_marked := len(self.files) - len(unchanged) + len(self._pruned) > 1:
             if marker not in self._listed:
@@ -177,10 +176,6 @@ class Sync:
     @cached_property
     def _listed(self) -> dict[str, str]:
         return self.stack.bucket.versions()
-
-    @cached_property
-    def _sources_before(self) -> dict[str, Source]:
-        return self._sources()
 
     @cached_property
     def _pruned(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from sailplane.query.errors import Failure
 
@@ -20,45 +19,35 @@ _REQUIREMENT = re.compile(
 )
 
 
-class _Requirement(NamedTuple):
-    key: str
-    operator: str
-    values: tuple[str, ...] = ()
-
-    def matches(self, labels: Mapping[str, str]) -> bool:
-        value = labels.get(self.key)
-        match self.operator:
-            case "exists" | "absent":
-                return (value is None) == (self.operator == "absent")
-            case "<" | ">":
-                if value is None or not re.fullmatch(r"-?[0-9]{1,18}", value):
-                    return False
-                return int(value) < int(self.values[0]) if self.operator == "<" else int(value) > int(self.values[0])
-            case _:
-                return (value in self.values) == (self.operator in ("=", "==", "in"))
-
-
 class LabelSelector:
     def __init__(self, text: str) -> None:
-        self._requirements: list[_Requirement] = []
+        self._requirements: list[re.Match[str]] = []
         rest = text.strip()
         while rest:
             found = _REQUIREMENT.match(rest)
             if found is None:
                 raise Failure(f"cannot read the selector at {rest!r}; write one such as a=b,c!=d,e in (f,g),!h")
-            self._requirements.append(_requirement(found))
+            self._requirements.append(found)
             rest = rest[found.end() :]
 
     def __bool__(self) -> bool:
         return bool(self._requirements)
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(requirement.matches(labels) for requirement in self._requirements)
+        return all(_is_met(requirement, labels) for requirement in self._requirements)
 
 
-def _requirement(found: re.Match[str]) -> _Requirement:
-    if found["absent"]:
-        return _Requirement(found["absent"], "absent")
-    operator = found["equality"] or found["order"] or found["membership"] or "exists"
-    values = found["value"] or found["bound"] or found["values"] or ""
-    return _Requirement(found["key"], operator, tuple(value.strip() for value in values.split(",")))
+def _is_met(requirement: re.Match[str], labels: Mapping[str, str]) -> bool:
+    if requirement["absent"]:
+        return requirement["absent"] not in labels
+    value = labels.get(requirement["key"])
+    if requirement["equality"]:
+        return (value == requirement["value"]) == (requirement["equality"] in ("=", "=="))
+    if requirement["membership"]:
+        return (value in map(str.strip, requirement["values"].split(","))) == (requirement["membership"] == "in")
+    if requirement["order"]:
+        if value is None or not re.fullmatch(r"-?[0-9]{1,18}", value):
+            return False
+        number, bound = int(value), int(requirement["bound"])
+        return number < bound if requirement["order"] == "<" else number > bound
+    return value is not None

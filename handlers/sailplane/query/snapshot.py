@@ -44,7 +44,7 @@ class Snapshot:
         return strongest(*record.pauses(self.stack_pause))
 
     def summary(self, record: Record) -> StatusSummary:
-        return StatusSummary.of(record, self.stack_pause)
+        return StatusSummary.of(record, self.pause_on(record))
 
     def summaries(self, records: Sequence[Record]) -> dict[str, StatusSummary]:
         """By label."""

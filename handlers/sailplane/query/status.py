@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sailplane.engine.api.errors import Reason
 from sailplane.engine.api.state import ConditionType
 from sailplane.engine.store.approvals import pending_hold
-from sailplane.engine.store.pauses import Pause, strongest
+from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record
 from sailplane.query.text import abridged
 
@@ -23,9 +23,8 @@ class StatusSummary(NamedTuple):
         return self.message.replace("spec.forProvider.", "")
 
     @classmethod
-    def of(cls, record: Record, stack_pause: Pause | None = None) -> "StatusSummary":
+    def of(cls, record: Record, pause: Pause | None) -> "StatusSummary":
         """A pause shows from the moment that it is set or released, even before the next reconcile."""
-        pause = strongest(*record.pauses(stack_pause))
         if was_resumed(record, pause):
             return cls("Pending", "resumed")
         if pause is None:

@@ -163,7 +163,8 @@ class _Graph:
         for key in manifest.needs() if manifest else ():
             if key.kind_key == SECRET:
                 yield self._secret(node, record, key)
-            elif self._snapshot.get(key) or not self._may_be_absent(key, manifest):
+            elif self._snapshot.get(key) or key.name != "default" or key in awaited:
+                # A missing `default` matters only if the reconcile says so.
                 yield link(key, "config")
         yield from (link(key, "waits for") for key in awaited if key.kind_key != SECRET or self._snapshot.get(key))
 
@@ -209,11 +210,6 @@ class _Graph:
         if blocks and target.record is None:
             target.summary = StatusSummary("Missing", "not declared, and Secrets Manager lacks what is needed")
         return Link(node, target, "secret", blocks)
-
-    def _may_be_absent(self, config: ResourceKey, manifest: Manifest | None) -> bool:
-        is_required = self._services.settings.require_provider_config
-        is_access = isinstance(manifest, ManagedResource) and config == manifest.provider_config
-        return config.name == "default" and not config.namespace and not (is_access and is_required)
 
     def _aliases(self, record: Record) -> set[str]:
         aliases, manifest = set(self._current_aliases(record)), self._manifests[record.key]

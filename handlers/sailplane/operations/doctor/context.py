@@ -64,10 +64,6 @@ class CheckContext:
         return {entry["ParameterKey"]: entry["ParameterValue"] for entry in self.description["Parameters"]}
 
     @property
-    def has_azure(self) -> bool:
-        return bool(self.parameters.get("AzureWorkQueueUrl"))
-
-    @property
     def resources(self) -> dict[str, str]:
         """Physical ids, by logical id."""
         return {logical_id: physical_id for _, logical_id, physical_id in self._resources}

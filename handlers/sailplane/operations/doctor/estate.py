@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sailplane.engine.api.sync_stamps import marker_key
 from sailplane.engine.store.files import Backlog
 from sailplane.engine.store.pauses import Pause
-from sailplane.operations.doctor.context import CheckContext, Finding
+from sailplane.operations.doctor.context import CheckContext, Finding, passes_with
 from sailplane.query.holds import needs_approval
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.text import abridged, counted
@@ -13,6 +13,7 @@ from sailplane.query.text import abridged, counted
 _NAMES_SHOWN = 3
 
 
+@passes_with("all are read, and none is rejected")
 def files(context: CheckContext) -> Iterator[Finding]:
     # A file that has only just been uploaded is unread too.
     for _ in polls(Deadline(context.timeout)):
@@ -28,8 +29,6 @@ def files(context: CheckContext) -> Iterator[Finding]:
     if backlog.rejected:
         remedy = f"correct or remove what this shows: {context.own_command('get sources')}"
         yield Finding("broken", f"rejected, which holds back every removal: {_some(backlog.rejected)}", remedy)
-    if not (unread or backlog.rejected or backlog.syncing):
-        yield Finding("ok", "all are read, and none is rejected")
 
 
 def pause(context: CheckContext) -> Iterator[Finding]:
@@ -37,13 +36,12 @@ def pause(context: CheckContext) -> Iterator[Finding]:
     yield Finding("warning", str(pause), context.own_command("resume")) if pause else Finding("ok", "it is not paused")
 
 
+@passes_with("none is held for approval")
 def removals(context: CheckContext) -> Iterator[Finding]:
     snapshot = context.stack.snapshot()
     if held := [record.key.label for record in snapshot.all() if needs_approval(snapshot, record)]:
         remedy = f"review them with: {context.own_command('approve --list')}"
         yield Finding("warning", f"{counted(len(held), 'resource')} held for approval: {_some(held)}", remedy)
-    else:
-        yield Finding("ok", "none is held for approval")
 
 
 def _some(names: Sequence[str]) -> str:

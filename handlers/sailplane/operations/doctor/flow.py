@@ -28,7 +28,7 @@ def aws_round_trip(context: CheckContext) -> Iterator[Finding]:
 
 def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
     """An answer proves both trusts: AWS sent to Azure's queue, and the Function app wrote to the table."""
-    if not context.has_azure:
+    if not context.parameters.get("AzureWorkQueueUrl"):
         kinds = filter(lives_in_azure, sweeping.kinds_in_use(context.stack.table))
         if stranded := [kind.kind for kind in kinds if any(Record.of_kind(context.stack.table, kind))]:
             message = f"the stack has no Azure half, and holds Azure resources: {', '.join(stranded)}"

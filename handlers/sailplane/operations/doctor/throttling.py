@@ -14,10 +14,10 @@ _VISIBILITY_FACTOR = 6
 
 def concurrency(context: CheckContext) -> Iterator[Finding]:
     service, shared = context.client("lambda"), 0
-    limits = {_function_of(mapping): _limit_of(mapping) for mapping in _queue_mappings(context)}
+    scaling = {_function_of(mapping): mapping.get("ScalingConfig", {}) for mapping in _queue_mappings(context)}
     for name, function in context.resources_of("AWS::Lambda::Function").items():
         # A schedule runs one invocation at a time, and a stream's are brief.
-        wanted = limits.get(function, 1)
+        wanted = scaling[function].get("MaximumConcurrency") if function in scaling else 1
         reserved = service.get_function_concurrency(FunctionName=function).get("ReservedConcurrentExecutions")
         if wanted is None:
             remedy = "give its event source mapping the MaximumConcurrency that template.yaml has"
@@ -65,8 +65,3 @@ def _queue_mappings(context: CheckContext) -> list[Values]:
 
 def _function_of(mapping: Values) -> str:
     return str(mapping["FunctionArn"].split(":")[6])
-
-
-def _limit_of(mapping: Values) -> int | None:
-    limit: int | None = mapping.get("ScalingConfig", {}).get("MaximumConcurrency")
-    return limit

@@ -24,7 +24,7 @@ from sailplane.query.naming import full_name
 from sailplane.query.snapshot import Snapshot
 
 # What Sailplane accepts, and today's providers no longer do. The patterns match `Kind.group`.
-_RETIRED_KINDS = ("StoreConfig.*.upbound.io",)
+_RETIRED_KIND = "StoreConfig.*.upbound.io"
 _RETIRED_FIELDS: tuple[tuple[str, FieldPath], ...] = (
     ("*.upbound.io", ("spec", "publishConnectionDetailsTo")),
     ("ContainerApp.*", ("spec", "forProvider", "ingress", "customDomain")),
@@ -50,7 +50,7 @@ def _exportable(records: Sequence[Record], notify: Notify) -> Iterator[Record]:
     for record in records:
         if record.withdrawn:
             notify(f"{record.key.label}: left out, as it is no longer declared")
-        elif _is_retired(record.key):
+        elif _is_of(record.key, _RETIRED_KIND):
             notify(f"{record.key.label}: left out, as today's providers lack {record.key.kind_key}")
         elif record.key.kind_key != SECRET:
             yield record
@@ -72,15 +72,11 @@ def _about_needs(
     # The cluster writes connection details itself.
     written = {name for record in selected if record.key in manifests for name in record.state.secrets.names}
     for key in sorted(needs - manifests.keys()):
-        if key.kind_key != SECRET and not _is_retired(key):
+        if key.kind_key != SECRET and not _is_of(key, _RETIRED_KIND):
             remedy = "export it too" if snapshot.get(key) else "write one, as the stack has none"
             yield f"the cluster needs {full_name(key)}; {remedy}"
         elif key.kind_key == SECRET and str(key) not in written:
             yield f"copy {key.label} to the cluster from Secrets Manager: sailplane/{stack}/{key.namespace}/{key.name}"
-
-
-def _is_retired(key: ResourceKey) -> bool:
-    return any(_is_of(key, pattern) for pattern in _RETIRED_KINDS)
 
 
 def _for_cluster(record: Record, manifest: Manifest, notify: Notify) -> Values:

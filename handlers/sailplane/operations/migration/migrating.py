@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from sailplane.engine.api.driver import ManagedKind
+from sailplane.engine.sources import capacity
 from sailplane.kinds import CATALOG
 from sailplane.manifests.checking import Checked, Checker
 from sailplane.manifests.documents import Document, Remark
@@ -17,7 +18,6 @@ from sailplane.manifests.metadata import EXTERNAL_NAME, PAUSED
 from sailplane.manifests.nodes import Node
 from sailplane.manifests.parsing import Tree, parse
 from sailplane.manifests.values import format_path
-from sailplane.operations.inputs import errors_in
 from sailplane.operations.migration.cleanup import cleaned, selecting_controller
 from sailplane.operations.migration.editing import sites_in
 from sailplane.operations.migration.folders import manifest_text
@@ -129,7 +129,7 @@ def _validate(migration: Migration, candidates: Mapping[str, tuple[Document, lis
         texts[place] = text
     while True:
         loaded = load_files({place: text.encode() for place, text in texts.items()}, CATALOG)
-        errors = errors_in(loaded)
+        errors = capacity.errors_in(CATALOG, loaded)
         if not errors:
             break
         for error in errors:
