@@ -40,23 +40,18 @@ class _Commands(TyperGroup):
 app = typer.Typer(cls=_Commands, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        terminal.show(f"sailplane {version('sailplane')}")
-        raise typer.Exit
-
-
 @app.callback(invoke_without_command=True, subcommand_metavar="COMMAND [ARGS]...")
 def _before_any_command(
     ctx: typer.Context,
     stack: Annotated[str, typer.Option(envvar="SAILPLANE_STACK", metavar="NAME", help=STACK_HELP)] = DEFAULT_STACK,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
     """Crossplane manifests without the cluster."""
+    if version:
+        from importlib import metadata
+
+        terminal.show(f"sailplane {metadata.version('sailplane')}")
+        raise typer.Exit
     if ctx.invoked_subcommand is None:
         terminal.show(ctx.get_help())
     else:

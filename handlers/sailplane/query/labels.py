@@ -44,7 +44,8 @@ def _is_met(requirement: re.Match[str], labels: Mapping[str, str]) -> bool:
     if requirement["equality"]:
         return (value == requirement["value"]) == (requirement["equality"] in ("=", "=="))
     if requirement["membership"]:
-        return (value in map(str.strip, requirement["values"].split(","))) == (requirement["membership"] == "in")
+        values = [entry.strip() for entry in requirement["values"].split(",")]
+        return (value in values) == (requirement["membership"] == "in")
     if requirement["order"]:
         if value is None or not re.fullmatch(r"-?[0-9]{1,18}", value):
             return False

@@ -4,7 +4,9 @@ import re
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from typing import TypeVar
 
+_Entry = TypeVar("_Entry")
 _UNITS = {"d": 86400.0, "h": 3600.0, "ms": 0.001, "m": 60.0, "s": 1.0}
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _PART = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
@@ -14,7 +16,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def abridged(entries: Sequence[str], most: int) -> list[str]:
+def abridged(entries: Sequence[_Entry], most: int) -> list[_Entry | str]:
     rest = len(entries) - most
     return [*entries[:most], f"and {rest:,} more"] if rest > 0 else [*entries]
 

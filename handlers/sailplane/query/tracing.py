@@ -5,16 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pydantic import ValidationError
-
 from sailplane.engine.api.driver import Place
-from sailplane.engine.api.errors import Terminal
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.edges import DEPENDENCIES, Edge, address, declared_edges, driver_of, name_anywhere
 from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
-from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.references import ReferenceSite, Selector, reference_sites
 from sailplane.manifests.values import format_path
 from sailplane.query.naming import labels_of
@@ -108,7 +104,8 @@ class _Graph:
     def __init__(self, snapshot: Snapshot) -> None:
         self._services, self._snapshot = snapshot.services, snapshot
         self.nodes: dict[str, Node] = {}
-        self._manifests = {record.key: self._manifest(record) for record in snapshot.all()}
+        self._manifests = {record.key: record.readable_manifest(self._services.catalog) for record in snapshot.all()}
+        """None for one that only another version of Sailplane can read. Its stored edges are still drawn."""
         self._by_alias: dict[str, list[Record]] = defaultdict(list)
         """Records by each name that can refer to them, including the connection secrets that they write."""
         self._users: dict[str, list[tuple[Edge, Record]]] = defaultdict(list)
@@ -163,8 +160,8 @@ class _Graph:
         for key in manifest.needs() if manifest else ():
             if key.kind_key == SECRET:
                 yield self._secret(node, record, key)
-            elif self._snapshot.get(key) or key.name != "default" or key in awaited:
-                # A missing `default` matters only if the reconcile says so.
+            elif self._snapshot.get(key) or key.namespace or key.name != "default" or key in awaited:
+                # A missing cluster-wide `default` matters only if the reconcile says so.
                 yield link(key, "config")
         yield from (link(key, "waits for") for key in awaited if key.kind_key != SECRET or self._snapshot.get(key))
 
@@ -221,9 +218,3 @@ class _Graph:
 
     def _current_aliases(self, record: Record) -> list[str]:
         return [*DependencyTracker(self._services, record.key).aliases(record), *record.state.secrets.names]
-
-    def _manifest(self, record: Record) -> Manifest | None:
-        try:
-            return record.manifest_in(self._services.catalog)
-        except (Terminal, ValidationError):
-            return None  # Another version of Sailplane accepted it. Its stored edges are still drawn.

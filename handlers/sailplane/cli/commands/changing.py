@@ -1,13 +1,17 @@
 """The commands that plan and make changes."""
 
 import shlex
+from collections.abc import Mapping
 from typing import Annotated
 
 import typer
 
 from sailplane.cli import options, terminal
-from sailplane.cli.plans.showing import show_plan
+from sailplane.cli.plans.data import as_json
+from sailplane.cli.plans.markdown import as_markdown
+from sailplane.cli.plans.text import as_lines
 from sailplane.cli.views.progress import show_effects, show_following, with_progress
+from sailplane.engine.plan.model import Plan
 from sailplane.operations import applying, inputs, syncing
 from sailplane.operations.stack import connected
 from sailplane.query.errors import Failure
@@ -30,7 +34,7 @@ def diff(
     if not documents:
         raise Failure("there are no resources to compare")
     with connected(stack) as target:
-        show_plan(plan_documents(target, documents), {}, output)
+        _show_plan(plan_documents(target, documents), {}, output)
 
 
 def sync(
@@ -64,7 +68,7 @@ def sync(
         if dry_run:
             from sailplane.operations.planning import plan_sync
 
-            show_plan(*plan_sync(change), output)
+            _show_plan(*plan_sync(change), output)
             return
         deadline = with_progress(timeout)
         change.run(deadline, lambda key, outcome: terminal.show_lines([[f"{key} {outcome}"]]))
@@ -124,3 +128,20 @@ def _list_not_pruned(bucket: str, keys: list[str]) -> None:
         )
     for line in abridged([f"aws s3 rm {shlex.quote(f's3://{bucket}/{key}')}" for key in keys], _MAX_LISTED):
         terminal.note(f"  {line}")
+
+
+def _show_plan(plan: Plan, files: Mapping[str, str], output: str) -> None:
+    try:
+        if output == "json":
+            terminal.show_data(as_json(plan, files), "json")
+        elif output == "markdown":
+            terminal.show(as_markdown(plan, files))
+        else:
+            terminal.show_lines(as_lines(plan, files))
+    except SystemExit:
+        raise typer.Exit(options.PLAN_ERROR) from None  # The pipe broke, and its usual code would mean "differs".
+    if plan.result == "incomplete":
+        unknown = [f"{entry.key.label}: {entry.reason}" for entry in plan.entries if entry.action == "unknown"]
+        raise Failure(f"the plan is incomplete, as {counted(len(unknown), 'resource')} could not be read", unknown[:5])
+    if plan.result == "differs":
+        raise typer.Exit(1)

@@ -17,7 +17,7 @@ from sailplane.query.holds import holds_on, next_step
 from sailplane.query.objects import as_object
 from sailplane.query.snapshot import Snapshot, causes_of, linked_keys
 from sailplane.query.status import StatusSummary, described, origin
-from sailplane.query.text import age
+from sailplane.query.text import abridged, age
 
 _LATEST_EVENTS = 6
 _LISTED = 8
@@ -78,9 +78,7 @@ def _manifest(snapshot: Snapshot, record: Record) -> Iterator[Line]:
 def _fields(fields: dict[str, Iterable[Cell]]) -> list[Line]:
     rows: list[Line] = []
     for title, values in fields.items():
-        cells = list(values)
-        if len(cells) > _LISTED:
-            cells[_LISTED:] = [f"and {len(cells) - _LISTED:,} more"]
+        cells = abridged(list(values), _LISTED)
         rows += [[Span("" if index else f"{title}:", "bold"), cell] for index, cell in enumerate(cells)]
     return terminal.columns(rows)
 
