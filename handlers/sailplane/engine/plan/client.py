@@ -188,10 +188,8 @@ class DryRunClient(ExternalClient):
 
     def _expected_details(self, record: Record) -> Iterator[str]:
         """The keys of its connection details. Only the cloud knows them, so assume those that its secrets hold now."""
-        manifest, secrets = (
-            record.manifest_in(self._after.catalog),
-            list(map(ResourceKey.parse, record.state.secrets.names)),
-        )
+        manifest = record.manifest_in(self._after.catalog)
+        secrets = list(map(ResourceKey.parse, record.state.secrets.names))
         assert isinstance(manifest, ManagedResource)
         with suppress(Blocked):
             secrets += secrets_named(DependencyTracker(self._after, record.key), manifest)
@@ -204,7 +202,7 @@ def steps_of(resource: ExternalResource) -> list[Step]:
             return "follow-up"
         return "drift" if resource.has_matched else "reset" if change.resets else "edit"
 
-    return [Step.of(change, cause(change)) for change in resource.diff.changes]
+    return [Step(c.path, c.before, c.after, cause(c), c.refusal) for c in resource.diff.changes]
 
 
 def _address(resource: ExternalResource, name: str = "") -> str:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from sailplane.engine import manager
 from sailplane.engine.api.declaration import QUEUE
@@ -157,17 +156,8 @@ def _for_dry_run(item: Item) -> Item:
     return free | {pauses.MODE: "observe"} if free.get(pauses.MODE) == "pause" else free
 
 
-@dataclass(frozen=True)
-class _Connection:
-    account: str
-    default_region: str
-    real: Connection
-
-    def api(self, region: str) -> Any:
-        return self.real.api(region)
-
-
 def _connect(connector: Connector, config: Manifest | None, secrets: SecretValues) -> Connection:
     with as_caller():
         connection = connector(config, secrets)
-        return _Connection(connection.account, connection.default_region, connection)
+        _ = connection.account  # The first use calls the cloud, and a failure there is the caller's too.
+        return connection

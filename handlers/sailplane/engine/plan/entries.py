@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from sailplane.engine.api.errors import Reason, ReconcileError
 from sailplane.engine.managed.external import ExternalResource
 from sailplane.engine.plan.client import Effects, steps_of
 from sailplane.engine.plan.dry_run import DryRun
-from sailplane.engine.plan.model import Action, Entry, Step
-from sailplane.engine.plan.steps import secret_steps, steps_between
+from sailplane.engine.plan.model import Action, Cause, Entry, Step
 from sailplane.engine.store.approvals import last_hold
 from sailplane.engine.store.pauses import Pause, strongest
 from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource, ManagedSpec, layered
-from sailplane.manifests.secret import LocalKeyReference, secret_named_by
+from sailplane.manifests.secret import HIDDEN, LocalKeyReference, secret_named_by
+from sailplane.manifests.secret_entries import Entries
 from sailplane.manifests.values import format_path
 
 _FIELDS = "spec.forProvider"
@@ -136,7 +137,7 @@ class Outcome:
             self._judge_leftovers(entry, self._last_read)
 
         if self.before:
-            edits = list(steps_between(self.before.declaration.body, after.declaration.body, "", "manifest"))
+            edits = list(_steps_between(self.before.declaration.body, after.declaration.body, "", "manifest"))
             # Beside the cloud's own changes, the edits that led to them would say the same again.
             shown = (_FIELDS, "stringData") if entry.steps else ()
             entry.steps += [edit for edit in edits if not edit.path.startswith(shown)]
@@ -194,14 +195,14 @@ class Outcome:
     def _new_fields(self) -> Iterator[Step]:
         if self._effects.created is not None and self._last_read:
             fields = layered(self._effects.created, self._last_read.desired)
-            yield from sorted(steps_between(None, fields or None, _FIELDS, "edit"), key=lambda step: step.path)
+            yield from sorted(_steps_between(None, fields or None, _FIELDS, "edit"), key=lambda step: step.path)
 
     def _secret_steps(self, after: Record) -> Iterator[Step]:
         secrets = self.dry_run.secrets
         for key in dict.fromkeys((self.key, *map(ResourceKey.parse, after.state.secrets.names))):
             if written := secrets.written.get(key):
                 stored, path = secrets.stored(key), "stringData" if key == self.key else key.label
-                steps = list(secret_steps(stored.values if stored else {}, written.values, path))
+                steps = list(_key_steps(stored.values if stored else {}, written.values, path))
                 yield from steps or ([] if stored or key == self.key else [Step(path, None, "written", "secret")])
 
     def _deletes(self, secret: ResourceKey) -> bool:
@@ -258,3 +259,19 @@ def _fields(record: Record) -> object:
 
 def _absence(read: ExternalResource) -> Step:
     return Step("resource", "absent", "present", "drift" if read.has_matched else "edit")
+
+
+def _steps_between(before: Any, after: Any, path: str, cause: Cause) -> Iterator[Step]:
+    """One for each value that differs. It looks inside mappings, and takes lists whole."""
+    if all(isinstance(side, dict | None) for side in (before, after)) and (before or after):
+        before, after = before or {}, after or {}
+        for name in after | before:
+            yield from _steps_between(before.get(name), after.get(name), f"{path}.{name}".removeprefix("."), cause)
+    elif before != after:
+        yield Step(path, before, after, cause)
+
+
+def _key_steps(before: Entries, after: Entries, path: str) -> Iterator[Step]:
+    for key in sorted({*before, *after}):
+        if before.get(key) != after.get(key):
+            yield Step(f"{path}.{key}", HIDDEN if key in before else None, HIDDEN if key in after else None, "secret")

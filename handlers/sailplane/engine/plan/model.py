@@ -2,9 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, get_args
 
-from sailplane.engine.api.changes import Change
 from sailplane.engine.api.state import ExternalRef
 from sailplane.manifests.keys import ResourceKey
 
@@ -40,10 +39,6 @@ class Step:
     after: Any
     cause: Cause
     refusal: str = ""
-
-    @classmethod
-    def of(cls, change: Change, cause: Cause) -> Self:
-        return cls(change.path, change.before, change.after, cause, change.refusal)
 
 
 @dataclass

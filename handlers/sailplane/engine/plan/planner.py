@@ -41,7 +41,7 @@ def plan_files(
     declared: Mapping[str, Sequence[Document]],
     changes: Mapping[str, bytes | None],
     is_pruned: Callable[[str], bool],
-    prefix: str = "",
+    prefix: str,
 ) -> Plan:
     """`declared` has every file of the upload by its key, and `changes` those that differ, with None for a removal."""
     dry_run = DryRun(live, foresight, changes, prefix)
