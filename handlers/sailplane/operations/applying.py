@@ -79,7 +79,7 @@ class SentMessage:
         body = json.dumps(as_list([_stamped(manifest, sent_at) for manifest in manifests]), separators=(",", ":"))
         sent = body
         if any(manifest["kind"] == SECRET.kind and "stringData" in manifest for manifest in manifests):
-            sent = stack.encryption.encrypt(body.encode(), QUEUE).decode()
+            sent = stack.wiring.encryption.encrypt(body.encode(), QUEUE).decode()
         if len(sent) > MAX_MESSAGE_BYTES:
             raise Failure(
                 f"nothing was sent: {counted(len(manifests), 'manifest')} take {len(sent):,} bytes, and a queue "

@@ -24,8 +24,8 @@ _EXPIRED_CODES = {"ExpiredToken", "ExpiredTokenException", "RequestExpired", "To
 _INVALID_CODES = {"InvalidAccessKeyId", "InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClientException"}
 
 
-def find_stack(name: str) -> tuple[Wiring, str, str]:
-    """Returns the wiring, the queue's URL and the sweep's function."""
+def find_stack(name: str) -> tuple[Wiring, str, dict[str, str], dict[str, str]]:
+    """Returns its wiring, status, parameters and outputs."""
     if not name:
         # CloudFormation would list every stack.
         raise Failure("the stack's name is empty")
@@ -46,7 +46,7 @@ def find_stack(name: str) -> tuple[Wiring, str, str]:
         raise Failure(f"the stack {name} is not ready for use: its status is {stack['StackStatus']}")
     subscription = azure_subscription(stack)
     wiring = Wiring.of_stack(stack, clients, _azure_as_caller(subscription) if subscription else Wiring.azure)
-    return wiring, outputs["QueueUrl"], outputs["SweepFunction"]
+    return wiring, stack["StackStatus"], parameters, outputs
 
 
 def _azure_as_caller(subscription: str) -> Connector:

@@ -13,7 +13,6 @@ from sailplane.query.errors import Failure
 from sailplane.query.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from sailplane.adapters.encryption import Encryption
     from sailplane.adapters.s3 import S3Bucket
     from sailplane.adapters.wiring import Wiring
 
@@ -21,8 +20,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Stack:
     wiring: "Wiring"
-    queue_url: str
-    sweep_function: str
+    status: str
+    parameters: dict[str, str]
+    outputs: dict[str, str]
 
     @property
     def services(self) -> Services:
@@ -40,19 +40,16 @@ class Stack:
     def bucket(self) -> "S3Bucket":
         return self.wiring.bucket
 
-    @property
-    def encryption(self) -> "Encryption":
-        return self.wiring.encryption
-
     def snapshot(self) -> Snapshot:
         return Snapshot(self.services)
 
     def send(self, body: str) -> str:
         """Returns the message's id."""
-        return str(self.wiring.clients.get("sqs").send_message(QueueUrl=self.queue_url, MessageBody=body)["MessageId"])
+        reply = self.wiring.clients.get("sqs").send_message(QueueUrl=self.outputs["QueueUrl"], MessageBody=body)
+        return str(reply["MessageId"])
 
     def start_sweep(self) -> Values:
-        reply = self.wiring.clients.get("lambda").invoke(FunctionName=self.sweep_function, Payload=b"{}")
+        reply = self.wiring.clients.get("lambda").invoke(FunctionName=self.outputs["SweepFunction"], Payload=b"{}")
         payload: Values = json.load(reply["Payload"])
         if reply.get("FunctionError"):
             raise Failure(f"the sweep could not start: {payload.get('errorMessage') or payload.get('errorType')}")

@@ -225,13 +225,13 @@ class Sync:
         return stamp is not None and stamp.prefix == self.prefix
 
     def _as_stored(self, file: LocalFile) -> bytes:
-        return self.stack.encryption.encrypt(file.content, file.key) if file.is_secret else file.content
+        return self.stack.wiring.encryption.encrypt(file.content, file.key) if file.is_secret else file.content
 
     def _stored_version(self, file: LocalFile, version: str | None) -> str | None:
         """The version in the bucket, if that has this very content, and has it encrypted if it must be."""
         if version and file.is_secret:
             stored = self.stack.bucket.read(file.key, encrypted_size(len(file.content)))
-            is_same = stored and self.stack.encryption.holds(stored.content, file.content, file.key)
+            is_same = stored and self.stack.wiring.encryption.holds(stored.content, file.content, file.key)
             return stored.version if stored and is_same else None
         if version is None or version == hashlib.md5(file.content, usedforsecurity=False).hexdigest():
             return version

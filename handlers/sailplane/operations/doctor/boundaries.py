@@ -19,7 +19,7 @@ _ESCALATING_ACTIONS = [
 
 
 def of_stack(context: CheckContext) -> Iterator[Finding]:
-    boundary = context.parameters.get("PermissionsBoundary", "")
+    boundary = context.stack.parameters.get("PermissionsBoundary", "")
     if not boundary.startswith("arn:"):
         message = "there is none, so whoever can write to the bucket or a queue can make an administrator's role"
         yield Finding("warning", message, _ADOPT.format("the stack"))
@@ -39,7 +39,7 @@ def _escalations(context: CheckContext, boundary: str, account_arn: str) -> list
     iam = context.client("iam")
     version = iam.get_policy(PolicyArn=boundary)["Policy"]["DefaultVersionId"]
     document = iam.get_policy_version(PolicyArn=boundary, VersionId=version)["PolicyVersion"]["Document"]
-    role = f"{account_arn}:role{context.parameters['BoundedPath']}any"
+    role = f"{account_arn}:role{context.stack.parameters['BoundedPath']}any"
     results = iam.simulate_custom_policy(
         PolicyInputList=[_ANYTHING],
         PermissionsBoundaryPolicyInputList=[json.dumps(document)],

@@ -54,15 +54,6 @@ class CheckContext:
         except (BotoCoreError, ClientError):
             return "the stack's log group"
 
-    @cached_property
-    def description(self) -> Values:
-        reply = self.client("cloudformation").describe_stacks(StackName=self.stack.settings.stack)
-        return dict(reply["Stacks"][0])
-
-    @cached_property
-    def parameters(self) -> dict[str, str]:
-        return {entry["ParameterKey"]: entry["ParameterValue"] for entry in self.description["Parameters"]}
-
     @property
     def resources(self) -> dict[str, str]:
         """Physical ids, by logical id."""

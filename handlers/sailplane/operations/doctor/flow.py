@@ -28,7 +28,7 @@ def aws_round_trip(context: CheckContext) -> Iterator[Finding]:
 
 def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
     """An answer proves both trusts: AWS sent to Azure's queue, and the Function app wrote to the table."""
-    if not context.parameters.get("AzureWorkQueueUrl"):
+    if not context.stack.parameters.get("AzureWorkQueueUrl"):
         kinds = filter(lives_in_azure, sweeping.kinds_in_use(context.stack.table))
         if stranded := [kind.kind for kind in kinds if any(Record.of_kind(context.stack.table, kind))]:
             message = f"the stack has no Azure half, and holds Azure resources: {', '.join(stranded)}"
@@ -109,7 +109,7 @@ def sweeps(context: CheckContext) -> Iterator[Finding]:
 
 
 def _sweep_errors(context: CheckContext, cloud: str, items: list[Item]) -> Iterator[Finding]:
-    limit = float(context.parameters.get("MissedSweepSeconds", _DEFAULT_MISSED_SWEEP_SECONDS))
+    limit = float(context.stack.parameters.get("MissedSweepSeconds", _DEFAULT_MISSED_SWEEP_SECONDS))
     since = min(_unswept_since(context, item) for item in items)
     if time.time() - since > limit:
         remedy = f"fix the schedule or that cloud's reconciler, then: {context.own_command('drift --wait')}"

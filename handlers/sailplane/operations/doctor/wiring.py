@@ -10,7 +10,7 @@ _BUCKET_EVENTS = {"s3:ObjectCreated:*", "s3:ObjectRemoved:*"}
 
 
 def stack_status(context: CheckContext) -> Iterator[Finding]:
-    status, name = context.description["StackStatus"], context.stack.settings.stack
+    status, name = context.stack.status, context.stack.settings.stack
     events = context.aws_command(f"cloudformation describe-stack-events --stack-name {name}")
     if status in ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE"):
         yield Finding("ok", f"it is {status}")
@@ -42,7 +42,7 @@ def bucket(context: CheckContext) -> Iterator[Finding]:
     if s3.get_bucket_versioning(Bucket=name).get("Status") != "Enabled":
         command = f"s3api put-bucket-versioning --bucket {name} --versioning-configuration Status=Enabled"
         yield Finding("broken", "versioning is off, so an overwritten file is lost", context.aws_command(command))
-    queue = context.stack.queue_url.rpartition("/")[2]
+    queue = context.stack.outputs["QueueUrl"].rpartition("/")[2]
     targets = s3.get_bucket_notification_configuration(Bucket=name).get("QueueConfigurations", ())
     ours = [target for target in targets if target["QueueArn"].endswith(f":{queue}") and not _is_filtered(target)]
     if missing := sorted(_BUCKET_EVENTS - {event for target in ours for event in target["Events"]}):
@@ -69,7 +69,7 @@ def table(context: CheckContext) -> Iterator[Finding]:
 
 
 def trail(context: CheckContext) -> Iterator[Finding]:
-    if context.parameters.get("DriftFromCloudTrail") != "true":
+    if context.stack.parameters.get("DriftFromCloudTrail") != "true":
         return
     cloudtrail, harm = context.client("cloudtrail"), "so drift waits for a sweep"
     trails = [entry["TrailARN"] for entry in cloudtrail.describe_trails(includeShadowTrails=True)["trailList"]]
