@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from botocore.exceptions import ClientError
 
+from sailplane.engine.api.errors import Reason
 from sailplane.engine.api.times import timestamp
-from sailplane.engine.store import approvals, withdrawals
+from sailplane.engine.store import approvals
 from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.table import Stale
@@ -105,7 +106,7 @@ class User:
         for record in (Record.read(table, ResourceKey.parse(subject)) for subject in held):
             self.world.note(f"USER approves {record.key}")
             hold = approvals.last_hold(record)
-            table.update(approvals.approving(record, hold) if hold else withdrawals.approving(record))
+            table.update(approvals.approving(record, hold or Reason.MASS_REMOVAL))
         # The cloud does not give a name again, so a manifest that names a deleted resource cannot come true.
         named = [thing for thing in self.wanted() if thing.named_by_cloud and thing.external_name]
         dead = [thing for thing in named if not self.account_of(thing).find(thing.kind, thing.external_name)]

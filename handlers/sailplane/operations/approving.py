@@ -1,7 +1,7 @@
 """Releases held removals, adoptions and creations."""
 
 from sailplane.engine.api.errors import Reason
-from sailplane.engine.store import approvals, withdrawals
+from sailplane.engine.store import approvals
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import Stale
 from sailplane.operations import Effects, Notify
@@ -34,8 +34,7 @@ def list_held(snapshot: Snapshot, selection: Selection) -> list[Record]:
 
 
 def _was_approved(record: Record) -> bool:
-    hold = approvals.last_hold(record)
-    return approvals.is_approved(record, hold) if hold else withdrawals.is_approved(record)
+    return approvals.is_approved(record, approvals.last_hold(record) or Reason.MASS_REMOVAL)
 
 
 def _approve(snapshot: Snapshot, records: list[Record], notify: Notify) -> Effects:
@@ -43,7 +42,7 @@ def _approve(snapshot: Snapshot, records: list[Record], notify: Notify) -> Effec
     for record in records:
         hold = None if in_mass_removal(snapshot, record) else approvals.last_hold(record)
         try:
-            snapshot.table.update(approvals.approving(record, hold) if hold else withdrawals.approving(record))
+            snapshot.table.update(approvals.approving(record, hold or Reason.MASS_REMOVAL))
         except Stale:
             changed.append(record.key.label)
             continue

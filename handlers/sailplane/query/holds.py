@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sailplane.engine.store import withdrawals
 from sailplane.engine.store.approvals import pending_hold
 from sailplane.engine.store.records import Record
-from sailplane.engine.store.withdrawals import deletion_time
 from sailplane.manifests.metadata import DRIFT, PAUSED
 from sailplane.query.snapshot import Snapshot
 from sailplane.query.text import brief
@@ -37,7 +37,8 @@ class NextStep(NamedTuple):
 def in_mass_removal(snapshot: Snapshot, record: Record) -> bool:
     """Such a removal needs approval, even if its grace period is still running."""
     pause = snapshot.pause_on(record)
-    return not (record.is_empty or (pause and pause.mode == "forget")) and snapshot.approvals.is_needed(record)
+    deletes_nothing = record.is_empty or (pause and pause.mode == "forget")
+    return not deletes_nothing and withdrawals.needs_approval(snapshot.services, record, snapshot.withdrawal_times)
 
 
 def needs_approval(snapshot: Snapshot, record: Record) -> bool:
@@ -60,7 +61,7 @@ def holds_on(snapshot: Snapshot, record: Record) -> Iterator[Hold]:
 
 
 def next_step(snapshot: Snapshot, record: Record) -> NextStep | None:
-    deletion_at = deletion_time(record.declaration, snapshot.settings)
+    deletion_at = withdrawals.deletion_time(record.declaration, snapshot.settings)
     if deletion_at and deletion_at > time.time():
         return NextStep("grace-end", deletion_at)
     if record.schedule.due_at is None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
 from sailplane.engine.store.edges import Relation, is_address, key_in, targets_of, users_of
@@ -11,7 +11,7 @@ from sailplane.engine.store.pauses import Pause, strongest
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services
 from sailplane.engine.store.sweeps import kinds_in_use
-from sailplane.engine.store.withdrawals import Approvals
+from sailplane.engine.store.withdrawals import withdrawal_times
 from sailplane.manifests.keys import KindKey, ResourceKey
 from sailplane.query.naming import labels_of
 from sailplane.query.status import StatusSummary
@@ -26,7 +26,7 @@ class Snapshot:
 
     def __init__(self, services: Services) -> None:
         self.services, self.table, self.settings = services, services.table, services.settings
-        self.approvals = Approvals(self.table, self.settings.removal_limit)
+        self.withdrawal_times = cache(partial(withdrawal_times, self.table))
         self._records: dict[ResourceKey, Record | None] = {}
         self._listed: dict[KindKey, list[Record]] = {}
         self._addressed: dict[str, list[Record]] = {}

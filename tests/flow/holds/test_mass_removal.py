@@ -1,6 +1,8 @@
 import pytest
 
-from sailplane.engine.store.withdrawals import approving, passes_limit
+from sailplane.engine.api.errors import Reason
+from sailplane.engine.store.approvals import approving
+from sailplane.engine.store.withdrawals import passes_limit
 from tests.flow.sources import tools
 from tests.support.builders import annotated, role
 
@@ -17,7 +19,7 @@ def existing(estate):
 
 def approve(estate, *names):
     for name in names:
-        estate.services.table.update(approving(estate.records()[f"Role/{name}"]))
+        estate.services.table.update(approving(estate.records()[f"Role/{name}"], Reason.MASS_REMOVAL))
     estate.run()
 
 

@@ -53,10 +53,8 @@ def yield_to(tracker: DependencyTracker, contenders: Iterable[Contender], verb: 
             # Poll: its reconcile may show that it means another resource, and that would wake no watcher.
             raise Waiting(f"waiting for {other.key.label}, which may mean the same cloud resource")
         contender.watch(tracker)
-        cause, due_at = (
-            f"the same cloud resource {verb} declared by",
-            deletion_time(other.declaration, tracker.services.settings),
-        )
+        cause = f"the same cloud resource {verb} declared by"
+        due_at = deletion_time(other.declaration, tracker.services.settings)
         if due_at and tracker.services.now() < due_at:
             # If it is paused, nothing wakes it when its grace period ends.
             raise WaitingUntil(f"{cause} {other.key.label}", due_at, blocked_by=[other.key])

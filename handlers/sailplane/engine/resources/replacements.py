@@ -14,7 +14,7 @@ from sailplane.engine.references.dialects import dialects_of
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services
-from sailplane.engine.store.table import ItemKey, Table, Write
+from sailplane.engine.store.table import ItemKey, Table, Write, sort_key
 from sailplane.manifests.keys import KindKey
 
 _EARLIER_SYNCS_SECONDS = 3600
@@ -23,31 +23,25 @@ _KEPT_SECONDS = 90 * 24 * 3600  # A paused stack looks at them only once it is r
 
 def noting_change(kind: KindKey, upload: Upload) -> Write:
     """Marks that an upload changed this kind. Where there is no mark, a deletion skips the scan for replacements."""
-    return Write(ItemKey(_partition(kind), _position(upload.at)), set={"expires_at": int(upload.at + _KEPT_SECONDS)})
+    return Write(ItemKey(_partition(kind), sort_key(upload.at)), set={"expires_at": int(upload.at + _KEPT_SECONDS)})
 
 
 def check_replacements(tracker: DependencyTracker, blue: Record) -> None:
+    def held_for(green: Record, message: str) -> Held:
+        tracker.link("watches", green.key)
+        return Held(message, reason=Reason.REPLACEMENT, blocked_by=[green.key])
+
     unfinished = [green for green in _replacements(tracker.services, blue) if not green.has_arrived]
     for green in unfinished:
         if green.current and (clash := _clash(tracker.services, blue, green)):
-            tracker.link("watches", green.key)
-            raise Held(
-                f"{green.key.label} cannot work while this one exists, as {clash}; "
-                "`sailplane approve` deletes this one first",
-                reason=Reason.REPLACEMENT,
-                blocked_by=[green.key],
-            )
+            cause = f"{green.key.label} cannot work while this one exists, as {clash}"
+            raise held_for(green, f"{cause}; `sailplane approve` deletes this one first")
     for green in unfinished[:1]:
         if not green.current:
             # Poll: its reconcile may end with an unchanged status, which would wake no watcher.
             raise Waiting(f"waiting for {green.key.label}, which may replace it")
-        tracker.link("watches", green.key)
-        raise Held(
-            f"it stays until {green.key.label}, which may replace it, is Ready as declared; "
-            "`sailplane approve` goes ahead without that",
-            reason=Reason.REPLACEMENT,
-            blocked_by=[green.key],
-        )
+        cause = f"it stays until {green.key.label}, which may replace it, is Ready as declared"
+        raise held_for(green, f"{cause}; `sailplane approve` goes ahead without that")
 
 
 def _replacements(services: Services, blue: Record) -> Iterator[Record]:
@@ -85,12 +79,8 @@ def _target(services: Services, record: Record) -> Target | None:
 
 
 def _was_changed(table: Table, kind: KindKey, since: float) -> bool:
-    return any(table.query(_partition(kind), after=_position(since - 1), page_size=1))
+    return any(table.query(_partition(kind), after=sort_key(since - 1), page_size=1))
 
 
 def _partition(kind: KindKey) -> str:
     return f"changes#{kind}"
-
-
-def _position(moment: float) -> str:
-    return f"{moment:020.6f}"

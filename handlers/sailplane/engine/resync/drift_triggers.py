@@ -11,7 +11,7 @@ from sailplane.engine.store.edges import DEPENDENCIES, address, name_anywhere, u
 from sailplane.engine.store.locks import Lock
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.services import Services
-from sailplane.engine.store.table import Stale, Table, Write
+from sailplane.engine.store.table import Stale, Table
 from sailplane.manifests.keys import ResourceKey
 
 
@@ -69,10 +69,8 @@ def _parts(services: Services, whole: Touched, part: Part) -> Iterator[ResourceK
 
 
 def _wake(table: Table, key: ResourceKey, call: OutsideCall) -> bool:
-    item_key = record_key(key)
-    while (item := table.get(item_key)) and (change := noting(item, call)):
-        attributes, unchanged = change
+    while (item := table.get(record_key(key))) and (write := noting(item, call)):
         with suppress(Stale):
-            table.update(Write(item_key, set=attributes, add={"wakes": 1}, expect={"pk": item_key.pk, **unchanged}))
+            table.update(write)
             return True
     return False

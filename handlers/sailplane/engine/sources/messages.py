@@ -12,7 +12,7 @@ from sailplane.engine.sources.capacity import errors_in
 from sailplane.engine.sources.declaring import Declarer
 from sailplane.engine.store.events import EventReason, Subject, event
 from sailplane.engine.store.services import Services
-from sailplane.engine.store.table import ItemKey, Stale, Write
+from sailplane.engine.store.table import ItemKey, Stale, Write, sort_key
 from sailplane.manifests.blocks import fields_of
 from sailplane.manifests.documents import Deletion, Document
 from sailplane.manifests.loading import load_message
@@ -67,7 +67,7 @@ def _apply(resources: ResourceControllers, message: Message, request: Document |
     # A sender's clock that runs ahead must not lock out everyone else.
     sent_at = min(request.sent_at.timestamp(), message.sent_at) if request.sent_at else message.sent_at
     # Compared as text: the later send wins, and a delete wins a tie.
-    rank = f"{max(sent_at, 0):020.6f} {int(isinstance(request, Deletion))} {message.id}"
+    rank = f"{sort_key(max(sent_at, 0))} {int(isinstance(request, Deletion))} {message.id}"
     key = ItemKey(f"order#{request.key}", "latest")
     order = services.table.get(key) or {}
     latest, declarer = order.get("rank"), Declarer(resources, request.key, QUEUE)

@@ -5,14 +5,8 @@ from functools import cache
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.store.files import Source
 from sailplane.engine.store.services import Services, Undecryptable
+from sailplane.manifests import kustomization
 from sailplane.manifests.documents import MAX_DOCUMENT_BYTES
-from sailplane.manifests.kustomization import (
-    beyond_listing,
-    is_kustomization,
-    is_named_kustomization,
-    read_kustomization,
-    used_files,
-)
 
 
 def refuse_unbuilt(services: Services, file: str) -> None:
@@ -30,8 +24,8 @@ def refuse_unbuilt(services: Services, file: str) -> None:
             return b""  # Only `sync` encrypts, so this is built output too, and must not fail another file.
         return stored.content if stored else b""
 
-    for key in sorted(filter(is_named_kustomization, listed.keys() - {file})):
-        root = read_kustomization(read(key))
-        changes = is_kustomization(root, key) and any(beyond_listing(root))
-        if changes and file in used_files(key, listed.__contains__, read):
+    for key in sorted(filter(kustomization.is_named_kustomization, listed.keys() - {file})):
+        root = kustomization.read_kustomization(read(key))
+        changes = kustomization.is_kustomization(root, key) and any(kustomization.beyond_listing(root))
+        if changes and file in kustomization.used_files(key, listed.__contains__, read):
             raise Terminal(f"{key} changes this file, and the stack runs no kustomize; `sailplane sync` builds them")

@@ -1,4 +1,4 @@
-"""Approvals of the holds that `sailplane approve KIND NAME` releases.
+"""Approvals of the holds that `sailplane approve` releases.
 
 An approval is for one hold in one situation. Approving a deletion past its failed replacement does not also end its
 running jobs, and says nothing about the next time that the resource is withdrawn.
@@ -7,11 +7,11 @@ running jobs, and says nothing about the next time that the resource is withdraw
 from sailplane.engine.api.digests import digest
 from sailplane.engine.api.errors import APPROVED_BY_NAME, Reason
 from sailplane.engine.store.records import Record, record_key
-from sailplane.engine.store.table import Write
+from sailplane.engine.store.table import Item, Write
 
 
 def last_hold(record: Record) -> Reason | None:
-    """The hold that the last reconcile met, even if it has been approved since."""
+    """The hold that the last reconcile met, if it is approved by name, even if it has been approved since."""
     return record.state.reason if record.state.reason in APPROVED_BY_NAME else None
 
 
@@ -21,20 +21,19 @@ def pending_hold(record: Record) -> Reason | None:
 
 
 def is_approved(record: Record, hold: Reason) -> bool:
-    return record.item.get(_attribute(hold)) == _situation(record)
+    return _approval(record, hold).items() <= record.item.items()
 
 
 def approving(record: Record, hold: Reason) -> Write:
-    approval = {_attribute(hold): _situation(record)}
+    approval = _approval(record, hold)
     return Write(record_key(record.key), set=approval, add={"wakes": 1}, expect={"revision": record.revision})
 
 
-def _attribute(hold: Reason) -> str:
-    return f"approved_{hold.replace('-', '_')}"
-
-
-def _situation(record: Record) -> str:
-    """What an approval is tied to: this withdrawal, or this exact manifest and cloud resource."""
+def _approval(record: Record, hold: Reason) -> Item:
+    """It is tied to this withdrawal, or to this exact manifest and cloud resource."""
+    attribute, declaration = f"approved_{hold.replace('-', '_')}", record.declaration
+    if hold is Reason.MASS_REMOVAL:
+        return {"approved": declaration.withdrawn_at}
     if record.withdrawn:
-        return f"withdrawn at {record.declaration.withdrawn_at}"
-    return f"{digest(record.declaration.body)} for {record.state.lock}"
+        return {attribute: f"withdrawn at {declaration.withdrawn_at}"}
+    return {attribute: f"{digest(declaration.body)} for {record.state.lock}"}

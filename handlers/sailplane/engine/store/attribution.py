@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sailplane.engine.store.table import Item
+from sailplane.engine.store.table import Item, ItemKey, Write
 from sailplane.manifests.values import Values
 
 _ATTRIBUTE = "outside_calls"
@@ -29,14 +29,15 @@ def calls_on(item: Item) -> dict[int, OutsideCall]:
     return {number: OutsideCall(*fields) for number, *fields in json.loads(item.get(_ATTRIBUTE, "[]"))}
 
 
-def noting(item: Item, call: OutsideCall) -> tuple[Item, Item] | None:
-    """What to set on the item, and what to expect of it. None if the call has been noted before."""
+def noting(item: Item, call: OutsideCall) -> Write | None:
+    """Notes the call on a record that still exists, and wakes it. None if the call has been noted before."""
     calls = calls_on(item)
     if call in calls.values():
         return None
     calls[max(calls, default=0) + 1] = call
     rows = [[number, *fields] for number, fields in calls.items()][-_KEPT_CALLS:]
-    return {_ATTRIBUTE: json.dumps(rows)}, {_ATTRIBUTE: item.get(_ATTRIBUTE)}
+    unchanged = {"pk": item["pk"], _ATTRIBUTE: item.get(_ATTRIBUTE)}
+    return Write(ItemKey.of(item), set={_ATTRIBUTE: json.dumps(rows)}, add={"wakes": 1}, expect=unchanged)
 
 
 def attribution(calls: Sequence[OutsideCall]) -> str:

@@ -1,10 +1,10 @@
 """Pauses that people set outside the manifests: on the whole stack, or on one resource."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from sailplane.engine.api.times import timestamp
-from sailplane.engine.store.table import Attribute, Item, ItemKey, Table, Write
+from sailplane.engine.store.table import Item, ItemKey, Table, Write
 
 STACK_ITEM = ItemKey("stack", "settings")
 MODE, _SINCE = "brake", "braked_at"
@@ -12,8 +12,6 @@ MODE, _SINCE = "brake", "braked_at"
 
 Mode = Literal["observe", "pause", "forget"]
 """From the weakest to the strongest. Only a resource can be forgotten."""
-
-_STRENGTH: tuple[Mode, ...] = ("observe", "pause", "forget")
 
 
 @dataclass(frozen=True)
@@ -34,10 +32,6 @@ class Pause:
         return cls.on(table.get(STACK_ITEM))
 
     @property
-    def attributes(self) -> dict[str, Attribute]:
-        return {MODE: self.mode, _SINCE: self.since}
-
-    @property
     def reads(self) -> bool:
         return self.mode == "observe"
 
@@ -49,12 +43,12 @@ class Pause:
 
 
 def strongest(*pauses: Pause | None) -> Pause | None:
-    return max(filter(None, pauses), key=lambda pause: _STRENGTH.index(pause.mode), default=None)
+    return max(filter(None, pauses), key=lambda pause: get_args(Mode).index(pause.mode), default=None)
 
 
 def pausing(key: ItemKey, pause: Pause | None) -> Write:
     """Sets or releases a pause. A record must exist, and gets a reconcile."""
-    attributes = pause.attributes if pause else {MODE: None, _SINCE: None}
+    attributes = {MODE: pause.mode, _SINCE: pause.since} if pause else dict.fromkeys((MODE, _SINCE))
     if key == STACK_ITEM:
         return Write(key, set=attributes)
     return Write(key, set=attributes, add={"wakes": 1}, expect={"pk": key.pk})

@@ -71,3 +71,8 @@ def readable(item: Item) -> Item:
     if item.get("format", FORMAT) > FORMAT:
         raise TableError(f"the table holds format {item['format']}, and this version reads only up to {FORMAT}")
     return item
+
+
+def sort_key(moment: float) -> str:
+    """Padded, so that times sort as text."""
+    return f"{moment:020.6f}"

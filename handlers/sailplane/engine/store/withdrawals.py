@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 
 from sailplane.engine.api.declaration import Declaration
-from sailplane.engine.store.records import Record, record_key
+from sailplane.engine.api.errors import Reason
+from sailplane.engine.store.approvals import is_approved
+from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services, Settings
-from sailplane.engine.store.table import Item, ItemKey, Table, Write
+from sailplane.engine.store.table import ItemKey, Table, Write, sort_key
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
@@ -41,16 +42,9 @@ def cancelling(key: ResourceKey, withdrawn_at: float) -> Write:
     return Write(_entry(key, withdrawn_at), delete=True)
 
 
-def withdrawals_around(table: Table, moment: float, limit: int) -> list[float]:
-    """The times of withdrawals from an hour before `moment` on, up to as many as `passes_limit` can need."""
-    most = 2 * (limit + 1)
-    items = table.query(_PARTITION, after=_position(moment - WINDOW_SECONDS), page_size=most)
-    return list(map(_moment, islice(items, most)))
-
-
 def keys_since(table: Table, moment: float) -> Iterator[ResourceKey]:
     """The resources that files have withdrawn since then, and not declared again."""
-    return (ResourceKey.parse(e["sk"].partition("#")[2]) for e in table.query(_PARTITION, after=_position(moment)))
+    return (ResourceKey.parse(e["sk"].partition("#")[2]) for e in table.query(_PARTITION, after=sort_key(moment)))
 
 
 def passes_limit(times: Sequence[float], moment: float, limit: int) -> bool:
@@ -59,54 +53,25 @@ def passes_limit(times: Sequence[float], moment: float, limit: int) -> bool:
     return any(max(last, moment) - min(first, moment) <= WINDOW_SECONDS for first, last in spans)
 
 
-def needs_approval(services: Services, record: Record) -> bool:
-    limit = services.settings.removal_limit
-    return _needs_approval(record, limit, lambda moment: withdrawals_around(services.table, moment, limit))
-
-
-class Approvals:
-    """`needs_approval` for many records, with at most one query."""
-
-    def __init__(self, table: Table, limit: int) -> None:
-        self._table, self._limit = table, limit
-
-    def is_needed(self, record: Record) -> bool:
-        return _needs_approval(record, self._limit, self._around)
-
-    def _around(self, moment: float) -> list[float]:
-        first = bisect_left(self._times, moment - WINDOW_SECONDS)
-        return self._times[first : first + 2 * (self._limit + 1)]
-
-    @cached_property
-    def _times(self) -> list[float]:
-        return list(map(_moment, self._table.query(_PARTITION)))
-
-
-def is_approved(record: Record) -> bool:
-    return record.withdrawn and record.item.get("approved") == record.declaration.withdrawn_at
-
-
-def approving(record: Record) -> Write:
-    """Approves this very withdrawal, and no later one."""
-    approval = {"approved": record.declaration.withdrawn_at}
-    return Write(record_key(record.key), set=approval, add={"wakes": 1}, expect={"revision": record.revision})
-
-
-def _needs_approval(record: Record, limit: int, around: Callable[[float], Sequence[float]]) -> bool:
-    """A hold that a reconcile has noted stays, even if most of the others have been declared again."""
-    moment = record.declaration.withdrawn_at
-    if moment is None or record.declaration.deleted_explicitly or record.deleting or is_approved(record):
+def needs_approval(services: Services, record: Record, times: Callable[[], Sequence[float]] | None = None) -> bool:
+    """A caller with many records saves a query for each by giving `times`, a cache of `withdrawal_times`."""
+    moment, limit = record.declaration.withdrawn_at, services.settings.removal_limit
+    if moment is None or record.declaration.deleted_explicitly or record.deleting:
         return False
-    return record.state.mass_removal_at == moment or passes_limit(around(moment), moment, limit)
+    if is_approved(record, Reason.MASS_REMOVAL):
+        return False
+    if record.state.mass_removal_at == moment:
+        return True  # A hold that a reconcile has noted stays, even if most of the others have been declared again.
+    since, most = moment - WINDOW_SECONDS, 2 * (limit + 1)  # `passes_limit` can need no more.
+    known = times() if times else withdrawal_times(services.table, since, most)
+    first = bisect_left(known, since)
+    return passes_limit(known[first : first + most], moment, limit)
 
 
-def _moment(entry: Item) -> float:
-    return float(entry["sk"].partition("#")[0])
+def withdrawal_times(table: Table, since: float = 0, most: int | None = None) -> list[float]:
+    entries = table.query(_PARTITION, after=sort_key(since), page_size=most or 0)
+    return [float(entry["sk"].partition("#")[0]) for entry in islice(entries, most)]
 
 
 def _entry(key: ResourceKey, withdrawn_at: float) -> ItemKey:
-    return ItemKey(_PARTITION, f"{_position(withdrawn_at)}#{key}")
-
-
-def _position(moment: float) -> str:
-    return f"{moment:020.6f}"
+    return ItemKey(_PARTITION, f"{sort_key(withdrawn_at)}#{key}")
