@@ -204,7 +204,8 @@ class _Resolver:
         if site.refers.completes or (driver and not driver.has_parts):
             return None
         parts = (part for _, part in self.tracker.users(aliases, "completes", "promises"))
-        return next((part for part in parts if self.is_coming(part, self.place)), None)
+        # A part may itself wait for this record, as a subnet's route table does for a NAT gateway in that subnet.
+        return next((part for part in parts if self.is_coming(part, self.place) and not self.cycle_through(part)), None)
 
     def is_coming(self, record: Record, place: Place | None) -> bool:
         external = record.state.external

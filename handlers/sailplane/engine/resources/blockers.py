@@ -41,7 +41,10 @@ def check_users(tracker: DependencyTracker, record: Record, *, deletes: bool) ->
     if deletes:
         # A role's policies outlive those users of the role that are being deleted too, as they need them to go.
         wholes = _with_aliases(tracker, targets_of(edges, "completes"))
-        _block(tracker, _leaving_users(tracker, wholes, set()), "needed for the deletion of")
+        # Not those that it uses itself, which wait for it: a subnet's route table may lead to a NAT gateway in there.
+        used = set(targets_of(edges, "uses"))
+        leaving = (user for user in _leaving_users(tracker, wholes, set()) if used.isdisjoint(tracker.aliases(user)))
+        _block(tracker, leaving, "needed for the deletion of")
         _check_served(tracker, record)
 
 
