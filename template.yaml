@@ -479,7 +479,14 @@ Resources:
                 resourcesSet:
                   items:
                     resourceId:
-                      [{prefix: igw-}, {prefix: lt-}, {prefix: rtb-}, {prefix: sg-}, {prefix: subnet-}, {prefix: vpc-}]
+                      - prefix: eipalloc-
+                      - prefix: igw-
+                      - prefix: lt-
+                      - prefix: nat-
+                      - prefix: rtb-
+                      - prefix: sg-
+                      - prefix: subnet-
+                      - prefix: vpc-
             - eventSource: [autoscaling.amazonaws.com]
               eventName:
                 - CreateOrUpdateTags
@@ -507,6 +514,7 @@ Resources:
                 - AssociateVpcCidrBlock
                 - CreateLaunchTemplateVersion
                 - CreateRoute
+                - DeleteNatGateway
                 - DeletePlacementGroup
                 - DeleteRoute
                 - DeleteSecurityGroup
@@ -517,6 +525,7 @@ Resources:
                 - ModifySubnetAttribute
                 - ModifyVpcAttribute
                 - ModifyVpcTenancy
+                - ReleaseAddress
                 - prefix: AuthorizeSecurityGroup
                 - prefix: DeleteLaunchTemplate
                 - prefix: ReplaceRoute
@@ -1010,6 +1019,7 @@ Resources:
                   - batch:UntagResource
                   - batch:UpdateComputeEnvironment
                   - batch:UpdateJobQueue
+                  - ec2:AllocateAddress
                   - ec2:AssociateRouteTable
                   - ec2:AssociateSubnetCidrBlock
                   - ec2:AssociateVpcCidrBlock
@@ -1019,6 +1029,7 @@ Resources:
                   - ec2:CreateInternetGateway
                   - ec2:CreateLaunchTemplate
                   - ec2:CreateLaunchTemplateVersion
+                  - ec2:CreateNatGateway
                   - ec2:CreatePlacementGroup
                   - ec2:CreateRoute
                   - ec2:CreateRouteTable
@@ -1028,6 +1039,7 @@ Resources:
                   - ec2:CreateVpc
                   - ec2:DeleteInternetGateway
                   - ec2:DeleteLaunchTemplate
+                  - ec2:DeleteNatGateway
                   - ec2:DeletePlacementGroup
                   - ec2:DeleteRoute
                   - ec2:DeleteRouteTable
@@ -1035,10 +1047,12 @@ Resources:
                   - ec2:DeleteSubnet
                   - ec2:DeleteTags
                   - ec2:DeleteVpc
+                  - ec2:DescribeAddresses
                   - ec2:DescribeImages
                   - ec2:DescribeInternetGateways
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribeLaunchTemplates
+                  - ec2:DescribeNatGateways
                   - ec2:DescribeNetworkAcls
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribePlacementGroups
@@ -1056,6 +1070,7 @@ Resources:
                   - ec2:ModifySubnetAttribute
                   - ec2:ModifyVpcAttribute
                   - ec2:ModifyVpcTenancy
+                  - ec2:ReleaseAddress
                   - ec2:ReplaceRoute
                   - ec2:RevokeSecurityGroupEgress
                   - ec2:RevokeSecurityGroupIngress

@@ -117,10 +117,12 @@ Resources:
                   - batch:DescribeJobQueues
                   - batch:DescribeJobs
                   - batch:ListJobs
+                  - ec2:DescribeAddresses
                   - ec2:DescribeImages
                   - ec2:DescribeInternetGateways
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribeLaunchTemplates
+                  - ec2:DescribeNatGateways
                   - ec2:DescribeNetworkAcls
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribePlacementGroups

@@ -99,6 +99,7 @@ Resources:
                   - batch:UntagResource
                   - batch:UpdateComputeEnvironment
                   - batch:UpdateJobQueue
+                  - ec2:AllocateAddress
                   - ec2:AssociateRouteTable
                   - ec2:AssociateSubnetCidrBlock
                   - ec2:AssociateVpcCidrBlock
@@ -108,6 +109,7 @@ Resources:
                   - ec2:CreateInternetGateway
                   - ec2:CreateLaunchTemplate
                   - ec2:CreateLaunchTemplateVersion
+                  - ec2:CreateNatGateway
                   - ec2:CreatePlacementGroup
                   - ec2:CreateRoute
                   - ec2:CreateRouteTable
@@ -117,6 +119,7 @@ Resources:
                   - ec2:CreateVpc
                   - ec2:DeleteInternetGateway
                   - ec2:DeleteLaunchTemplate
+                  - ec2:DeleteNatGateway
                   - ec2:DeletePlacementGroup
                   - ec2:DeleteRoute
                   - ec2:DeleteRouteTable
@@ -124,10 +127,12 @@ Resources:
                   - ec2:DeleteSubnet
                   - ec2:DeleteTags
                   - ec2:DeleteVpc
+                  - ec2:DescribeAddresses
                   - ec2:DescribeImages
                   - ec2:DescribeInternetGateways
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribeLaunchTemplates
+                  - ec2:DescribeNatGateways
                   - ec2:DescribeNetworkAcls
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribePlacementGroups
@@ -145,6 +150,7 @@ Resources:
                   - ec2:ModifySubnetAttribute
                   - ec2:ModifyVpcAttribute
                   - ec2:ModifyVpcTenancy
+                  - ec2:ReleaseAddress
                   - ec2:ReplaceRoute
                   - ec2:RevokeSecurityGroupEgress
                   - ec2:RevokeSecurityGroupIngress

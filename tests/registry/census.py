@@ -21,6 +21,15 @@ def _gateways(cloud):
     return ("gateway" for _ in cloud.aws("ec2").describe_internet_gateways()["InternetGateways"])
 
 
+def _addresses(cloud):
+    return ("address" for _ in cloud.aws("ec2").describe_addresses()["Addresses"])
+
+
+def _nat_gateways(cloud):
+    gateways = cloud.aws("ec2").describe_nat_gateways()["NatGateways"]
+    return (gateway["State"] for gateway in gateways if gateway["State"] != "deleted")
+
+
 def _route_tables(cloud):
     for table in cloud.aws("ec2").describe_route_tables()["RouteTables"]:
         yield from ["table", *["route"] * len(table["Routes"]), *["association"] * len(table["Associations"])]
@@ -69,12 +78,14 @@ def _resource_groups(cloud):
 
 
 _COUNTERS = {
+    "Address": _addresses,
     "AutoscalingGroup": _scaling_groups,
     "ContainerApp": _apps,
     "Environment": _resource_groups,
     "InternetGateway": _gateways,
     "JobDefinition": _definitions,
     "LaunchTemplate": _templates,
+    "NATGateway": _nat_gateways,
     "Policy": _policies,
     "RouteTable": _route_tables,
     "SecurityGroup": _security_groups,

@@ -90,6 +90,12 @@ _EVERYWHERE = {
     "excludedInstanceTypes": ["t2.*", "m4.*", "c4.large"],
 }
 _BY_KIND = {
+    "Address": {
+        "address": _ipv4("9"),
+        "customerOwnedIPv4Pool": _id("ipv4pool-coip"),
+        "networkBorderGroup": [f"{REGION}-bos-1", f"{REGION}-mia-1"],
+        "publicIpv4Pool": _id("ipv4pool-ec2"),
+    },
     "AutoscalingGroup": {
         "minSize": [1, 2],
         "desiredCapacity": [2, 3],
@@ -203,7 +209,6 @@ _BY_KIND = {
     "RouteTable": {
         "destinationCidrBlock": lambda draw: f"172.16.{draw.random.randrange(256)}.0/24",
         "destinationIpv6CidrBlock": _ipv6("/48"),
-        "natGatewayId": _id("nat"),
         "egressOnlyInternetGatewayId": _id("eigw"),
         "transitGatewayId": _id("tgw"),
         "localGatewayId": _id("lgw"),

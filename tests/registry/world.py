@@ -41,6 +41,7 @@ class World:
     def named_by(self, refers):
         """The values that a field with this `Refers` may take."""
         sources = {
+            "Address.name": lambda: [self.new_address()],
             "ComputeEnvironment.arn": lambda: self.compute_environments,
             "Environment.id": lambda: [self.app_environment],
             "InstanceProfile.arn": lambda: [profile["Arn"] for profile in self.profiles],
@@ -49,6 +50,7 @@ class World:
             "LaunchConfiguration.name": lambda: self.launch_configurations,
             "LaunchTemplate.id": lambda: [template["LaunchTemplateId"] for template in self.templates],
             "LaunchTemplate.name": lambda: [template["LaunchTemplateName"] for template in self.templates],
+            "NATGateway.name": lambda: self.nat_gateways,
             "PlacementGroup.name": lambda: self.placement_groups,
             "Policy.arn": lambda: self.policies,
             "ResourceGroup.name": lambda: [self.resource_group],
@@ -77,6 +79,16 @@ class World:
         gateway = self.ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
         self.ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=self.vpc)
         return self._settled(gateway)
+
+    def new_address(self):
+        """For a public NAT gateway, which also needs the VPC to have an internet gateway."""
+        assert self.internet_gateway
+        return self.ec2.allocate_address()["AllocationId"]
+
+    @_two
+    def nat_gateways(self, n):
+        made = self.ec2.create_nat_gateway(SubnetId=self.subnets[n], ConnectivityType="private")
+        return self._settled(made["NatGateway"]["NatGatewayId"])
 
     @cached_property
     def zone_ids(self):

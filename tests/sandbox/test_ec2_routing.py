@@ -25,9 +25,9 @@ def test_gateways_routes_and_associations_are_refused_as_on_aws(cloud):
         ec2.replace_route(**default, GatewayId=gateway)
     ec2.create_route(**default, GatewayId=gateway)
     with refused("RouteAlreadyExists"):
-        ec2.create_route(**default, NatGatewayId="nat-1")
+        ec2.create_route(**default, TransitGatewayId="tgw-1")
     with refused("InvalidParameterCombination"):
-        ec2.replace_route(**default, NatGatewayId="nat-1", GatewayId=gateway)
+        ec2.replace_route(**default, TransitGatewayId="tgw-1", GatewayId=gateway)
     with refused("InvalidParameterValue", "own range"):
         ec2.create_route(**table, DestinationCidrBlock="10.0.5.0/24", GatewayId=gateway)
     with refused("InvalidParameterValue", "local route"):

@@ -13,7 +13,7 @@ TEMPLATE = yaml_parse((Path(__file__).parents[3] / "template.yaml").read_text())
 
 # These name the resource by something that no record is known by.
 LEFT_TO_THE_SWEEP = {"ec2:DisassociateRouteTable", "ec2:DisassociateSubnetCidrBlock", "ec2:DisassociateVpcCidrBlock"}
-NO_DRIFT = {"autoscaling:SetInstanceProtection"}
+NO_DRIFT = {"autoscaling:SetInstanceProtection", "ec2:AllocateAddress"}
 
 
 def event(action="iam:UpdateRole", **detail):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.kinds.ec2.nat import ADDRESS, NAT, address, private_nat
 from tests.support import builders as b
 from tests.support.cloud import refused
 from tests.triggers.samples import sample
@@ -73,6 +74,19 @@ def test_a_write_to_a_network_or_to_batch_wakes_just_its_record(estate, heard):
         computeEnvironment=environment["computeEnvironmentArn"], computeResources={"maxvCpus": 2}
     )
     repaired(estate, heard, "ComputeEnvironment/same", "batch:UpdateComputeEnvironment")
+
+
+def test_nat_gateways_and_addresses_are_found(estate, heard):
+    tags = [{"key": "team", "value": "a"}]
+    estate.apply(b.vpc(), b.subnet(), address(tags=tags), private_nat(tags=tags))
+    ec2 = estate.aws("ec2")
+    for label in (ADDRESS, NAT):
+        ec2.delete_tags(Resources=[estate.external_name(label)], Tags=[{"Key": "team"}])
+        repaired(estate, heard, label, "ec2:DeleteTags")
+    ec2.release_address(AllocationId=estate.external_name(ADDRESS))
+    repaired(estate, heard, ADDRESS, "ec2:ReleaseAddress")
+    ec2.delete_nat_gateway(NatGatewayId=estate.external_name(NAT))
+    repaired(estate, heard, NAT, "ec2:DeleteNatGateway")
 
 
 def test_rules_attachments_nicknames_and_groups_are_found(estate, heard):

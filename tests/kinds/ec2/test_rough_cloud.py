@@ -42,7 +42,7 @@ def test_a_stale_read_does_not_fail_a_subnet_that_gains_a_range(estate):
 def test_what_a_read_did_not_show_does_not_fail_a_route_table(estate):
     estate.fail("ec2:CreateRoute", "RouteAlreadyExists", 400)
     estate.fail("ec2:AssociateRouteTable", "Resource.AlreadyAssociated", 400)
-    routes = [{"destinationCidrBlock": "0.0.0.0/0", "natGatewayId": "nat-0123456789abcdef0"}]
+    routes = [{"destinationCidrBlock": "0.0.0.0/0", "transitGatewayId": "tgw-0123456789abcdef0"}]
     fields = {"vpcIdRef": ref("main"), "routes": routes, "associations": [{"subnetIdRef": ref("main")}]}
     estate.apply(vpc(), subnet(), classic("ec2", "RouteTable", "main", **fields), seconds=120)
     estate.assert_settled(3)

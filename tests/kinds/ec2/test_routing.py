@@ -12,6 +12,7 @@ from tests.support.validation import errors_in
 
 GATEWAY, TABLE = "InternetGateway/main", "RouteTable/main"
 ANYWHERE, OFFICE, NAT = "0.0.0.0/0", "192.168.0.0/16", "nat-0123456789abcdef0"
+TRANSIT = "tgw-0123456789abcdef0"
 
 
 def gateway(name="main", home="main"):
@@ -61,10 +62,10 @@ def test_a_route_changes_in_place_and_only_what_a_manifest_could_declare_is_remo
     estate.apply(*base, table(routes=[route(), route("10.20.0.0/16", gatewayId="local")]))
     estate.assert_settled(3)
     assert targets(estate) == {"10.20.0.0/16": "local", ANYWHERE: estate.external_name(GATEWAY)}
-    assert writes_of(estate, *base, table(routes=[route(natGatewayId=NAT)])) == ["ReplaceRoute"]
+    assert writes_of(estate, *base, table(routes=[route(transitGatewayId=TRANSIT)])) == ["ReplaceRoute"]
 
     mine = {"RouteTableId": estate.external_name(TABLE)}
-    ec2.create_route(**mine, DestinationPrefixListId="pl-12345678", NatGatewayId=NAT)
+    ec2.create_route(**mine, DestinationPrefixListId="pl-12345678", TransitGatewayId=TRANSIT)
     ec2.create_route(**mine, DestinationCidrBlock="172.16.0.0/12", CarrierGatewayId="cagw-1")
     estate.assert_at_rest()
     kept = targets(estate)
@@ -134,7 +135,7 @@ def test_the_main_table_can_be_adopted_and_is_left_to_go_with_its_vpc(estate):
     estate.apply(vpc())
     inside = [{"Name": "vpc-id", "Values": [estate.external_name("VPC/main")]}]
     [main] = estate.aws("ec2").describe_route_tables(Filters=inside)["RouteTables"]
-    estate.apply(vpc(), named_externally(table(routes=[route(natGatewayId=NAT)]), main["RouteTableId"]))
+    estate.apply(vpc(), named_externally(table(routes=[route(transitGatewayId=TRANSIT)]), main["RouteTableId"]))
     estate.assert_settled(2)
     assert [association["main"] for association in estate.at_provider(TABLE)["associations"]] == [True]
     assert writes_of(estate, vpc()) == []
@@ -158,7 +159,6 @@ def test_a_gateway_leaves_its_vpc_only_for_one_that_has_room(estate):
 @pytest.mark.parametrize(
     ("routes", "path", "message"),
     [
-        ([route(natGatewayIdRef=ref("nat"))], "routes[0].natGatewayIdRef", "set natGatewayId"),
         ([route(gatewayId=NAT)], "routes[0].gatewayId", "starts with igw- or vgw-"),
         ([route(gatewayId="igw-1", instanceId="i-1")], "routes[0].instanceId", "second target"),
         ([{"destinationCidrBlock": ANYWHERE}], "routes[0]", "needs a target"),

@@ -19,7 +19,7 @@ TRAIL = "sandbox"
 _ARN = f"arn:aws:cloudtrail:{REGION}:{ACCOUNT}:trail/{TRAIL}"
 _SERVICES = ("autoscaling", "batch", "ec2", "iam")
 _READS = ("Describe", "Get", "List")
-_WRAPPED = re.compile("LaunchTemplate|ModifySecurityGroupRules|RuleDescriptions|CidrBlock|Tenancy")
+_WRAPPED = re.compile("LaunchTemplate|ModifySecurityGroupRules|RuleDescriptions|CidrBlock|Tenancy|NatGateway")
 """EC2's newer calls, which are logged as they were sent, inside a wrapper."""
 _ERROR_CODE = re.compile(r'<Code>([^<]+)|"__type": *"([^"]+)')
 

@@ -38,11 +38,9 @@ class Route(Block):
     """An internet gateway or a virtual private gateway. `local`, as in a cluster's export, changes nothing."""
     gateway_id_ref: Reference | None = None
     gateway_id_selector: Selector | None = None
-    nat_gateway_id: Annotated[Text, Refers("NATGateway.ec2.aws.crossplane.io", managed=False)] = None
+    nat_gateway_id: Annotated[Text, Refers("NATGateway.ec2.aws.crossplane.io")] = None
     nat_gateway_id_ref: Reference | None = None
-    """Refused: set `natGatewayId` instead."""
     nat_gateway_id_selector: Selector | None = None
-    """Refused: set `natGatewayId` instead."""
     egress_only_internet_gateway_id: Text = None
     """For an IPv6 destination."""
     transit_gateway_id: Text = None

@@ -42,6 +42,8 @@ class Listing(NamedTuple):
     key: str
     id_field: str
     page_size: int = 1000
+    paged: bool = True
+    filters_parameter: str = "Filters"
 
     def matching(self, api: AwsApi, filters: Mapping[str, str]) -> Iterator[Values]:
         return self._read(api, _filters(filters))
@@ -57,7 +59,11 @@ class Listing(NamedTuple):
             yield from self._read(api, [{"Name": filter_name, "Values": chunk}, *others])
 
     def _read(self, api: AwsApi, filters: list[Values]) -> Iterator[Values]:
-        return api.pages("ec2", self.operation, self.key, Filters=filters, MaxResults=self.page_size)
+        request = {self.filters_parameter: filters}
+        if self.paged:
+            yield from api.pages("ec2", self.operation, self.key, **request, MaxResults=self.page_size)
+        else:
+            yield from api.call("ec2", self.operation, **request).get(self.key, ())
 
 
 def _filters(values: Mapping[str, str]) -> list[Values]:
@@ -70,6 +76,7 @@ GROUPS = Listing("describe_security_groups", "SecurityGroups", "GroupId")
 GATEWAYS = Listing("describe_internet_gateways", "InternetGateways", "InternetGatewayId")
 ROUTE_TABLES = Listing("describe_route_tables", "RouteTables", "RouteTableId", page_size=100)
 INTERFACES = Listing("describe_network_interfaces", "NetworkInterfaces", "NetworkInterfaceId")
+ADDRESSES = Listing("describe_addresses", "Addresses", "AllocationId", paged=False)
 
 
 class Ec2Driver(AwsDriver):
@@ -160,6 +167,13 @@ def interfaces(api: AwsApi, filter_name: str, value: str) -> list[str]:
         user = interface.get("Attachment", {}).get("InstanceId") or interface.get("Description")
         found.append(f"network interface {interface['NetworkInterfaceId']}" + (f" ({user})" if user else ""))
     return sorted(found)
+
+
+def address_user(api: AwsApi, address: Values) -> str:
+    """What an Elastic IP address is associated with. Empty if it is free."""
+    if not (interface_id := address.get("NetworkInterfaceId")):
+        return str(address.get("AssociationId", ""))
+    return next(iter(interfaces(api, "network-interface-id", interface_id)), f"network interface {interface_id}")
 
 
 def some_of(blockers: Sequence[str]) -> str:

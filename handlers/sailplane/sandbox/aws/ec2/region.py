@@ -8,6 +8,7 @@ from typing import Any
 
 from moto.core.base_backend import BackendDict
 from moto.ec2.models import EC2Backend, ec2_backends
+from moto.ec2.models.elastic_ip_addresses import ElasticAddress
 from moto.ec2.models.launch_templates import LaunchTemplateVersion
 from moto.ec2.models.route_tables import RouteTable
 from moto.ec2.models.security_groups import SecurityGroup
@@ -31,6 +32,8 @@ _MISSING = {
     "SubnetId": ("InvalidSubnetID.NotFound", "The subnet ID '{}' does not exist"),
     "GroupId": ("InvalidGroup.NotFound", "The security group '{}' does not exist"),
     "InternetGatewayId": ("InvalidInternetGatewayID.NotFound", "The internetGateway ID '{}' does not exist"),
+    "NatGatewayId": ("NatGatewayNotFound", "The Nat Gateway {} was not found"),
+    "AllocationId": ("InvalidAllocationID.NotFound", "The allocation ID '{}' does not exist"),
     "RouteTableId": ("InvalidRouteTableID.NotFound", "The routeTable ID '{}' does not exist"),
     "SecurityGroupRuleId": ("InvalidSecurityGroupRuleId.NotFound", "The security group rule ID '{}' does not exist"),
     "LaunchTemplateId": (
@@ -70,6 +73,10 @@ class Region(EC2Backend):
         """By the id of a VPC or a subnet, then by block."""
         self.routes: dict[str, dict[str, Json]] = defaultdict(dict)
         """Those that calls have created: by the id of their table, then by destination."""
+        self.address_attributes: dict[str, Json] = {}
+        """Those that moto's Elastic IP addresses lack, by allocation id."""
+        self.nats: dict[str, Json] = {}
+        """NAT gateways by id, as EC2 describes them. moto's own `nat_gateways` stays empty."""
         self.templates: dict[str, Template] = {}
         """By id. moto's own `launch_templates` stays empty."""
         self.placement_groups: dict[str, Json] = {}
@@ -95,6 +102,10 @@ class Region(EC2Backend):
     @property
     def groups_by_id(self) -> dict[str, SecurityGroup]:
         return {id_: group for vpc in self.groups.values() for id_, group in vpc.items()}
+
+    @property
+    def addresses_by_id(self) -> dict[str, ElasticAddress]:
+        return {str(address.id): address for address in self.addresses}
 
     def subnets_of(self, vpc_id: str) -> list[Subnet]:
         return [subnet for subnet in self.subnets_by_id.values() if subnet.vpc_id == vpc_id]
@@ -167,6 +178,7 @@ class Region(EC2Backend):
 
     def forget(self, identifier: str) -> None:
         """Drops what is kept beside a resource that has been deleted."""
+        self.address_attributes.pop(identifier, None)
         for store in (self.tags, self.ipv6_associations, self.subnet_attributes, self.ipam_allocations, self.routes):
             store.pop(identifier, None)
 

@@ -1,6 +1,6 @@
 """Route tables, their routes and their associations.
 
-Of a route's targets, only an internet gateway is looked up. Any other id of the right form is taken to exist.
+Of a route's targets, only internet and NAT gateways are looked up. Any other id of the right form is taken to exist.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from moto.ec2.models.route_tables import RouteTable
 from sailplane.sandbox.aws.ec2.addresses import Block, lies_within, parse_block, standing_ipv6_blocks
 from sailplane.sandbox.aws.ec2.gateways import is_attached
 from sailplane.sandbox.aws.ec2.listing import Listing
+from sailplane.sandbox.aws.ec2.nat_gateways import takes_routes
 from sailplane.sandbox.aws.ec2.region import Region
 from sailplane.sandbox.aws.ec2.request import Request, idempotent
 from sailplane.sandbox.aws.ec2.tags import initial_tags, shown_tags
@@ -138,6 +139,10 @@ def _requested_route(request: Request, table: RouteTable) -> tuple[str, Json]:
         raise AwsError("InvalidParameterValue", "An egress-only internet gateway takes only IPv6 destinations")
     if target.startswith("igw-") and not is_attached(region, region.get_internet_gateway(target).id, table.vpc_id):
         raise AwsError("InvalidParameterValue", f"route table {table.id} and {target} belong to different networks")
+    if kind == "NatGatewayId" and not takes_routes(region, target):
+        raise AwsError("InvalidNatGatewayID.NotFound", f"The natGateway ID '{target}' does not exist")
+    if kind == "NatGatewayId" and region.nats[target]["VpcId"] != table.vpc_id:
+        raise AwsError("InvalidParameterValue", f"route table {table.id} and {target} belong to different networks")
     if version and lies_within(parse_block(destination, version), _local_blocks(region, table)):
         is_subnet = destination in (str(subnet.cidr) for subnet in region.subnets_of(table.vpc_id))
         if not (is_subnet and kind in ("InstanceId", "NatGatewayId", "NetworkInterfaceId", "VpcEndpointId")):
@@ -160,6 +165,7 @@ def _routes(region: Region, table: RouteTable) -> Iterator[Json]:
     for route in region.routes[table.id].values():
         gateway = route.get("GatewayId", "")
         is_dead = gateway.startswith("igw-") and not is_attached(region, gateway, table.vpc_id)
+        is_dead |= "NatGatewayId" in route and not takes_routes(region, route["NatGatewayId"])
         yield route | {"Origin": "CreateRoute", "State": "blackhole" if is_dead else "active"}
     # moto's gateway endpoints add their own.
     for made in table.routes:

@@ -6,9 +6,11 @@ from moto.ec2.responses import EC2Response
 from werkzeug import Response
 
 from sailplane.sandbox.aws.ec2 import (
+    elastic_ips,
     gateways,
     groups,
     ipam,
+    nat_gateways,
     permissions,
     placement,
     routing,
@@ -22,7 +24,20 @@ from sailplane.sandbox.aws.ec2.request import Request
 from sailplane.sandbox.call import AwsError, Call, through_moto
 from sailplane.sandbox.timeline import Timeline
 
-_MODULES = (gateways, groups, ipam, permissions, placement, routing, subnets, tags, templates, vpcs)
+_MODULES = (
+    elastic_ips,
+    gateways,
+    groups,
+    ipam,
+    nat_gateways,
+    permissions,
+    placement,
+    routing,
+    subnets,
+    tags,
+    templates,
+    vpcs,
+)
 
 
 class Ec2:

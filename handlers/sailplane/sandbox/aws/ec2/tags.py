@@ -64,6 +64,10 @@ def _resource_ids(request: Request) -> list[str]:
         elif identifier.startswith("lt-"):
             if identifier not in region.templates:
                 raise missing("LaunchTemplateId", identifier)
+        elif identifier.startswith("nat-") and identifier not in region.nats:
+            raise missing("NatGatewayId", identifier)
+        elif identifier.startswith("eipalloc-") and identifier not in region.addresses_by_id:
+            raise missing("AllocationId", identifier)
         elif identifier.startswith("pg-"):
             region.placement_group(identifier)
         elif "-" not in identifier:
