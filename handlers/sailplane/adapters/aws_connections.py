@@ -12,7 +12,7 @@ from sailplane.adapters.clients import Clients
 from sailplane.adapters.role_credentials import KEY_NAMES, Keys, refreshing
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.references.secret_refs import text_in
-from sailplane.engine.store.services import SecretValues, Settings
+from sailplane.engine.store.services import EntriesBySecret, Settings
 from sailplane.kinds.aws.access import Access, AwsProviderConfig, RoleHop
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
@@ -75,7 +75,7 @@ class AwsConnector:
         self._settings = settings
         self._connect = lru_cache(_KEPT_CONNECTIONS)(self._open)
 
-    def __call__(self, config: Manifest | None, secrets: SecretValues) -> AwsConnection:
+    def __call__(self, config: Manifest | None, secrets: EntriesBySecret) -> AwsConnection:
         access = config.access if isinstance(config, AwsProviderConfig) else Access()
         keys = _keys(access.keys, secrets) if access.keys else ()
         return self._connect(keys, _token(access.token, secrets) if access.token else "", access.roles)
@@ -114,14 +114,14 @@ def _where(reference: SecretKeyReference) -> str:
     return f"the key {reference.key} of {reference.secret.label}"
 
 
-def _text(reference: SecretKeyReference, secrets: SecretValues) -> str:
+def _text(reference: SecretKeyReference, secrets: EntriesBySecret) -> str:
     text = text_in(secrets[reference.secret], reference.secret, reference.key)
     if text is None:
         raise Terminal(f"{_where(reference)} does not exist")
     return text.removeprefix("\ufeff")
 
 
-def _token(reference: SecretKeyReference, secrets: SecretValues) -> str:
+def _token(reference: SecretKeyReference, secrets: EntriesBySecret) -> str:
     token = _text(reference, secrets).strip()
     # With an empty token the function's own identity would assume the role, and STS may quote a malformed one.
     if not re.fullmatch(r"[!-~]{4,20000}", token):
@@ -129,7 +129,7 @@ def _token(reference: SecretKeyReference, secrets: SecretValues) -> str:
     return token
 
 
-def _keys(reference: SecretKeyReference, secrets: SecretValues) -> _StaticKeys:
+def _keys(reference: SecretKeyReference, secrets: EntriesBySecret) -> _StaticKeys:
     where, parser = _where(reference), configparser.ConfigParser(interpolation=None)
     try:
         parser.read_string(_text(reference, secrets))

@@ -13,7 +13,7 @@ from sailplane.adapters import entra
 from sailplane.adapters.arm import Arm
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.references.secret_refs import text_in
-from sailplane.engine.store.services import SecretValues
+from sailplane.engine.store.services import EntriesBySecret
 from sailplane.kinds.azure._config import GUID, TENANT, AzureConfig, AzureConfigSpec
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
@@ -78,7 +78,7 @@ class AzureConnector:
         identity = entra.caller()
         return cls(lambda client_id: identity, stack_subscription or os.environ.get("SAILPLANE_AZURE_SUBSCRIPTION", ""))
 
-    def __call__(self, config: Manifest | None, secrets: SecretValues) -> AzureConnection:
+    def __call__(self, config: Manifest | None, secrets: EntriesBySecret) -> AzureConnection:
         if not isinstance(config, AzureConfig):
             return self._as_itself(None, self._subscription)
         if reference := config.principal:
@@ -91,7 +91,7 @@ class AzureConnector:
         return AzureConnection(self._own(client_id), subscription, _CLOUDS["public"])
 
 
-def _principal(spec: AzureConfigSpec, reference: SecretKeyReference, secrets: SecretValues) -> _ServicePrincipal:
+def _principal(spec: AzureConfigSpec, reference: SecretKeyReference, secrets: EntriesBySecret) -> _ServicePrincipal:
     where = f"the key {reference.key} of {reference.secret.label}"
     entries = _entries(where, text_in(secrets[reference.secret], reference.secret, reference.key))
 

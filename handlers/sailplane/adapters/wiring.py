@@ -13,7 +13,7 @@ from sailplane.adapters.encryption import DecryptingBucket, Encryption
 from sailplane.adapters.s3 import S3Bucket
 from sailplane.adapters.secrets_manager import SecretsManager
 from sailplane.engine.api.errors import Terminal
-from sailplane.engine.store.services import Connector, SecretValues, Services, Settings
+from sailplane.engine.store.services import Connector, EntriesBySecret, Services, Settings
 from sailplane.kinds import CATALOG
 from sailplane.manifests.values import Values
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from sailplane.manifests.manifest import Manifest
 
 
-def _without_azure(config: "Manifest | None", secrets: SecretValues) -> NoReturn:
+def _without_azure(config: "Manifest | None", secrets: EntriesBySecret) -> NoReturn:
     raise Terminal(
         "this stack has no Azure half: deploy the Function app in infra/, then set the stack's Azure parameters"
     )

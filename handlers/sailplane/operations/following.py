@@ -116,7 +116,7 @@ def _evaluate(change: Change, detector: StallDetector) -> _Poll:
             poll.stalls.append(_Stall(label, summary, fingerprint))
         else:
             summary = snapshot.summary(record)
-            if _has_arrived(record) and not (needs_reconcile(record) or snapshot.pause_on(record)):
+            if _rolled_out(record) and not (needs_reconcile(record) or snapshot.pause_on(record)):
                 poll.done[label] = summary
             elif stalled := detector.stalled_with(record):
                 settle_seconds = _SETTLE_SECONDS if record.state.progress == "waiting" else 0
@@ -141,7 +141,7 @@ def _evaluate(change: Change, detector: StallDetector) -> _Poll:
     return poll
 
 
-def _has_arrived(record: Record) -> bool:
+def _rolled_out(record: Record) -> bool:
     return not record.withdrawn and record.state.progress == "settled" and record.state.ready
 
 

@@ -187,7 +187,7 @@ class State(Stored):
         return "Ready" in self.conditions and self.conditions["Ready"].status
 
     @property
-    def has_arrived(self) -> bool:
+    def rolled_out(self) -> bool:
         """The rollout is complete: it is Ready, and no update is under way or has failed."""
         matching = self.conditions.get("UpToDate")
         return self.ready and (self.progress == "settled" or bool(matching and matching.status))

@@ -20,7 +20,7 @@ from sailplane.engine.store.files import PARTITION as FILES
 from sailplane.engine.store.files import Backlog, notice_file
 from sailplane.engine.store.pauses import STACK_ITEM
 from sailplane.engine.store.records import Record, record_key
-from sailplane.engine.store.services import Connection, Connector, SecretValues, Services
+from sailplane.engine.store.services import Connection, Connector, EntriesBySecret, Services
 from sailplane.engine.store.sweeps import kinds_in_use, registering
 from sailplane.engine.store.table import RECORDS, Item, ItemKey
 from sailplane.engine.store.tasks import Task, wake
@@ -156,7 +156,7 @@ def _for_dry_run(item: Item) -> Item:
     return free | {pauses.MODE: "observe"} if free.get(pauses.MODE) == "pause" else free
 
 
-def _connect(connector: Connector, config: Manifest | None, secrets: SecretValues) -> Connection:
+def _connect(connector: Connector, config: Manifest | None, secrets: EntriesBySecret) -> Connection:
     with as_caller():
         connection = connector(config, secrets)
         _ = connection.account  # The first use calls the cloud, and a failure there is the caller's too.

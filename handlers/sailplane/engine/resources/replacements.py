@@ -31,7 +31,7 @@ def check_replacements(tracker: DependencyTracker, blue: Record) -> None:
         tracker.link("watches", green.key)
         return Held(message, reason=Reason.REPLACEMENT, blocked_by=[green.key])
 
-    unfinished = [green for green in _replacements(tracker.services, blue) if not green.has_arrived]
+    unfinished = [green for green in _replacements(tracker.services, blue) if not green.rolled_out]
     for green in unfinished:
         if green.current and (clash := _clash(tracker.services, blue, green)):
             cause = f"{green.key.label} cannot work while this one exists, as {clash}"

@@ -41,7 +41,7 @@ def _for_users(declaration: Declaration, state: State) -> str:
 
 
 def _for_watchers(state: State) -> str:
-    readiness = state.ready and (state.has_arrived or "updating")
+    readiness = state.ready and (state.rolled_out or "updating")
     pause = state.progress == "paused" and (state.pause or True)
     # Editing a stuck record changes nothing else in its status, yet the edit may unblock another record's deletion.
     stuck_at = state.progress in ("waiting", "failed", "paused") and state.revision

@@ -104,8 +104,8 @@ class Record:
         return self.state.revision == self.revision
 
     @property
-    def has_arrived(self) -> bool:
-        return self.current and self.state.has_arrived
+    def rolled_out(self) -> bool:
+        return self.current and self.state.rolled_out
 
     @property
     def blocked_by(self) -> list[ResourceKey]:

@@ -123,8 +123,8 @@ class Connection(Protocol):
         """What a driver calls. The same region gives the same object."""
 
 
-SecretValues = Mapping[ResourceKey, Entries]
-Connector = Callable[["Manifest | None", SecretValues], Connection]
+EntriesBySecret = Mapping[ResourceKey, Entries]
+Connector = Callable[["Manifest | None", EntriesBySecret], Connection]
 """Connects with a ProviderConfig and the Secrets that it names. Without one, it uses the function's own identity."""
 
 
