@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from sailplane.engine.ownership.tags import owner_tags
-from sailplane.engine.store.edges import address
+from sailplane.engine.store.edges import address, users_of
 from sailplane.engine.store.events import read_events
 from sailplane.engine.store.files import Source
 from sailplane.engine.store.migrations import upgraded
@@ -112,3 +112,10 @@ def test_a_stored_table_opens_whole(estate, path):
             assert set(leaves(kept)) <= {*leaves(model.model_dump(mode="json")), *record.state.secrets.names}, label
         if external := record.state.external:
             assert not record.state.lock or address(kind.driver, external.name, external.place) in locks, label
+
+
+def test_a_paused_publisher_of_format_1_gets_the_edge_that_keeps_its_secret(estate):
+    for item in json.loads((FOLDER / "format-1.json").read_text())["items"]:
+        estate.aws("dynamodb").put_item(TableName=estate.env["SAILPLANE_TABLE"], Item=item)
+    estate.sweep()
+    assert [key.label for _, key in users_of(estate.services.table, "secret:b/a", "wants")] == ["Role/paused"]

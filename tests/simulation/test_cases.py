@@ -405,3 +405,13 @@ def test_a_sweep_whose_last_write_is_repeated_is_no_failure():
             user.script("failed after", "update_item")
             user.sweep()
         assert not any("lease_token" in item for item in user.world.table.items())
+
+
+def test_a_secret_is_kept_for_an_earlier_publisher_that_names_it_again_during_an_update():
+    pool, other = Thing("Pool", "pool", publishes="login"), Thing("Pool", "other")
+    with case(pool, other) as user:
+        other.publishes = "login"
+        user.change(pool, publishes=None, wait=1.5)
+        user.script("throttled", "update", 5)
+        other.publishes = None
+        user.change(pool, publishes="login", size=2, wait=120)

@@ -113,8 +113,23 @@ class User:
         for thing in dead:
             thing.external_name = None
             self.declare(thing)
+        spare = [subject for subject, record in self.watch.records.items() if self._is_second_guard(record)]
+        for subject in spare:
+            self.world.note(f"USER forgets {subject}")
+            table.update(pausing(record_key(ResourceKey.parse(subject)), Pause("forget", self.world.clock.now)))
         redriven = [queue.redrive() for queue in self.world.queues.values() if queue.dead_letters]
-        return bool(held or dead or redriven)
+        return bool(held or dead or spare or redriven)
+
+    def _is_second_guard(self, record):
+        """A protected manifest that was renamed away before it got its resource, and rightly goes on protecting it.
+
+        It looks just like a deliberate second manifest, unless a protected one took the lock after its withdrawal.
+        """
+        thing = self.watch.thing_named(record.subject)
+        if record.state.get("reason") != "protected" or record.state.get("lock") or record.subject == thing.subject():
+            return False
+        heir = self.watch.records.get(thing.subject())
+        return bool(heir and heir.state.get("lock")) and record.subject not in self.watch.relieved
 
     def account_of(self, thing):
         return self.world.accounts[OTHER_ACCOUNT if thing.access else OWN_ACCOUNT]

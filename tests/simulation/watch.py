@@ -58,6 +58,8 @@ class Watch:
         """The events that changes to the cloud still call for, by thing and reason."""
         self.disturbed = set()
         """The things that the user has done anything to, since declaring them."""
+        self.relieved = set()
+        """The withdrawn records whose resource's lock was then taken by a protected manifest."""
         self._since = {}
         self._owners = {}
         self._let_go = defaultdict(list)
@@ -170,6 +172,10 @@ class Watch:
             self.records[subject] = record
         thing = self.thing_named(subject)
         self.mark(("protected", thing), any(record.protected for record in self._records_of(thing) if _counts(record)))
+        if not record.withdrawn:
+            self.relieved.discard(subject)
+            if record.protected and record.state.get("lock") and not (earlier and earlier.state.get("lock")):
+                self.relieved |= {other.subject for other in self._records_of(thing) if other.withdrawn}
         if not exists:
             self.mark(("paused", thing), False)
             self._require(record.gone, f"no event: {subject} was removed")

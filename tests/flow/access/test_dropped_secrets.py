@@ -6,6 +6,7 @@ from tests.flow.access.test_secrets import put, stored
 from tests.flow.reconciling.looking import assert_sweep_writes_no_record
 from tests.kinds.azure.apps import Shop, app
 from tests.kinds.iam.upbound import ROLE, role
+from tests.support import builders
 from tests.support.builders import named_externally, secret, with_spec
 
 LOGIN = "Secret/apps/login"
@@ -169,3 +170,12 @@ def test_a_secret_manifest_that_takes_over_survives_a_failed_write(estate, left)
     estate.sweep()
     estate.assert_settled(1 + len(left))
     assert stored(estate) == {"apps/login": {"arn": "mine"}}
+
+
+def test_a_secret_is_deleted_though_another_of_its_name_is_published_in_another_namespace(estate):
+    other = with_spec(builders.role("other"), publishConnectionDetailsTo={"name": "login"})
+    estate.apply(other, secret("login", password="x"))
+    assert set(stored(estate)) == {"apps/login", "crossplane-system/login"}
+    estate.apply(other)
+    estate.sweep()
+    assert set(stored(estate)) == {"crossplane-system/login"}, estate.message("Secret/apps/login", "Ready")

@@ -11,12 +11,12 @@ from tests.flow.holds.test_pauses import role_names, set_pause
 from tests.kinds.ec2 import upbound as ec2
 from tests.kinds.iam.manifests import READ_ONLY
 from tests.kinds.iam.reading import attached
-from tests.kinds.iam.upbound import ROLE, attachment, role
+from tests.kinds.iam.upbound import ATTACHMENT, ROLE, attachment, role
 from tests.support import builders
-from tests.support.builders import named_externally, ref, security_group, vpc, with_spec
+from tests.support.builders import annotated, named_externally, ref, security_group, vpc, with_spec
 
 CORE = "arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore"
-ONE, TWO = "10.1.0.0/16", "10.2.0.0/16"
+ONE, TWO, THREE = "10.1.0.0/16", "10.2.0.0/16", "10.3.0.0/16"
 NETWORK = [ec2.vpc(), ec2.group()]
 OTHER_CONFIG = {
     "apiVersion": "aws.m.upbound.io/v1beta1",
@@ -34,6 +34,14 @@ def elsewhere(document):
 def with_misspelt_ref(document):
     builders.fields(document)["managedPolicyArnsRefs"] = [ref("misspelt")]
     return document
+
+
+def https(*peers):
+    return [{"ipProtocol": "tcp", "fromPort": 443, "toPort": 443, "ipRanges": [{"cidrIp": peer} for peer in peers]}]
+
+
+def rules(peers_by_name):
+    return [*NETWORK, *(port(name, 443, cidrBlocks=peers) for name, peers in peers_by_name.items())]
 
 
 def watching(estate, look, seconds=600):
@@ -106,8 +114,7 @@ def test_two_rules_swap_their_peers_with_no_gap(estate):
 
 
 def test_a_peer_moves_from_a_groups_list_to_a_rule_with_no_gap(estate):
-    https = {"ipProtocol": "tcp", "fromPort": 443, "toPort": 443, "ipRanges": [{"cidrIp": ONE}, {"cidrIp": TWO}]}
-    estate.apply(vpc(), security_group(ingress=[https]))
+    estate.apply(vpc(), security_group(ingress=https(ONE, TWO)))
     rule = ec2.rule(securityGroupIdRef=None, securityGroupId=estate.external_name("SecurityGroup/main"))
     estate.upload("estate.yaml", [vpc(), security_group(), rule])
     assert all((443, ONE) in ports for ports in watching(estate, lambda: open_ports(estate)))
@@ -207,3 +214,156 @@ def test_a_manifest_that_was_declared_beside_another_is_no_rename_of_it(estate):
     first = estate.external_name("VPC/a")
     estate.apply(vpc("b"))
     assert estate.external_name("VPC/b") != first
+
+
+@pytest.mark.parametrize("guard", ["protected", "paused"])
+def test_dropping_a_list_leaves_the_policy_of_a_withdrawn_attachment_that_is_guarded(estate, guard):
+    estate.apply(
+        role(managedPolicyArns=[READ_ONLY]),
+        annotated(GRANT, {"sailplane/protect": "true"}) if guard == "protected" else GRANT,
+    )
+    estate.assert_settled(2)
+    if guard == "paused":
+        set_pause(estate, "pause", ATTACHMENT)
+    estate.apply(role())
+    assert ATTACHMENT in estate.records()
+    assert attached(estate) == [READ_ONLY]
+
+
+def test_dropping_a_list_leaves_the_policy_of_an_attachment_that_moves_between_files(estate):
+    estate.apply(role(managedPolicyArns=[READ_ONLY]), GRANT)
+    estate.apply(role(), seconds=1)  # The attachment is within its grace period.
+    estate.apply(GRANT, file="grants.yaml")
+    estate.assert_settled(2)
+    assert removals(estate) == []
+
+
+def test_a_policy_attached_by_hand_is_drift_once_its_attachment_has_gone(estate):
+    estate.apply(role(managedPolicyArns=[READ_ONLY, CORE]))
+    estate.apply(GRANT, file="grants.yaml")
+    estate.apply(role(managedPolicyArns=[CORE]))
+    estate.sweep()
+    estate.apply(file="grants.yaml")
+    estate.sweep()
+    assert attached(estate) == [CORE]
+    estate.aws("iam").attach_role_policy(RoleName="worker", PolicyArn=READ_ONLY)
+    estate.sweep()
+    estate.sweep()
+    assert attached(estate) == [CORE]
+
+
+def test_a_rejected_file_does_not_keep_a_dropped_policy_attached(estate):
+    estate.apply(role(managedPolicyArns=[READ_ONLY]))
+    estate.upload("grants.yaml", [GRANT, role("typo", descriptoin="x")])
+    estate.apply(role())
+    assert attached(estate) == []
+
+
+def test_a_revoked_policy_is_not_kept_for_the_attachment_of_another_role_that_is_paused(estate):
+    grant = attachment(roleRef=ref("other"), policyArnRef=None, policyArn=READ_ONLY)
+    estate.apply(role(managedPolicyArns=[READ_ONLY]))
+    estate.apply(paused(role("other")), grant, file="other.yaml")
+    estate.apply(role())
+    assert attached(estate) == [], estate.message(ROLE, "UpToDate")
+
+
+def test_a_dropped_policy_is_kept_for_an_attachment_whose_paused_role_may_be_the_same(estate):
+    grant = attachment(roleRef=ref("next"), policyArnRef=None, policyArn=READ_ONLY)
+    estate.apply(role(managedPolicyArns=[READ_ONLY]))
+    estate.apply(paused(named_externally(role("next"), "worker")), grant, file="next.yaml")
+    estate.apply(role())
+    assert attached(estate) == [READ_ONLY]
+
+
+def test_an_entry_becomes_an_attachment_while_its_role_is_renamed(estate):
+    estate.apply(role(managedPolicyArns=[READ_ONLY]))
+    estate.apply(
+        named_externally(role("next"), "worker"),
+        attachment(roleRef=ref("next"), policyArnRef=None, policyArn=READ_ONLY),
+    )
+    estate.assert_settled(2)
+    assert removals(estate) == []
+
+
+def test_a_peer_that_was_kept_for_a_rule_is_revoked_when_that_is_removed(estate):
+    first = port("a", 443, cidrBlocks=[ONE])
+    estate.apply(*NETWORK, port("a", 443, cidrBlocks=[ONE, TWO]))
+    estate.apply(*NETWORK, first, paused(port("b", 443, cidrBlocks=[TWO])))
+    estate.apply(*NETWORK, first)
+    assert open_ports(estate) == [(443, ONE)]
+
+
+def test_a_rule_that_kept_a_peer_for_another_is_deleted_when_both_are_removed(estate):
+    estate.apply(*NETWORK, port("a", 443, cidrBlocks=[ONE, TWO]))
+    estate.apply(*NETWORK, port("a", 443, cidrBlocks=[ONE]), paused(port("b", 443, cidrBlocks=[TWO])))
+    estate.apply(*NETWORK, seconds=200)
+    estate.sweep()
+    left = {label: estate.message(label, "Ready") for label in estate.records() if "Rule" in label}
+    assert (open_ports(estate), left) == ([], {})
+
+
+def test_a_removed_rule_keeps_only_the_peer_that_a_paused_rule_wants(estate):
+    taker = port("b", 443, cidrBlocks=[TWO])
+    estate.apply(*NETWORK, port("a", 443, cidrBlocks=[ONE, TWO]))
+    estate.apply(paused(taker), file="b.yaml")
+    estate.apply(*NETWORK)
+    assert open_ports(estate) == [(443, TWO)]
+    since = len(removals(estate))
+    estate.apply(taker, file="b.yaml")
+    estate.assert_settled(3)
+    assert (open_ports(estate), removals(estate)[since:]) == ([(443, TWO)], [])
+
+
+def test_a_strangers_rule_is_not_taken_for_one_that_was_once_handed_over(estate):
+    first = port("a", 443, cidrBlocks=[ONE])
+    estate.apply(*NETWORK, port("a", 443, cidrBlocks=[ONE, TWO]))
+    estate.apply(*NETWORK, first, port("b", 443, cidrBlocks=[TWO]))
+    estate.sweep()
+    estate.apply(*NETWORK, first)
+    estate.sweep()
+    assert open_ports(estate) == [(443, ONE)]
+    ec2.add_by_hand(estate, estate.external_name(ec2.GROUP), TWO)
+    estate.apply(*NETWORK, first, port("c", 443, cidrBlocks=[TWO]))
+    estate.apply(*NETWORK, first)
+    assert (443, TWO) in open_ports(estate)
+
+
+def test_a_peer_that_moved_to_a_groups_list_can_move_on_to_a_rule(estate):
+    estate.apply(vpc(), security_group())
+    group = {"securityGroupIdRef": None, "securityGroupId": estate.external_name("SecurityGroup/main")}
+    estate.apply(vpc(), security_group(), port("a", 443, **group))
+    estate.apply(vpc(), security_group(ingress=https(ONE)))
+    estate.apply(vpc(), security_group(), port("a", 443, **group))
+    estate.assert_settled(3)
+    assert removals(estate) == []
+
+
+def test_a_rule_that_gave_a_peer_to_a_groups_list_can_be_removed(estate):
+    estate.apply(vpc(), security_group())
+    group = {"securityGroupIdRef": None, "securityGroupId": estate.external_name("SecurityGroup/main")}
+    estate.apply(vpc(), security_group(), port("a", 443, cidrBlocks=[ONE, TWO], **group))
+    # The list is the whole list, so the two undo each other's work on the first peer until the rule goes.
+    listing = security_group(ingress=https(TWO))
+    estate.apply(vpc(), listing, port("a", 443, cidrBlocks=[ONE], **group), seconds=60)
+    estate.apply(vpc(), listing)
+    estate.sweep()
+    estate.assert_settled(2)
+    assert open_ports(estate) == [(443, TWO)]
+
+
+REGROUPINGS = {
+    "split": ({"a": [ONE, TWO]}, {"b": [ONE], "c": [TWO]}),
+    "merged": ({"a": [ONE], "b": [TWO]}, {"c": [ONE, TWO]}),
+    "merged into one": ({"a": [ONE], "b": [TWO]}, {"a": [ONE, TWO]}),
+    "from kept and removed": ({"a": [ONE, TWO], "b": [THREE]}, {"a": [ONE], "c": [TWO, THREE]}),
+    "crossed": ({"a": [ONE, TWO], "b": [THREE]}, {"c": [ONE, THREE], "d": [TWO]}),
+    "shifted": ({"a": [ONE], "b": [TWO]}, {"a": [THREE], "b": [ONE], "c": [TWO]}),
+}
+
+
+@pytest.mark.parametrize(("before", "after"), REGROUPINGS.values(), ids=REGROUPINGS)
+def test_rules_are_regrouped_with_no_gap(estate, before, after):
+    estate.apply(*rules(before))
+    estate.apply(*rules(after))
+    assert removals(estate) == []
+    estate.assert_settled(2 + len(after))

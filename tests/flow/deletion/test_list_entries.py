@@ -7,7 +7,7 @@ from tests.kinds.ec2 import upbound as ec2
 from tests.kinds.iam.manifests import READ_ONLY
 from tests.kinds.iam.reading import attached
 from tests.kinds.iam.upbound import ATTACHMENT, attachment, policy, role
-from tests.support.builders import named_externally, ref, security_group, vpc, with_spec
+from tests.support.builders import annotated, named_externally, ref, security_group, vpc, with_spec
 
 GRANT = attachment(policyArnRef=None, policyArn=READ_ONLY)
 LISTING = role(managedPolicyArns=[READ_ONLY])
@@ -94,3 +94,16 @@ def test_a_group_that_lists_a_peer_takes_it_over_and_revokes_the_rule_s_others(e
     estate.apply(vpc(), security_group(ingress=[https]))
     estate.assert_settled(2)
     assert inbound() == {"10.1.0.0/16": before["10.1.0.0/16"]}
+
+
+@pytest.mark.parametrize(
+    "guarded", [paused(LISTING), annotated(LISTING, {"sailplane/protect": "true"})], ids=["paused", "protected"]
+)
+def test_an_attachment_stays_while_a_withdrawn_role_that_lists_it_is_guarded(estate, guarded):
+    estate.apply(LISTING, GRANT)
+    estate.apply(guarded, GRANT)
+    estate.apply()
+    assert attached(estate) == [READ_ONLY]
+    estate.apply(LISTING)
+    estate.apply()
+    assert estate.records() == {}

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from sailplane.engine.api.driver import Observation, Phase
+from sailplane.engine.api.driver import Entry, Observation, Phase
 from sailplane.engine.api.errors import NeedsApproval, Reason, Waiting
 from sailplane.engine.api.lifecycle import Creating, Deleting
 from sailplane.engine.managed.binding import Binding
 from sailplane.engine.managed.external import ExternalResource
-from sailplane.engine.ownership.contenders import contenders_by_fields
-from sailplane.engine.ownership.entries import Handover, handovers
+from sailplane.engine.ownership.contenders import Contender, contenders_by_fields
+from sailplane.engine.ownership.entries import takers
 from sailplane.engine.ownership.tags import other_stack
 from sailplane.engine.resources.blockers import yield_to
 from sailplane.engine.resources.controller import AfterRead
@@ -45,6 +45,7 @@ def begin(binding: Binding, removal: Removal) -> AfterRead | None:
         external = binding.found(connection, external, state.last_desired)
         resource = binding.read(connection, external, state.last_desired)
         resource.target.approved = is_approved(ctx.record, Reason.IN_USE)
+        resource.target.ceded = set()  # The read shows all that it still has. Who takes what is decided afresh.
         return partial(_after_read, binding, removal, resource)
     return None
 
@@ -80,16 +81,22 @@ def _why_it_stays(binding: Binding, resource: ExternalResource, observed: Observ
     if binding.driver.consists_of_entries:
         entries = binding.driver.entries(resource.target.name, observed.fields)
 
-        def read(tracker: DependencyTracker) -> list[Handover]:
-            found = handovers(tracker, binding.driver, resource.target.place, entries, managers_only=False)
-            yield_to(tracker, (handover.to for handover in found if not handover.is_done), "may be")
+        def read(tracker: DependencyTracker) -> dict[Entry, Contender]:
+            found = takers(tracker, binding.driver, resource.target.place, entries, _is_staying)
+            if found.keys() == entries:  # Those that nobody wants are removed first, without waiting.
+                yield_to(tracker, (taker for entry, taker in found.items() if not taker.has(entry)), "may be")
             return found
 
         taken = binding.ctx.tracking(read)
-        resource.target.ceded |= {handover.entry for handover in taken}
-        if taken and entries <= resource.target.ceded:
-            return f"{taken[0].to.record.key.label} lists it"
+        resource.target.ceded = set(taken)
+        if taken and taken.keys() == entries:
+            return f"{next(iter(taken.values())).record.key.label} lists it"
     return None
+
+
+def _is_staying(other: Contender) -> bool:
+    """One that is being deleted too does not count, or the two would wait for each other."""
+    return other.counts or (other.is_paused and other.record.state.lifecycle.committed)
 
 
 def _delete(binding: Binding, removal: Removal, resource: ExternalResource, observed: Observation) -> None:

@@ -1,9 +1,11 @@
 """Before an update: finds the entries that the manifest has dropped, and that stay because another declares them."""
 
+from sailplane.engine.api.driver import Entry
 from sailplane.engine.api.errors import Waiting
 from sailplane.engine.api.state import ExternalRef
 from sailplane.engine.managed.binding import Binding
-from sailplane.engine.ownership.entries import Handover, handovers
+from sailplane.engine.ownership.contenders import Contender
+from sailplane.engine.ownership.entries import takers
 from sailplane.engine.references.resolver import Resolution
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.tracker import DependencyTracker
@@ -23,20 +25,24 @@ def cede_entries(binding: Binding, external: ExternalRef, resolution: Resolution
     if had - has:
         _require_whole_change(ctx)
 
-    def read(tracker: DependencyTracker) -> list[Handover]:
-        found = handovers(tracker, driver, external.place, (had | set(applied.ceded_entries)) - has, managers_only=True)
-        for handover in found:
-            if not handover.is_done:
-                handover.to.watch(tracker)
+    def read(tracker: DependencyTracker) -> dict[Entry, Contender]:
+        dropped = (had | set(applied.ceded_entries)) - has
+        # A withdrawn manifest counts until it is gone, so its grace period and its holds cover the entry too.
+        found = takers(tracker, driver, external.place, dropped, lambda other: not other.manifest.spec.observes_only)
+        for taker in found.values():
+            taker.watch(tracker)  # After the handover too: the entry is hidden only while another wants it.
         return found
 
     found = ctx.tracking(read)
-    applied.ceded_entries = [handover.entry for handover in found]
-    return sorted({handover.to.record.key for handover in found if not handover.is_done})
+    applied.ceded_entries = list(found)
+    return sorted({taker.record.key for entry, taker in found.items() if entry in had and not taker.has(entry)})
 
 
 def _require_whole_change(ctx: ReconcileContext) -> None:
-    """The manifest that takes an entry over may be stored a moment after the one that drops it."""
+    """The manifest that takes an entry over may be stored a moment after the one that drops it.
+
+    Unlike a deletion, this does not wait for a rejected file: a typo elsewhere must not keep a permission in force.
+    """
     if upload := ctx.declaration.upload:
         backlog = Backlog.of(ctx.services)
         backlog.ask_for_reads(ctx.services.table)

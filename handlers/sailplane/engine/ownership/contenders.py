@@ -13,14 +13,18 @@ from sailplane.engine.diff.mapping import declared_values, to_cloud
 from sailplane.engine.references.resolver import Resolution, resolve
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.edges import address, key_in, secret_address
+from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services
 from sailplane.engine.store.withdrawals import deletion_time
+from sailplane.manifests.blocks import Shape
 from sailplane.manifests.keys import ResourceKey
-from sailplane.manifests.managed import ManagedResource
+from sailplane.manifests.managed import ManagedResource, StoreConfig
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.references import reference_sites
 from sailplane.manifests.values import Values
+
+_DEFAULT_SCOPE = "crossplane-system"
 
 
 class Contender:
@@ -56,6 +60,10 @@ class Contender:
         due_at = deletion_time(self.record.declaration, self._services.settings)
         is_declared = due_at is None or self._services.now() < due_at
         return is_declared or self.manifest.spec.observes_only or self.record.metadata.protected
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(Pause.on(self.record.item)) or self.manifest.paused
 
     @property
     def is_elsewhere(self) -> bool:
@@ -104,15 +112,34 @@ class Contender:
 
     @cached_property
     def _wanted_entries(self) -> set[Entry]:
-        driver, state, metadata = self.kind.driver, self.record.state, self.record.metadata
-        name = state.external.name if state.external else ""
+        driver, state = self.kind.driver, self.record.state
         if self._is_at_rest:
-            return driver.entries(name, self._in_cloud_shape(state.last_desired))
+            return driver.entries(self._external_name, self._in_cloud_shape(state.last_desired))
         resolution = self.resolution
-        values = self._in_cloud_shape(resolution.desired if state.lifecycle.committed else resolution.at_creation)
-        unresolved = self._in_cloud_shape(dict.fromkeys(wait.field for wait in resolution.waits))
-        name = name or driver.choose_name(metadata.external_name, metadata.name, values, self._contested) or ""
-        return driver.entries(name, values, unresolved.keys())
+        values = resolution.desired if state.lifecycle.committed else resolution.at_creation
+        names = dict(self._awaited_names())
+        unresolved = self._in_cloud_shape({wait.field: None for wait in resolution.waits if wait.field not in names})
+        return driver.entries(self._external_name, self._in_cloud_shape(values | names), unresolved.keys())
+
+    def _awaited_names(self) -> Iterator[tuple[str, str]]:
+        """The value that a waiting Ref will give its field, where the target's manifest already shows that."""
+        waiting = {(wait.field,) for wait in self.resolution.waits}
+        for site in reference_sites(self.manifest.spec.parameters):
+            is_one_name = site.references_decide and site.field.shape is not Shape.LIST and site.refers.export == "name"
+            if is_one_name and site.path in waiting:
+                target = self._tracker.record(site.target_of(site.references[0], self.record.key.namespace))
+                if target and (name := Contender(self._services, target, self._contested)._external_name):
+                    yield site.field.name, name
+
+    @property
+    def _external_name(self) -> str:
+        """Empty while it cannot be known."""
+        state, metadata = self.record.state, self.record.metadata
+        stored = state.external.name if state.external else ""
+        if stored and state.lifecycle.committed:
+            return stored
+        chosen = self.kind.driver.choose_name(metadata.external_name, metadata.name, self._literal, self._contested)
+        return chosen or stored
 
     @property
     def _is_at_rest(self) -> bool:
@@ -174,21 +201,28 @@ def contenders_for_secret(tracker: DependencyTracker, key: ResourceKey) -> Itera
         record for _, record in tracker.users(map(secret_address, (key, key._replace(namespace=""))), "wants")
     )
     for record in filter(None, (tracker.record(key) if key != tracker.own else None, *publishers)):
-        if not record.withdrawn and names_secret(tracker.services, record, key):
+        if not record.withdrawn and names_secret(tracker, record, key):
             yield record
 
 
-def names_secret(services: Services, record: Record, key: ResourceKey) -> bool:
-    if record.current and record.state.secrets.names.get(str(key)):
-        return False
-    manifest = record.manifest_in(services.catalog)
+def names_secret(tracker: DependencyTracker, record: Record, key: ResourceKey) -> bool:
+    manifest = record.manifest_in(tracker.services.catalog)
     if not isinstance(manifest, ManagedResource):
         return record.key == key
-    # The namespace of a published secret is its StoreConfig's, which only the record's own reconcile looks up.
-    published = manifest.spec.published_secret()
-    return key == manifest.spec.written_secret(record.key.namespace) or bool(
-        published and published[0].name == key.name
-    )
+    if (published := manifest.spec.published_secret()) and published[0].name == key.name:
+        tracker.link("watches", published[1])
+        if scope_of(tracker, published[1]) in (None, key.namespace):
+            return True
+    return key == manifest.spec.written_secret(record.key.namespace)
+
+
+def scope_of(tracker: DependencyTracker, store: ResourceKey) -> str | None:
+    """The namespace of the secrets that are published to a StoreConfig. None while that is missing."""
+    record = tracker.record(store)
+    manifest = record and record.manifest_in(tracker.services.catalog)
+    if isinstance(manifest, StoreConfig):
+        return manifest.spec.default_scope
+    return _DEFAULT_SCOPE if store.name == "default" else None
 
 
 def _matches(wanted: str | None, part: str | None) -> bool:

@@ -171,7 +171,7 @@ def _lets_go(ctx: ReconcileContext, holder: Record, key: ResourceKey) -> bool:
     is_offered = holder.withdrawn and holder.state.secrets.offered_at == holder.revision
     if Pause.on(holder.item) or holder.manifest_in(services.catalog).paused:
         return False
-    if names_secret(services, holder, key) and not is_offered:
+    if names_secret(DependencyTracker(services, ctx.key), holder, key) and not is_offered:
         return False
     if pause := Pause.of_stack(services.table):
         # A resume wakes only the records that the pause has stopped, so this one looks again by itself.

@@ -24,6 +24,7 @@ from sailplane.engine.runtime.lease import Lease
 from sailplane.engine.runtime.stack_state import StackState
 from sailplane.engine.runtime.status import Requeue, conclude
 from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.edges import edges_of
 from sailplane.engine.store.pauses import strongest
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Services, TryLater
@@ -90,6 +91,9 @@ class ResourceController(ABC):
         record = ctx.record
         if record.gone:
             return None
+        if record.needs_migration:
+            # Intake stores only the edges that an edit adds, and format 1 had none to connection secrets.
+            ctx.save(*(edge.adding(ctx.key) for edge in edges_of(self.services.catalog, record)), if_unchanged=True)
         if not record.withdrawn:
             ctx.state.lifecycle.revive()
         ctx.state.links.waiting_for, ctx.state.last_read.may_be_stale = [], False

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from sailplane.engine.api.errors import Blocked, Held, Retryable, Waiting
 from sailplane.engine.ownership import secrets
+from sailplane.engine.ownership.contenders import scope_of
 from sailplane.engine.ownership.tags import RESOURCE_TAG, STACK_TAG, owner_tags
 from sailplane.engine.resources.blockers import check_files
 from sailplane.engine.runtime.context import ReconcileContext
@@ -14,11 +15,10 @@ from sailplane.engine.store.records import record_key
 from sailplane.engine.store.services import SecretLabel
 from sailplane.engine.store.tasks import wake
 from sailplane.manifests.keys import SECRET, ResourceKey
-from sailplane.manifests.managed import ManagedResource, SecretMetadata, StoreConfig
+from sailplane.manifests.managed import ManagedResource, SecretMetadata
 
 _TYPE = "connection.crossplane.io/v1alpha1"
 _UNREAD_FILE_SECONDS = 30
-_DEFAULT_SCOPE = "crossplane-system"
 
 
 def publish(ctx: ReconcileContext, manifest: ManagedResource, details: Mapping[str, str]) -> None:
@@ -56,19 +56,11 @@ def secrets_named(tracker: DependencyTracker, manifest: ManagedResource) -> dict
         wanted[written] = SecretMetadata()
     if published := manifest.spec.published_secret():
         secret, store = published
-        wanted[SECRET.named(secret.name, _scope(tracker, store))] = secret.metadata or SecretMetadata()
+        tracker.link("uses", store)
+        if (scope := scope_of(tracker, store)) is None:
+            raise Blocked(f"{store.label} is not declared", blocked_by=[store])
+        wanted[SECRET.named(secret.name, scope)] = secret.metadata or SecretMetadata()
     return wanted
-
-
-def _scope(tracker: DependencyTracker, key: ResourceKey) -> str:
-    tracker.link("uses", key)
-    record = tracker.record(key)
-    store = record and record.manifest_in(tracker.services.catalog)
-    if isinstance(store, StoreConfig):
-        return store.spec.default_scope
-    if key.name == "default":
-        return _DEFAULT_SCOPE
-    raise Blocked(f"{key.label} is not declared", blocked_by=[key])
 
 
 def _write(ctx: ReconcileContext, key: ResourceKey, metadata: SecretMetadata, details: Mapping[str, str]) -> None:

@@ -51,6 +51,8 @@ class SecurityGroupRuleDriver(AwsDriver):
         return annotated
 
     def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        if _DETAILS in values:
+            return set(map(entry_of, values[_DETAILS]))  # The fields can show only one peer group.
         group_id = values.get(GROUP_ID)
         if "Type" not in values or not (group_id or GROUP_ID in unresolved):
             return set()
