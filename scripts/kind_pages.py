@@ -10,7 +10,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from sailplane.engine.api.driver import ManagedKind
-from sailplane.kinds import CATALOG
+from sailplane.kinds import NATIVE
 from sailplane.manifests import markers
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of
 from sailplane.manifests.catalog import Kind
@@ -41,7 +41,7 @@ all kinds share, and `sailplane schema KIND` prints the exact JSON Schema.
 
 def pages() -> dict[str, str]:
     by_name: defaultdict[str, list[Kind]] = defaultdict(list)
-    for kind in CATALOG.all():
+    for kind in NATIVE.all():
         by_name[kind.name].append(kind)
     rows = [f"| [{name}]({name}.md) | {_versions(kinds)} |" for name, kinds in by_name.items()]
     texts = {"README.md": [_INDEX, *rows]} | {f"{name}.md": list(_page(kinds)) for name, kinds in by_name.items()}

@@ -2,7 +2,7 @@
 
 from sailplane.engine.api.driver import ManagedKind
 from sailplane.engine.store.edges import driver_of
-from sailplane.kinds import CATALOG
+from sailplane.kinds import CATALOG, NATIVE
 from sailplane.manifests.blocks import fields_of
 from sailplane.manifests.keys import KindKey
 from sailplane.manifests.markers import Refers
@@ -17,7 +17,7 @@ def completed_by(block):
 
 
 def test_the_kinds_that_have_parts_are_those_that_others_complete():
-    managed = [kind for kind in CATALOG.all() if isinstance(kind, ManagedKind)]
+    managed = [kind for kind in NATIVE.all() if isinstance(kind, ManagedKind)]
     completed = {driver_of(CATALOG, whole) for kind in managed for whole in completed_by(kind.parameters)}
     assert completed
     assert completed == {kind.driver for kind in managed if kind.driver.has_parts}

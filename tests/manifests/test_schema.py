@@ -2,7 +2,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from sailplane.kinds import CATALOG
+from sailplane.kinds import CATALOG, NATIVE
 from sailplane.manifests.schema import json_schema
 from tests.manifests.samples import QUEUE
 
@@ -13,7 +13,7 @@ def complaints(text):
 
 
 def test_every_kind_has_a_valid_schema_that_names_it():
-    kinds = CATALOG.all()
+    kinds = NATIVE.all()
     assert kinds
     for kind in kinds:
         schema = json_schema(kind)

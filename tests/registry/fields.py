@@ -5,13 +5,13 @@ from functools import cache
 
 from sailplane.engine.api.driver import ManagedKind
 from sailplane.engine.diff.mapping import left_alone
-from sailplane.kinds import CATALOG
+from sailplane.kinds import NATIVE
 from sailplane.manifests.blocks import Shape, fields_of
 from sailplane.manifests.markers import DriverOption, Ignores, Normalise, Required, Reset
 from sailplane.manifests.references import is_link
 from sailplane.manifests.secret import LocalKeyReference
 
-KINDS = [kind for kind in CATALOG.all() if isinstance(kind, ManagedKind)]
+KINDS = [kind for kind in NATIVE.all() if isinstance(kind, ManagedKind)]
 """Every spelling of every managed kind."""
 
 

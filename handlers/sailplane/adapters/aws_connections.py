@@ -7,13 +7,15 @@ from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
-from sailplane.adapters.aws_errors import allowing_for_propagation, as_reconcile_errors
+from sailplane.adapters.aws_errors import allowing_for_propagation, as_reconcile_errors, of_new_identity
 from sailplane.adapters.clients import Clients
+from sailplane.adapters.providers import Providers
 from sailplane.adapters.role_credentials import KEY_NAMES, Keys, refreshing
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.references.secret_refs import text_in
 from sailplane.engine.store.services import EntriesBySecret, Settings
 from sailplane.kinds.aws.access import Access, AwsProviderConfig, RoleHop
+from sailplane.kinds.terraform.api import Provider
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
 from sailplane.manifests.values import Values, pascal_case
@@ -26,10 +28,25 @@ _StaticKeys = tuple[tuple[str, str], ...]
 
 
 class RegionalApi:
-    def __init__(self, clients: Clients, region: str, *, may_be_new: bool = False) -> None:
+    def __init__(
+        self, clients: Clients, region: str, providers: Providers | None = None, *, may_be_new: bool = False
+    ) -> None:
+        self.region = region
         self._clients = clients
-        self._region = region
+        self._providers = providers or Providers()
+        self._may_be_new = may_be_new
         self._classifying = allowing_for_propagation if may_be_new else nullcontext
+
+    @property
+    def terraform(self) -> Provider:
+        with self._classifying():
+            return self._providers.of(self._clients, of_new_identity if self._may_be_new else lambda error: error)
+
+    def stack_resource_in(self, text: str) -> str | None:
+        return self._providers.stack_resource_in(text)
+
+    def in_region(self, region: str) -> "RegionalApi":
+        return RegionalApi(self._clients, region, self._providers, may_be_new=self._may_be_new)
 
     def call(self, service: str, operation: str, /, **parameters: Any) -> Values:
         return self._call(service, operation, parameters, retries=True)
@@ -39,22 +56,29 @@ class RegionalApi:
 
     def pages(self, service: str, operation: str, key: str, /, **parameters: Any) -> Iterator[Values]:
         with self._classifying(), as_reconcile_errors(pascal_case(operation), writes=False):
-            for page in self._clients.get(service, self._region).get_paginator(operation).paginate(**parameters):
+            for page in self._clients.get(service, self.region).get_paginator(operation).paginate(**parameters):
                 yield from page.get(key, ())
 
     def _call(self, service: str, operation: str, parameters: Values, *, retries: bool) -> Values:
         with self._classifying(), as_reconcile_errors(pascal_case(operation), writes=not operation.startswith(_READS)):
-            reply: Values = getattr(self._clients.get(service, self._region, retries=retries), operation)(**parameters)
+            reply: Values = getattr(self._clients.get(service, self.region, retries=retries), operation)(**parameters)
         reply.pop("ResponseMetadata", None)
         return reply
 
 
 class AwsConnection:
     def __init__(
-        self, clients: Clients, default_region: str, known_account: str | None = None, *, may_be_new: bool = True
+        self,
+        clients: Clients,
+        providers: Providers,
+        default_region: str,
+        known_account: str | None = None,
+        *,
+        may_be_new: bool = True,
     ) -> None:
         """With `may_be_new`, an access denial is retried: the same change may have just created this role or key."""
         self.clients = clients
+        self._providers = providers
         self.default_region = default_region
         self._known_account = known_account
         self._may_be_new = may_be_new
@@ -66,12 +90,15 @@ class AwsConnection:
 
     def api(self, region: str) -> RegionalApi:
         region = region or self.default_region
-        return self._apis.setdefault(region, RegionalApi(self.clients, region, may_be_new=self._may_be_new))
+        return self._apis.setdefault(
+            region, RegionalApi(self.clients, region, self._providers, may_be_new=self._may_be_new)
+        )
 
 
 class AwsConnector:
-    def __init__(self, own: Clients, settings: Settings) -> None:
-        self._own = AwsConnection(own, settings.region, settings.account, may_be_new=False)
+    def __init__(self, own: Clients, settings: Settings, providers: Providers | None = None) -> None:
+        self._providers = providers or Providers()
+        self._own = AwsConnection(own, self._providers, settings.region, settings.account, may_be_new=False)
         self._settings = settings
         self._connect = lru_cache(_KEPT_CONNECTIONS)(self._open)
 
@@ -85,8 +112,8 @@ class AwsConnector:
         if roles:
             source = self._connect(keys, token, roles[:-1])
             assumed = _assumed_role(source, roles[-1], self._settings.stack, token if len(roles) == 1 else "")
-            return AwsConnection(Clients(session, assumed), region, roles[-1].arn.split(":")[4])
-        return AwsConnection(Clients(session, lambda: dict(keys)), region) if keys else self._own
+            return AwsConnection(Clients(session, assumed), self._providers, region, roles[-1].arn.split(":")[4])
+        return AwsConnection(Clients(session, lambda: dict(keys)), self._providers, region) if keys else self._own
 
 
 def _assumed_role(source: AwsConnection, role: RoleHop, stack: str, token: str) -> Callable[[], Keys]:

@@ -79,9 +79,13 @@ def allowing_for_propagation() -> Iterator[None]:
     try:
         yield
     except Terminal as error:
-        if error.code in _NEW_IDENTITY_CODES and "explicit deny" not in error.message:
-            raise MaybePropagating(error.message, code=error.code) from None
-        raise
+        raise of_new_identity(error) from None
+
+
+def of_new_identity(error: ReconcileError) -> ReconcileError:
+    if isinstance(error, Terminal) and error.code in _NEW_IDENTITY_CODES and "explicit deny" not in error.message:
+        return MaybePropagating(error.message, code=error.code)
+    return error
 
 
 def error_code(error: ClientError) -> str:
@@ -93,12 +97,16 @@ def _refusal(operation: str, error: ClientError, writes: bool) -> ReconcileError
     metadata = error.response.get("ResponseMetadata", {})
     status, retry_after = metadata.get("HTTPStatusCode", 0), metadata.get("HTTPHeaders", {}).get("retry-after", "")
     message = f"{operation}: {code}: {_shown(code, text)}".removesuffix(": ")
+    delay = float(retry_after) if retry_after.isdecimal() else 0
+    return classify(message, code, status, writes=writes, retry_after=delay)
+
+
+def classify(message: str, code: str, status: int, *, writes: bool, retry_after: float = 0) -> ReconcileError:
     known = code in _TRANSIENT_CODES or any(part in code for part in _TRANSIENT_CODE_PARTS) or status == 429
     broke_off = status >= 500 or status == 408 or code.startswith("RequestTimeout")
-    if known or broke_off or any(phrase in text.lower() for phrase in _TRANSIENT_TEXTS):
+    if known or broke_off or any(phrase in message.lower() for phrase in _TRANSIENT_TEXTS):
         unknown_outcome = writes and broke_off and not known
-        delay = float(retry_after) if retry_after.isdecimal() else 0
-        return Retryable(message, code=code, retry_after=delay, unknown_outcome=unknown_outcome)
+        return Retryable(message, code=code, retry_after=retry_after, unknown_outcome=unknown_outcome)
     return Terminal(message, code=code)
 
 

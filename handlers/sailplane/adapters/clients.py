@@ -16,6 +16,17 @@ class Clients:
         self._current: dict[str, str] = {}
         self._clients: dict[tuple[str, str | None, bool], Any] = {}
 
+    def keys(self) -> dict[str, str]:
+        """The identity's current keys, for a program that makes its own calls."""
+        if keys := self._credentials():
+            return keys
+        own = self.session.get_credentials().get_frozen_credentials()
+        return {
+            "aws_access_key_id": own.access_key,
+            "aws_secret_access_key": own.secret_key,
+            "aws_session_token": own.token,
+        }
+
     def get(self, service: str, region: str | None = None, *, retries: bool = True) -> Any:
         credentials = self._credentials()
         if credentials != self._current:

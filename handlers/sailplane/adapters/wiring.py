@@ -99,5 +99,6 @@ class Wiring:
     def _aws(self) -> Connector:
         # Imported late: it loads pydantic, which functions that connect to no cloud do not need.
         from sailplane.adapters.aws_connections import AwsConnector
+        from sailplane.adapters.providers import StackProviders
 
-        return AwsConnector(self.clients, self.settings)
+        return AwsConnector(self.clients, self.settings, StackProviders(self.clients, self.settings))

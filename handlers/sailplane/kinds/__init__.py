@@ -1,11 +1,13 @@
-"""A module per kind, named after it, that lists its spellings in `KINDS`."""
+"""The kinds. A native one has a module, named after it, that lists its spellings in `KINDS`. The rest are generated."""
 
 from pathlib import Path
 
+from sailplane.kinds.aws.terraform import ARCHIVE
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.keys import KindKey
 
-CATALOG = Catalog.of_package(__name__, Path(__file__).parent)
+NATIVE = Catalog.of_package(__name__, Path(__file__).parent)
+CATALOG = NATIVE.extended(ARCHIVE.loaders)
 
 _CONFIGS = ("ClusterProviderConfig", "ProviderConfig", "StoreConfig")
 
@@ -13,3 +15,8 @@ _CONFIGS = ("ClusterProviderConfig", "ProviderConfig", "StoreConfig")
 def lives_in_azure(kind: KindKey) -> bool:
     """Whether reconciling it calls Azure. It goes by the name alone, so that routing loads no model."""
     return "azure" in kind.group.split(".") and kind.kind not in _CONFIGS
+
+
+def needs_provider(kind: KindKey) -> bool:
+    """Whether reconciling it runs a Terraform provider. It loads no model either."""
+    return ARCHIVE.has(kind)

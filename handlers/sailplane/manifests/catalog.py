@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -34,6 +35,10 @@ class Kind:
     def key(self) -> KindKey:
         return KindKey(group_of(self.api_version), self.name)
 
+    @property
+    def namespaced(self) -> bool:
+        return self.model.namespaced
+
     def field_errors(self, manifest: Manifest) -> Iterator[FieldError]:
         """Everything that is wrong with a manifest that fits the model."""
         return manifest.all_errors()
@@ -43,25 +48,35 @@ KindLoader = Callable[[], Sequence[Kind]]
 
 
 class Catalog:
-    def __init__(self, loaders: Mapping[str, Sequence[KindLoader]]) -> None:
-        """`loaders` maps a kind's name, in lower case, to whatever defines kinds of that name."""
-        self._loaders = loaders
+    def __init__(self, loaders: Callable[[], Iterable[tuple[str, KindLoader]]]) -> None:
+        """`loaders` pairs a kind's name, in lower case, with whatever defines kinds of that name."""
+        self._list_loaders = loaders
+
+    @cached_property
+    def _loaders(self) -> dict[str, list[KindLoader]]:
+        loaders: dict[str, list[KindLoader]] = {}
+        for name, loader in self._list_loaders():
+            loaders.setdefault(name, []).append(loader)
+        return loaders
 
     @classmethod
     def of_package(cls, package: str, folder: Path) -> Self:
         """Indexes a package without importing it: `job_queue.py`, at any depth, lists JobQueue in its `KINDS`."""
-        loaders: dict[str, list[KindLoader]] = {}
-        for file in sorted(folder.rglob("[!_]*.py")):
-            module = ".".join((package, *file.relative_to(folder).with_suffix("").parts))
-            loaders.setdefault(file.stem.replace("_", ""), []).append(partial(_kinds_in, module))
+
+        def loaders() -> Iterator[tuple[str, KindLoader]]:
+            for file in sorted(folder.rglob("[!_]*.py")):
+                module = ".".join((package, *file.relative_to(folder).with_suffix("").parts))
+                yield file.stem.replace("_", ""), partial(_kinds_in, module)
+
         return cls(loaders)
 
     @classmethod
     def of_kinds(cls, kinds: Iterable[Kind]) -> Self:
-        loaders: dict[str, list[KindLoader]] = {}
-        for kind in kinds:
-            loaders.setdefault(kind.name.lower(), []).append(partial(list, [kind]))
-        return cls(loaders)
+        loaders = [(kind.name.lower(), partial(list[Kind], [kind])) for kind in kinds]
+        return cls(lambda: loaders)
+
+    def extended(self, loaders: Callable[[], Iterable[tuple[str, KindLoader]]]) -> Catalog:
+        return Catalog(lambda: chain(self._list_loaders(), loaders()))
 
     def named(self, name: str) -> list[Kind]:
         """Every spelling of every kind of this name, in any case."""

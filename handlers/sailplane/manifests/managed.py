@@ -12,7 +12,7 @@ from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.merging import deep_merge
 from sailplane.manifests.metadata import Name, Namespace
 from sailplane.manifests.references import Reference
-from sailplane.manifests.secret import LocalKeyReference, secret_named_by
+from sailplane.manifests.secret import LocalSecretReference, SecretReference, secret_named_by
 
 Action = Literal["Observe", "Create", "Update", "Delete", "LateInitialize", "*"]
 _WRITES: frozenset[Action] = frozenset({"Create", "Update", "Delete"})
@@ -33,11 +33,6 @@ class Parameters(Block):
 def layered(initial: Any, declared: Any) -> Any:
     """`initProvider` beneath `forProvider`. A declared list keeps its length, and its entries merge by index."""
     return deep_merge(initial, declared, lists=lambda old, new, _: [*map(layered, old, new), *new[len(old) :]])
-
-
-class SecretReference(Block):
-    name: Name
-    namespace: Namespace
 
 
 class SecretMetadata(Block):
@@ -178,7 +173,7 @@ class ManagedResource(Manifest):
     def needs(self) -> list[ResourceKey]:
         published = self.spec.published_secret()
         halves = filter(None, (self.spec.parameters, self.spec.initial_parameters))
-        keys = (block for half in halves for _, block in half.blocks() if isinstance(block, LocalKeyReference))
+        keys = (block for half in halves for _, block in half.blocks() if isinstance(block, LocalSecretReference))
         secrets = dict.fromkeys(secret_named_by(key.values(), self.key.namespace) for key in keys)
         return [self.provider_config, *([published[1]] if published else []), *secrets]
 

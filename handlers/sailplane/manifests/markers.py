@@ -134,6 +134,13 @@ class Ignores:
 
 
 @dataclass(frozen=True)
+class Generates:
+    """A switch: while it is true, the Secret's key that this sibling names gets a random password if it has none."""
+
+    sibling: str
+
+
+@dataclass(frozen=True)
 class Refers:
     """The field names another resource, by a literal value or through its Ref, Refs and Selector siblings."""
 

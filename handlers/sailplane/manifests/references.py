@@ -72,7 +72,7 @@ class ReferenceSite:
     def literals(self) -> list[str]:
         if not self.explicit:
             return []
-        return self.explicit if isinstance(self.explicit, list) else [self.explicit]
+        return list(map(str, self.explicit if isinstance(self.explicit, list) else [self.explicit]))
 
     @property
     def deciding_selector(self) -> Selector | None:

@@ -18,10 +18,19 @@ _MAX_BYTES = 65536
 _Entries = Annotated[dict[str, str], Field(default_factory=dict, repr=False)]
 
 
-class LocalKeyReference(Block):
-    """A key of a Secret in the manifest's own namespace."""
+class LocalSecretReference(Block):
+    """A Secret in the manifest's own namespace."""
 
     name: Name
+
+
+class SecretReference(LocalSecretReference):
+    namespace: Namespace
+
+
+class LocalKeyReference(LocalSecretReference):
+    """A key of a Secret in the manifest's own namespace."""
+
     key: str
 
 

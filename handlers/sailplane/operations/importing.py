@@ -51,7 +51,7 @@ class Request:
             raise Failure(f"{_PLACE_OPTIONS[misplaced]} does not apply to {kind.name}")
         if region and not re.fullmatch(REGION_PATTERN, region):
             raise Failure(f"--region must look like us-east-1, not {region!r}")
-        namespace = (namespace or "default") if kind.model.namespaced else ""
+        namespace = (namespace or "default") if kind.namespaced else ""
         return cls(kind, external_name, place, _config(kind, config), namespace)
 
 
@@ -68,8 +68,9 @@ def import_resource(services: Services, request: Request) -> Imported:
     connection = connect(tracker, driver.cloud, request.config, in_use=True)
     reader, observed = _find(request, connection, owner_tags(services.settings, tracker.own))
 
-    values = from_cloud(kind.parameters, observed.fields, driver.casing)
-    parameters = _without_defaults(kind.parameters, values, driver.volatile)
+    if (parameters := driver.smallest_parameters(observed)) is None:
+        values = from_cloud(kind.parameters, observed.fields, driver.casing)
+        parameters = _without_defaults(kind.parameters, values, driver.volatile)
     if observed.owner or observed.goes_with:
         # Any other field would be reported as drift once the owner changes it.
         parameters = {
@@ -77,7 +78,11 @@ def import_resource(services: Services, request: Request) -> Imported:
         }
     if any(item.name == "region" for item in fields_of(kind.parameters)):
         parameters = {"region": reader.place.region} | parameters
-    header = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": _metadata(request, reader.name, observed)}
+    header = {
+        "apiVersion": kind.api_version,
+        "kind": kind.name,
+        "metadata": _metadata(request, observed.exports.get("name", reader.name), observed),
+    }
     imported = Imported(header | {"spec": {"forProvider": parameters}})
     if observed.owner or observed.goes_with:
         imported.manifest["spec"]["managementPolicies"] = ["Observe"]
@@ -101,7 +106,7 @@ def _managed_kind(name: KindName, *, wants_namespace: bool) -> ManagedKind:
     kinds = [kind for kind in name.lookup() if isinstance(kind, ManagedKind)]
     if not kinds:
         raise Failure(f"{name.text} is not a cloud resource")
-    kinds = [kind for kind in kinds if kind.model.namespaced or not wants_namespace]
+    kinds = [kind for kind in kinds if kind.namespaced or not wants_namespace]
     if not kinds:
         raise Failure(f"{name.text} has no namespace")
     if len({kind.key for kind in kinds}) > 1:
@@ -180,6 +185,8 @@ class _Reader:
 
     def diff(self, parameters: Values) -> Diff:
         observed = self.require(parameters)
+        if observed.plan:
+            return Diff(observed.plan())
         return compare(self.kind.parameters, parameters, {}, observed.fields, self.kind.driver.casing)
 
 

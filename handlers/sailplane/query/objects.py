@@ -27,8 +27,8 @@ def as_object(record: Record, settings: Settings) -> Values:
     metadata = {name: value for name, value in declaration.body["metadata"].items() if name != "namespace"}
     if record.key.namespace:
         metadata["namespace"] = record.key.namespace
-    if state.external and state.external.name:
-        metadata["annotations"] = {EXTERNAL_NAME: state.external.name} | {
+    if state.external_name:
+        metadata["annotations"] = {EXTERNAL_NAME: state.external_name} | {
             name: value for name, value in metadata.get("annotations", {}).items() if value or name != EXTERNAL_NAME
         }
     metadata |= {

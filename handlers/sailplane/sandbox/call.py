@@ -1,9 +1,10 @@
 """One request to an AWS API, and the ways to answer it."""
 
+import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 from botocore import xform_name
@@ -21,7 +22,7 @@ from sailplane.sandbox.identity import REGION, Keyring, Principal
 Json = dict[str, Any]
 
 _CREDENTIAL_SCOPE = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
-_SIGNED_AS = {"monitoring": "cloudwatch"}
+_SIGNED_AS = {"monitoring": "cloudwatch", "tagging": "resourcegroupstaggingapi"}
 
 
 class AwsError(ServiceException):
@@ -51,6 +52,7 @@ class Call:
         scope = _CREDENTIAL_SCOPE.search(request.headers.get("Authorization", ""))
         # Only STS and S3 take requests that have no signature in a header.
         key, region, service = scope.groups() if scope else ("", REGION, "sts" if request.path == "/" else "s3")
+        service = "s3control" if service == "s3" and request.path.startswith("/v20180820/") else service
         service = _SIGNED_AS.get(service, service)
         operation, path_params = get_service_router(service).match(request)
         if operation.name == "AssumeRoleWithWebIdentity" and not scope:
@@ -114,3 +116,20 @@ def through_moto(dispatch: Callable[..., Any] | type[BaseResponse]) -> Service:
         return response
 
     return service
+
+
+def plain_moto(call: Call) -> Response:
+    """Any other service, as moto's own server answers it."""
+    environ = call.request.environ | {"HTTP_X_MOTO_ACCOUNT_ID": call.caller.account}
+    environ["wsgi.input"] = io.BytesIO(call.request.data)
+    try:
+        return Response.from_app(_moto_server(), environ, buffered=True)
+    except (NotImplementedError, AttributeError) as error:
+        raise NotImitated(call.name) from error
+
+
+@cache
+def _moto_server() -> Any:
+    from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+
+    return DomainDispatcherApplication(create_backend_app)

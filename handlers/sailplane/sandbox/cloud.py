@@ -33,7 +33,7 @@ from sailplane.sandbox.aws.sqs import Sqs
 from sailplane.sandbox.aws.sts import Sts
 from sailplane.sandbox.azure.call import AzureCall
 from sailplane.sandbox.azure.service import Azure
-from sailplane.sandbox.call import AwsError, Call, NotImitated, Service, through_moto
+from sailplane.sandbox.call import AwsError, Call, Service, plain_moto, through_moto
 from sailplane.sandbox.identity import Keyring
 from sailplane.sandbox.timeline import Timeline
 
@@ -108,9 +108,7 @@ class Cloud:
         if isinstance(call, AzureCall):
             return self.azure(call)
         try:
-            if call.service not in self.services:
-                raise NotImitated(call.service)
-            return self.guard.answer(call, self.services[call.service])
+            return self.guard.answer(call, self.services.get(call.service, plain_moto))
         except AwsError as error:
             return call.reply(error)
         except Exception as error:

@@ -4,6 +4,7 @@ Werkzeug's and wsgiref's servers close the connection after every reply, which c
 """
 
 import io
+import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -39,6 +40,7 @@ def respond(
     environ: dict[str, Any] = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in headers}
     for name in ("HTTP_CONTENT_LENGTH", "HTTP_TRANSFER_ENCODING"):
         environ.pop(name, None)
+    target = re.sub(r"^http://[^/]*", "", target)  # As a client sends it to a proxy.
     path, _, query = target.partition("?")
     environ |= {
         "CONTENT_LENGTH": str(len(body)),

@@ -6,7 +6,7 @@ import typer
 
 from sailplane.cli import options, terminal
 from sailplane.cli.terminal import heading, show_data
-from sailplane.kinds import CATALOG
+from sailplane.kinds import CATALOG, NATIVE
 from sailplane.manifests.schema import json_schema
 from sailplane.manifests.suggestions import either
 from sailplane.operations import inputs
@@ -39,14 +39,14 @@ def schema(
     list_kinds: Annotated[bool, typer.Option("--list", help="List the kinds and their API versions instead.")] = False,
 ) -> None:
     """It describes a whole manifest. Without KIND, it is one schema for a manifest of any kind, for editors."""
-    kinds = KindName(kind).lookup() if kind else CATALOG.all()
+    kinds = KindName(kind).lookup() if kind else (CATALOG if list_kinds else NATIVE).all()
     if api_version:
         versions = sorted({k.api_version for k in kinds})
         kinds = [k for k in kinds if k.api_version == api_version]
         if not kinds:
             raise Failure(f"{kind or 'Sailplane'} has no API version {api_version}; use {either(versions)}")
     if list_kinds:
-        rows = [[s.name, s.api_version, str(s.model.namespaced).lower()] for s in kinds]
+        rows = [[s.name, s.api_version, str(s.namespaced).lower()] for s in kinds]
         terminal.show_table(heading("KIND", "APIVERSION", "NAMESPACED"), rows)
     elif not kind:
         show_data(schema_of_any(kinds), "json")

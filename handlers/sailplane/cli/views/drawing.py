@@ -52,7 +52,7 @@ def _row(node: Node, name: str, link: Link | None, *, wide: bool) -> Line:
 
 
 def _external_name(node: Node) -> str | None:
-    return node.record.state.external.name if node.record and node.record.state.external else None
+    return node.record.state.external_name if node.record else None
 
 
 def as_data(trace: Trace) -> Values:

@@ -56,7 +56,7 @@ def condition_cell(record: Record, name: ConditionType) -> Cell:
 
 def _row(snapshot: Snapshot, record: Record, name: str, *, wide: bool) -> Row:
     summary, external, step = snapshot.summary(record), record.state.external, next_step(snapshot, record)
-    external_name = (external and external.name) or record.metadata.external_name or "-"
+    external_name = record.state.external_name or record.metadata.external_name or "-"
     if not wide and len(external_name) > _LONGEST_NAME:
         external_name = f"...{external_name[3 - _LONGEST_NAME :]}"
     return {

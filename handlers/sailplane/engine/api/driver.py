@@ -1,5 +1,6 @@
 """What the engine asks of a kind. A driver knows one cloud resource, and sees values only in the cloud's shape."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -88,7 +89,13 @@ class Target:
     may_take: Callable[[Entry], bool] = lambda entry: False
     """Whether an existing entry was dropped by another manifest, so that this one may adopt it."""
     secret: Callable[[Values], SecretValue | None] = lambda reference: None
-    """Reads the key that one of the manifest's `...SecretRef` blocks names. None if it does not exist."""
+    """Reads the key that a `...SecretRef` block names, or else the whole Secret as JSON. None if there is none."""
+    published: Callable[[], Mapping[str, object]] = dict
+    """Reads the connection details that were published last."""
+    created_details: dict[str, str] = field(default_factory=dict, repr=False)
+    """`create` sets this if only its reply shows a connection detail, so that it is published at once."""
+    deadline: float = math.inf
+    """When the invocation is cut off. It concerns only a driver whose calls wait for the cloud."""
     save_memory: Callable[[], None] = lambda: None
     """Stores `memory` now: call it before a write that must not be repeated after a crash."""
 
@@ -115,6 +122,10 @@ class Observation:
     """Who it belongs to, if not to this account, such as "AWS". It is then never adopted, changed or deleted."""
     goes_with: str = ""
     """The parent that it can only be deleted with, such as a default security group's VPC. Removal then orphans it."""
+    aliases: list[str] = field(default_factory=list)
+    """Other values by which manifests may name it, where `locate` cannot derive its name from those."""
+    plan: Callable[[], list[Change]] | None = None
+    """Gives the diff, for a driver that works that out itself."""
     imagined: bool = False
     """A plan's stand-in for a resource that has yet to be created. It has no fields, and nothing differs."""
 
@@ -123,17 +134,17 @@ class Driver(ABC, Generic[ApiT]):
     """Each method is one short step that never waits, and may be repeated after a crash. It raises `ReconcileError`."""
 
     cloud: ClassVar[str]
-    resource_type: ClassVar[str]
+    resource_type: str
     """Names the cloud resource in the keys of stored locks, whichever dialect declares it. It can never change."""
-    regional: ClassVar[bool] = True
+    regional: bool = True
     region_field: ClassVar[str] = "region"
     """The field that decides the region of a resource's place."""
-    taggable: ClassVar[bool] = True
-    unique_id_field: ClassVar[str] = ""
+    taggable: bool = True
+    unique_id_field: str = ""
     """The path of the cloud's unique id, which tells a taggable resource from one recreated under the same name."""
     has_parts: ClassVar[bool] = True
     """Other kinds may attach to it (`Refers.completes`). False saves its dependents the queries for attachments."""
-    named_by_cloud: ClassVar[bool] = False
+    named_by_cloud: bool = False
     """The cloud picks the external name, so a repeated create would make a duplicate."""
     known_by_fields: ClassVar[bool] = False
     """Fields alone can identify an existing resource, as a security group's name and VPC do. Requires `may_mean`."""
@@ -145,9 +156,17 @@ class Driver(ABC, Generic[ApiT]):
     """Like Crossplane for this kind, use `metadata.name` and ignore the external name, unless `means_annotated`."""
     takes_token: ClassVar[bool] = False
     """`create` sends an idempotency token, so it can be retried at once."""
+    parent_kinds: frozenset[str] = frozenset()
+    """The kinds, as `Kind.service`, that it is a part of though their users need not wait for it."""
+    reads_singly: ClassVar[bool] = False
+    """`observe` gains nothing from a batch, so one resource's error is kept from the others."""
+    is_slow: bool = False
+    """A write may wait for the cloud for longer than a function can run."""
+    unsupported: str = ""
+    """Why every manifest of the kind is refused."""
     serves: ClassVar[str] = ""
     """The `resource_type` that needs it, as a security group does its rules. That one's withdrawn users go first."""
-    volatile: ClassVar[frozenset[str]] = frozenset()
+    volatile: frozenset[str] = frozenset()
     """Fields of `atProvider` that change by themselves. A sweep does not wake a resource for those.
 
     If `initProvider` gives one, only the create call sends it.
@@ -200,6 +219,10 @@ class Driver(ABC, Generic[ApiT]):
         """Looks for a resource that the cloud named: by its owner tags, or by whatever else makes it unique."""
         return None
 
+    def can_find(self, target: Target) -> bool:
+        """Whether `find` would see the result of a create that got no answer. If not, a person must look."""
+        return True
+
     def short_form(self, value: str, place: Place) -> str | None:
         """The external name inside an ARN or a full id, for a kind that does not go by those."""
         plain = self.locate(value, place)[1]
@@ -221,6 +244,14 @@ class Driver(ABC, Generic[ApiT]):
 
         It leaves out those that do not exist, and it never writes.
         """
+
+    def check_create(self, api: ApiT, target: Target) -> None:
+        """For a plan: raises `Terminal` if `create` is sure to. It never writes."""
+        return
+
+    def smallest_parameters(self, observed: Observation) -> Values | None:
+        """For an import: the `forProvider` that describes it, if the model's markers cannot say what is a default."""
+        return None
 
     @abstractmethod
     def create(self, api: ApiT, target: Target, token: str) -> str:
@@ -260,6 +291,9 @@ class ManagedKind(Kind):
         return at_provider
 
     def field_errors(self, manifest: Manifest) -> Iterator[FieldError]:
+        if self.driver.unsupported:
+            yield FieldError(("kind",), f"Sailplane does not support {self.name}: {self.driver.unsupported}")
+            return
         yield from super().field_errors(manifest)
         annotated = manifest.metadata.external_name
         name = annotated or manifest.metadata.name

@@ -36,10 +36,11 @@ class Reason(StrEnum):
     REJECTED_VERSION = "rejected-version"
     REPLACEMENT = "replacement"
     IN_USE = "in-use"
+    UNKNOWN_CREATE = "unknown-create"
 
 
 APPROVED_BY_NAME = frozenset(
-    {Reason.ADOPTION, Reason.RENAME, Reason.REJECTED_VERSION, Reason.REPLACEMENT, Reason.IN_USE}
+    {Reason.ADOPTION, Reason.RENAME, Reason.REJECTED_VERSION, Reason.REPLACEMENT, Reason.IN_USE, Reason.UNKNOWN_CREATE}
 )
 """The holds that only `sailplane approve KIND NAME` releases."""
 
@@ -131,6 +132,14 @@ class Retryable(ReconcileError):
         super().__init__(message, code=code, reason=reason, blocked_by=blocked_by)
         self.retry_after = retry_after
         self.unknown_outcome = unknown_outcome
+
+
+class PartlyCreated(Retryable):
+    """A create failed after it had made the resource of this name."""
+
+    def __init__(self, message: str, name: str) -> None:
+        super().__init__(message)
+        self.name = name
 
 
 class Terminal(ReconcileError):

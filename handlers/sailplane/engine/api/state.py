@@ -164,6 +164,7 @@ class State(Stored):
     at_provider: Values = {}
     exports: dict[str, str] = {}
     """What references to this resource can take from it."""
+    aliases: list[str] = []
 
     lifecycle: Lifecycle = Lifecycle()
     external: ExternalRef | None = None
@@ -194,8 +195,14 @@ class State(Stored):
 
     @property
     def names(self) -> list[str]:
-        """The cloud resource's external name and alias."""
-        return list(filter(None, (self.external.name, self.exports.get(ALIAS)))) if self.external else []
+        """The cloud resource's external name and aliases."""
+        aliases = (self.exports.get(ALIAS), *self.aliases) if self.exports else ()
+        return list(filter(None, (self.external.name, *aliases))) if self.external else []
+
+    @property
+    def external_name(self) -> str:
+        """As Crossplane gives it. Where that is not unique, `external.name` also names the resource's parent."""
+        return self.exports.get("name", self.external.name) if self.external and self.external.name else ""
 
     @property
     def last_desired(self) -> Values:

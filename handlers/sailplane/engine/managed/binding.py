@@ -5,10 +5,12 @@ from contextlib import suppress
 from functools import partial
 
 from sailplane.engine.api.driver import Entry, ManagedKind, Observation, Place
-from sailplane.engine.api.errors import ReconcileError, Terminal, Waiting
+from sailplane.engine.api.errors import Held, Reason, ReconcileError, Terminal, Waiting
 from sailplane.engine.api.lifecycle import Creating
 from sailplane.engine.api.state import Applied, ExternalRef
+from sailplane.engine.api.times import timestamp
 from sailplane.engine.diff.mapping import left_alone, steering_values, to_cloud
+from sailplane.engine.managed.absence import shown
 from sailplane.engine.managed.client import ExternalClient
 from sailplane.engine.managed.external import ExternalResource
 from sailplane.engine.ownership import entries, locks, resources
@@ -18,6 +20,7 @@ from sailplane.engine.references.provider_configs import connect
 from sailplane.engine.references.secret_refs import SecretReader
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.approvals import is_approved
 from sailplane.engine.store.edges import address
 from sailplane.engine.store.services import Connection
 from sailplane.manifests.keys import ResourceKey
@@ -143,6 +146,18 @@ class Binding:
         if self.lifecycle.may_appear(self.ctx.began_at):
             is_sure = self.lifecycle.bound
             raise Waiting("not visible yet" if is_sure else "looking for the result of a create that got no answer")
+
+    def require_known_outcome(self, absent: ExternalResource) -> None:
+        """Holds the record if a create that got no answer may have made a resource that cannot be found."""
+        phase, target = self.lifecycle.phase, absent.target
+        is_open = isinstance(phase, Creating) and not (phase.confirmed or target.name or self.driver.can_find(target))
+        if isinstance(phase, Creating) and is_open and not is_approved(self.ctx.record, Reason.UNKNOWN_CREATE):
+            raise Held(
+                f"a create got no answer, and its result cannot be looked up; look in {shown(target.place)} for a "
+                f"{self.kind.name} like this one, made before {timestamp(phase.at)}; if there is one, give its id in "
+                f"the annotation {EXTERNAL_NAME}, and otherwise run `sailplane approve`",
+                reason=Reason.UNKNOWN_CREATE,
+            )
 
     def is_result_of_create(self, observed: Observation) -> bool:
         """Whether a create of ours that got no reply made it. Someone else may have taken the name first."""

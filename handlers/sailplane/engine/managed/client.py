@@ -77,7 +77,8 @@ def _batches(resources: Sequence[ExternalResource]) -> Iterator[list[ExternalRes
     groups: defaultdict[tuple[Driver[Any], Any], list[dict[str, ExternalResource]]] = defaultdict(list)
     for resource in resources:
         batches, name = groups[resource.kind.driver, resource.api], resource.target.name
-        if all(name in batch for batch in batches):
-            batches.append({})
-        next(batch for batch in batches if name not in batch)[name] = resource
+        if resource.kind.driver.reads_singly or all(name in batch for batch in batches):
+            batches.append({name: resource})
+        else:
+            next(batch for batch in batches if name not in batch)[name] = resource
     return (list(batch.values()) for batches in groups.values() for batch in batches)

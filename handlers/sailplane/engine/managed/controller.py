@@ -19,6 +19,7 @@ from sailplane.engine.resources.removal import Removal
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.status import Requeue
 from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.secrets.passwords import generate_passwords
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Connection
 from sailplane.manifests.managed import layered
@@ -57,6 +58,7 @@ class ManagedController(ResourceController):
         if binding.lifecycle.initializing:
             initial = {name: value for name, value in resolution.initial.items() if name not in binding.driver.volatile}
             desired = layered(initial, desired)
+        generate_passwords(ctx, binding.manifest)
         kept_for = cede_entries(binding, external, resolution, desired)
         return partial(
             _converge, Goal(binding, binding.read(connection, external, desired), resolution, moves, kept_for)

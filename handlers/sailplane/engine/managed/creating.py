@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sailplane.engine.api.changes import VANISHED
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal, Waiting
+from sailplane.engine.api.errors import PartlyCreated, ReconcileError, Retryable, Terminal, Waiting
 from sailplane.engine.api.lifecycle import Creating, Deleting
 from sailplane.engine.diff.compare import merge_applied
 from sailplane.engine.managed.absence import misnaming, shown
@@ -12,6 +12,7 @@ from sailplane.engine.managed.goal import Goal
 from sailplane.engine.managed.updating import Updater
 from sailplane.engine.references.resolver import awaited
 from sailplane.engine.runtime.status import Requeue
+from sailplane.engine.secrets.connection import publish
 from sailplane.manifests.metadata import EXTERNAL_NAME
 
 
@@ -36,6 +37,7 @@ def when_absent(goal: Goal) -> Requeue | None:
     if drifted:
         updater.note_drift([VANISHED])
     _require_right_to_create(goal)
+    binding.require_known_outcome(goal.resource)
     if drifted and not updater.may_repair():
         return None
     if binding.driver.named_by_cloud and name:
@@ -94,6 +96,10 @@ def _create(goal: Goal) -> None:
     try:
         with ctx.writing_to_cloud():
             name = binding.client.create(goal.resource, attempt.token)
+    except PartlyCreated as error:
+        _confirm(goal, attempt, error.name)
+        ctx.report("Failed", error.message)
+        raise
     except ReconcileError as error:
         ctx.set_ready("Creating", error.message)
         # With a token the SDK retries by itself, so an earlier try may have succeeded though the last one failed.
@@ -105,8 +111,15 @@ def _create(goal: Goal) -> None:
             lifecycle.create_refused(earlier, may_appear=may_appear)
             applied.memory = earlier_memory if may_appear else applied.memory
         raise
-    lifecycle.send_create(replace(attempt, at=ctx.services.now(), confirmed=True))
-    applied.fields, applied.undo, applied.written, state.tries = values, {}, {}, 0
+    _confirm(goal, attempt, name)
+    if target.created_details:
+        publish(ctx, binding.manifest, target.created_details)
+
+
+def _confirm(goal: Goal, attempt: Creating, name: str) -> None:
+    ctx, state, applied = goal.binding.ctx, goal.binding.state, goal.binding.state.applied
+    state.lifecycle.send_create(replace(attempt, at=ctx.services.now(), confirmed=True))
+    applied.fields, applied.undo, applied.written, state.tries = goal.resolution.at_creation, {}, {}, 0
     ctx.emit("Created", f"created {name}")
     if state.external:
-        binding.point_at(state.external.named(name))
+        goal.binding.point_at(state.external.named(name))

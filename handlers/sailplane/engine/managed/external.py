@@ -61,6 +61,8 @@ class ExternalResource:
             publishes=None in state.secrets.names.values(),
             ceded=set(applied.ceded_entries),
             secret=partial(secrets.value, record.key.namespace),
+            published=partial(secrets.entries, [name for name, dropped in state.secrets.names.items() if not dropped]),
+            deadline=services.deadline,
         )
         has_matched = state.updates.converged == digest(desired)
         return cls(record.key, kind, via.api(at.region), target, desired, applied.fields, has_matched)
@@ -69,10 +71,13 @@ class ExternalResource:
     def diff(self) -> Diff:
         if self.observed is None or self.observed.imagined:
             return Diff()
-        kind = self.kind
-        diff = compare(kind.parameters, self.desired, self.last_applied, self.observed.fields, kind.driver.casing)
+        kind, observed = self.kind, self.observed
+        if observed.plan:
+            diff = Diff(observed.plan())
+        else:
+            diff = compare(kind.parameters, self.desired, self.last_applied, observed.fields, kind.driver.casing)
         planned = [(change.path, change.after) for change in self.planned]
-        changes = [c for c in diff.changes + self.observed.follow_ups if (c.path, c.after) not in planned]
+        changes = [c for c in diff.changes + observed.follow_ups if (c.path, c.after) not in planned]
         return Diff(changes, diff.changed)
 
     @cached_property

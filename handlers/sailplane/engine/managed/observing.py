@@ -20,6 +20,7 @@ def when_present(goal: Goal, observed: Observation) -> Requeue | None:
     state.applied.unique_id = binding.unique_id(observed) if lifecycle.bound else ""
     state.at_provider = goal.resource.at_provider
     state.exports = {"name": goal.resource.target.name} | observed.exports
+    state.aliases = observed.aliases
     if alias := binding.driver.alias(observed.fields):
         state.exports[ALIAS] = alias
     _set_ready(goal, observed)

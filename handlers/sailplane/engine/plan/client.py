@@ -109,6 +109,7 @@ class DryRunClient(ExternalClient):
         key, driver, target = resource.key, resource.kind.driver, resource.target
         earlier, record = Record.read(self._before.table, key), Record.read(self._after.table, key)
         assert record is not None
+        driver.check_create(resource.api, target)
         name = target.name or self.placeholders.make(key, "name")
         exports = {export: self.placeholders.make(key, export) for export in self._exports - {"name"}}
         if earlier and earlier.state.external == record.state.external and not driver.named_by_cloud:

@@ -32,7 +32,7 @@ def in_another_group(
     for other in dialects_of(services.catalog, kind):
         if other != kind and other in in_use:
             # It may be stored a moment after the manifest that refers to it.
-            scope = namespace if services.catalog.spellings(other)[0].model.namespaced else ""
+            scope = namespace if services.catalog.spellings(other)[0].namespaced else ""
             tracker.link("watches", selection(other, scope, None))
             if found := next(filter(is_meant, Record.of_kind(services.table, other, namespace=scope or None)), None):
                 return (

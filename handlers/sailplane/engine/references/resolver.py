@@ -181,7 +181,8 @@ class _Resolver:
                 self.wait(site, key, f"{key.label} is being removed" if target else not_declared(self.tracker, key))
             return None
 
-        offered = target.state.exports.get(site.refers.export)
+        # A provider kind may also take a field of a native kind that is fixed at creation, and so is no export.
+        offered = target.state.exports.get(site.refers.export) or target.state.at_provider.get(site.refers.export)
         value = offered
         if (not offered or offered != remembered) and (obstacle := self.obstacle(site, target, offered)):
             self.tracker.link("watches", obstacle.key)

@@ -1,6 +1,7 @@
 """Reads the secret values that manifests refer to, on behalf of their drivers."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from sailplane.engine.api.driver import SecretValue
@@ -22,10 +23,17 @@ class SecretReader:
     def value(self, own_namespace: str, reference: Values) -> SecretValue | None:
         secret = secret_named_by(reference, own_namespace)
         stored = self._current(secret)
+        if stored and "key" not in reference:
+            texts = {key: text_in(stored.values, secret, key) for key in stored.values}
+            return SecretValue(json.dumps(texts), stored.version)
         if stored is None or (text := text_in(stored.values, secret, reference["key"])) is None:
             self._on_missing(secret)
             return None
         return SecretValue(text, stored.version)
+
+    def entries(self, keys: Sequence[str]) -> Entries:
+        """Those of the first of these secrets that exists."""
+        return next((stored.values for stored in map(self._current, map(ResourceKey.parse, keys)) if stored), {})
 
 
 def text_in(entries: Entries, secret: ResourceKey, key: str) -> str | None:

@@ -6,6 +6,7 @@ running jobs, and says nothing about the next time that the resource is withdraw
 
 from sailplane.engine.api.digests import digest
 from sailplane.engine.api.errors import APPROVED_BY_NAME, Reason
+from sailplane.engine.api.lifecycle import Creating
 from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.table import Item, Write
 
@@ -30,10 +31,13 @@ def approving(record: Record, hold: Reason) -> Write:
 
 
 def _approval(record: Record, hold: Reason) -> Item:
-    """It is tied to this withdrawal, or to this exact manifest and cloud resource."""
+    """It is tied to this withdrawal, this create, or this exact manifest and cloud resource."""
     attribute, declaration = f"approved_{hold.replace('-', '_')}", record.declaration
     if hold is Reason.MASS_REMOVAL:
         return {"approved": declaration.withdrawn_at}
+    if hold is Reason.UNKNOWN_CREATE:
+        phase = record.state.lifecycle.phase
+        return {attribute: phase.token if isinstance(phase, Creating) else ""}
     if record.withdrawn:
         return {attribute: f"withdrawn at {declaration.withdrawn_at}"}
     return {attribute: f"{digest(declaration.body)} for {record.state.lock}"}

@@ -16,11 +16,15 @@ from sailplane.manifests.blocks import Block, BlockField, Shape, fields_of
 from sailplane.manifests.markers import Refers, Required
 from sailplane.manifests.metadata import Namespace
 from sailplane.manifests.references import Link, Reference, Selector
-from sailplane.manifests.secret import LocalKeyReference, SecretKeyReference
+from sailplane.manifests.secret import LocalKeyReference, LocalSecretReference, SecretKeyReference, SecretReference
 from sailplane.manifests.values import Values
 
 BlockT = TypeVar("BlockT", bound=Block)
 _Definition = tuple[str, Any]
+_LOCAL_FORMS: dict[type[Block], type[Block]] = {
+    SecretKeyReference: LocalKeyReference,
+    SecretReference: LocalSecretReference,
+}
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,8 @@ class NamespacedSelector(_AcrossNamespaces, Selector):
 @cache
 def scoped(block: type[BlockT], scope: Scope) -> type[BlockT]:
     """Adds the Refs and Selectors. No field is required, as each may be in `forProvider` or in `initProvider`."""
-    if block is SecretKeyReference:
-        return cast(type[BlockT], LocalKeyReference) if scope.namespaced else block
+    if block in _LOCAL_FORMS:
+        return cast(type[BlockT], _LOCAL_FORMS[block]) if scope.namespaced else block
     definitions: dict[str, Any] = {}
     for field in fields_of(block):
         info = block.model_fields[field.attribute]
@@ -103,7 +107,7 @@ def wrap(block: type[Block], values: Values) -> Values:
 
 def _holding_blocks(block: type[Block]) -> Iterator[BlockField]:
     # Crossplane's own blocks, such as a reference to a Secret, were never wrapped.
-    return (f for f in fields_of(block) if f.block and not issubclass(f.block, Link | LocalKeyReference))
+    return (f for f in fields_of(block) if f.block and not issubclass(f.block, Link | LocalSecretReference))
 
 
 def _links(field: BlockField, refers: Refers, scope: Scope) -> Iterator[_Definition]:

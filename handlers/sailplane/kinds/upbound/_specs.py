@@ -14,6 +14,7 @@ from sailplane.manifests.managed import ClusterSpec, ManagedSpec, Parameters, la
 from sailplane.manifests.markers import Locates, Required, Unordered
 from sailplane.manifests.metadata import Name
 from sailplane.manifests.references import unmanaged_targets
+from sailplane.manifests.secret import LocalSecretReference
 from sailplane.manifests.values import FieldPath, Values
 
 
@@ -103,14 +104,10 @@ class ConfigReference(Block):
     name: Name
 
 
-class LocalSecret(Block):
-    name: Name
-
-
 class NamespacedSpec(UpboundSpec):
     provider_config_ref: ConfigReference | None = None
     """Default: the ClusterProviderConfig named `default`."""
-    write_connection_secret_to_ref: LocalSecret | None = None
+    write_connection_secret_to_ref: LocalSecretReference | None = None
 
     def provider_config(self, namespace: str) -> ResourceKey:
         config = self.provider_config_ref or ConfigReference(kind="ClusterProviderConfig", name="default")

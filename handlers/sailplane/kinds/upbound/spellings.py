@@ -1,6 +1,6 @@
 """Makes every spelling of an upbound.io kind."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -13,7 +13,7 @@ from sailplane.manifests.blocks import Block
 from sailplane.manifests.managed import ManagedResource, Parameters
 from sailplane.manifests.values import Values
 
-__all__ = ["Version", "upbound_kinds"]
+__all__ = ["Version", "lazy_upbound_kinds", "upbound_kinds"]
 
 _FIRST = Version("v1beta1")
 _INIT_PROVIDER = "Fields of `forProvider` that apply at creation only. Afterwards, others may change them."
@@ -43,6 +43,12 @@ class _BuiltOnUse:
 class _UpboundKind(ManagedKind):
     model: Any = _BuiltOnUse()
     parameters: Any = _BuiltOnUse()
+    at_provider: Any = _BuiltOnUse()
+    driver: Any = _BuiltOnUse()
+
+    @property
+    def namespaced(self) -> bool:
+        return ".m.upbound.io/" in f".{self.api_version}"
 
 
 class _WrappingKind(_UpboundKind):
@@ -59,15 +65,40 @@ def upbound_kinds(
     versions: Sequence[Version] = (_FIRST,),
 ) -> list[ManagedKind]:
     """The namespaced spelling, and the cluster-scoped ones in `versions`, newest first."""
+    by_name = {(version.name, version.wraps): partial(_itself, version) for version in versions}
+    return lazy_upbound_kinds(
+        driver.cloud, service, name, lambda: parameters, lambda: at_provider, lambda: driver, versions=by_name
+    )
+
+
+def lazy_upbound_kinds(
+    cloud: str,
+    service: str,
+    name: str,
+    parameters: Callable[[], type[Parameters]],
+    at_provider: Callable[[], type[Block]],
+    driver: Callable[[], Driver[Any]],
+    *,
+    versions: Mapping[tuple[str, bool], Callable[[], Version]],
+) -> list[ManagedKind]:
+    """The same, from parts that are made on first use. `versions` goes by each one's name, and whether it wraps."""
     kinds: list[ManagedKind] = []
-    for is_namespaced, version in [(True, _FIRST), *((False, version) for version in versions)]:
-        scope = Scope(driver.cloud, is_namespaced)
+    spellings = [(True, (_FIRST.name, False), lambda: _FIRST), *((False, *pair) for pair in versions.items())]
+    for is_namespaced, (version_name, wraps), version in spellings:
+        scope = Scope(cloud, is_namespaced)
         group = f"{service}.{scope.group}" if service else scope.group
-        kind = _WrappingKind if version.wraps else _UpboundKind
-        model: Any = partial(_manifest_model, name, scope, version, parameters)
-        in_scope: Any = partial(scoped, parameters, scope)
-        kinds.append(kind(f"{group}/{version.name}", name, model, in_scope, at_provider, driver))
+        parts: list[Any] = [
+            partial(lambda scope, version: _manifest_model(name, scope, version(), parameters()), scope, version),
+            partial(lambda scope: scoped(parameters(), scope), scope),
+            partial(at_provider),
+            partial(driver),
+        ]
+        kinds.append((_WrappingKind if wraps else _UpboundKind)(f"{group}/{version_name}", name, *parts))
     return kinds
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _manifest_model(name: str, scope: Scope, version: Version, parameters: type[Parameters]) -> type[ManagedResource]:

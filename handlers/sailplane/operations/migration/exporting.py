@@ -99,8 +99,8 @@ def _for_cluster(record: Record, manifest: Manifest, notify: Notify) -> Values:
 def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Iterator[str]:
     declared, state = manifest.metadata, record.state
     annotations = {name: value for name, value in declared.annotations.items() if not name.startswith("sailplane/")}
-    if state.external and state.external.name and (state.lifecycle.bound or state.lifecycle.ceded or state.exports):
-        annotations[EXTERNAL_NAME] = state.external.name
+    if state.external_name and (state.lifecycle.bound or state.lifecycle.ceded or state.exports):
+        annotations[EXTERNAL_NAME] = state.external_name
     elif isinstance(manifest, ManagedResource):
         yield "Sailplane has not seen it in the cloud, so the cluster may create it"
     if declared.annotations.get(PROTECT) == "true":

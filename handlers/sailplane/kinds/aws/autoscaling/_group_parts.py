@@ -88,7 +88,7 @@ class GroupTag(Block):
 
 
 class TrafficSource(Block):
-    identifier: Annotated[str, Field(min_length=1, max_length=511)]
+    identifier: Annotated[str, Field(min_length=1, max_length=511), Refers("LBTargetGroup.elbv2", linked=False)]
     """A target group's ARN, or a Classic Load Balancer's name."""
     type: Annotated[Literal["elb", "elbv2", "vpc-lattice"] | None, BLANK_IS_UNSET] = None
     """Default: what the identifier implies."""

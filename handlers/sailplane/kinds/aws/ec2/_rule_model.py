@@ -42,7 +42,7 @@ class RuleParameters(InRegion):
     cidr_blocks: Annotated[Ranges, Refers("VPC.ec2", export="cidrBlock")] = None
     """IPv4 ranges. A reference takes a VPC's primary range."""
     ipv6_cidr_blocks: Annotated[Ranges, Refers("VPC.ec2", export="ipv6CidrBlock")] = None
-    prefix_list_ids: Annotated[Peers, Refers("ManagedPrefixList.ec2", stem="prefix_list_id", managed=False)] = None
+    prefix_list_ids: Annotated[Peers, Refers("ManagedPrefixList.ec2", stem="prefix_list_id")] = None
     source_security_group_id: Annotated[Text, Refers(_GROUP), Normalise(short_name), Reset("")] = None
     """Allows the members of this group. One in another account is written `account/id`."""
     self_: Annotated[bool | None, Field(alias="self"), Reset(False)] = None

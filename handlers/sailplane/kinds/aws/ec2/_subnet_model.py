@@ -88,7 +88,7 @@ class UpboundSubnetParameters(InRegion):
     vpc_id: Annotated[str, Refers("VPC.ec2"), Immutable()]
     cidr_block: Annotated[Text, Normalise(canonical_cidr), Immutable()] = None
     """An IPv4 range inside the VPC's, /16 to /28. Required, unless `ipv4IpamPoolId` or `ipv6Native` is set."""
-    ipv4_ipam_pool_id: Annotated[PoolId, Refers("VPCIpamPool.ec2", managed=False), Immutable()] = None
+    ipv4_ipam_pool_id: Annotated[PoolId, Refers("VPCIpamPool.ec2"), Immutable()] = None
     """Takes the IPv4 range from this IPAM pool."""
     ipv4_netmask_length: Annotated[Size, Immutable()] = None
     """The size of that range, 16 to 28. Default: the pool's."""

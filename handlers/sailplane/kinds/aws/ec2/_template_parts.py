@@ -56,7 +56,7 @@ class Ebs(WholeBlock):
     volume_initialization_rate: Count = None
     """How fast the snapshot is copied in, in MiB/s."""
     encrypted: QuotedFlag = None
-    kms_key_id: Annotated[Text, Refers("Key.kms", managed=False)] = None
+    kms_key_id: Annotated[Text, Refers("Key.kms", export="arn")] = None
     delete_on_termination: QuotedFlag = None
 
 
@@ -160,7 +160,7 @@ class Interface(WholeBlock):
     interface_type: Text = None
     """Such as interface or efa."""
     delete_on_termination: QuotedFlag = None
-    network_interface_id: Annotated[Text, Refers("NetworkInterface.ec2", managed=False)] = None
+    network_interface_id: Annotated[Text, Refers("NetworkInterface.ec2")] = None
     subnet_id: Annotated[Text, Refers("Subnet.ec2")] = None
     security_groups: Annotated[Addresses, Cloud("Groups"), Refers("SecurityGroup.ec2", stem="security_group")] = None
 

@@ -108,7 +108,7 @@ class VpcStatus(Block):
 class UpboundVpcParameters(InRegion):
     cidr_block: Annotated[Text, Normalise(canonical_cidr), Immutable()] = None
     """The primary IPv4 range, /16 to /28. Required, unless `ipv4IpamPoolId` supplies it."""
-    ipv4_ipam_pool_id: Annotated[PoolId, Refers("VPCIpamPool.ec2", managed=False), Immutable()] = None
+    ipv4_ipam_pool_id: Annotated[PoolId, Refers("VPCIpamPool.ec2"), Immutable()] = None
     """Takes the primary range from this IPAM pool."""
     ipv4_netmask_length: Annotated[Size, Immutable()] = None
     """The size of that range, 16 to 28. Default: the pool's."""

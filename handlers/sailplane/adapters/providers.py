@@ -1,0 +1,64 @@
+"""Whether, and how, a process runs the Terraform provider for AWS's provider kinds."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sailplane.adapters.aws_errors import as_reconcile_errors
+from sailplane.adapters.clients import Clients
+from sailplane.engine.api.errors import ReconcileError, Terminal
+from sailplane.engine.store.services import Settings
+from sailplane.kinds.terraform.api import Provider
+
+if TYPE_CHECKING:
+    from sailplane.adapters.terraform.aws import AwsProviders
+
+Reclassify = Callable[[ReconcileError], ReconcileError]
+_OPEN_TO_MANIFESTS = ("AWS::SNS::Topic",)
+"""A manifest may subscribe to the stack's topics."""
+
+
+class Providers:
+    """It runs none."""
+
+    def of(self, clients: Clients, reclassify: Reclassify) -> Provider:
+        raise Terminal("this process runs no Terraform provider")
+
+    def stack_resource_in(self, text: str) -> str | None:
+        return None
+
+
+class StackProviders(Providers):
+    def __init__(self, own: Clients, settings: Settings) -> None:
+        self._own, self._settings = own, settings
+
+    def of(self, clients: Clients, reclassify: Reclassify) -> Provider:
+        return self._processes.of(clients, reclassify)
+
+    def stack_resource_in(self, text: str) -> str | None:
+        return found[0] if (found := self.own_names.search(text)) else None
+
+    @cached_property
+    def _processes(self) -> "AwsProviders":
+        # gRPC is slow to import, and only the provider's function has it.
+        from sailplane.adapters.terraform.aws import AwsProviders
+        from sailplane.adapters.terraform.binaries import AWS, local_binary
+
+        return AwsProviders(lambda: local_binary(AWS), self._settings.region)
+
+    @cached_property
+    def own_names(self) -> re.Pattern[str]:
+        stack = self._settings.stack
+        with as_reconcile_errors("ListStackResources", writes=False):
+            pages = self._own.get("cloudformation").get_paginator("list_stack_resources").paginate(StackName=stack)
+            resources = [entry for page in pages for entry in page["StackResourceSummaries"]]
+        ids = (
+            entry.get("PhysicalResourceId") for entry in resources if entry["ResourceType"] not in _OPEN_TO_MANIFESTS
+        )
+        return self.pattern_of(filter(None, ids))
+
+    def pattern_of(self, ids: Iterable[str]) -> re.Pattern[str]:
+        # A queue's id is its URL, which ends in the name that its ARN has too.
+        names = "|".join(re.escape(each.rpartition("/")[2] if each.startswith("http") else each) for each in ids)
+        return re.compile(rf"(?<![\w-])(?:(?:{names})(?![\w-])|sailplane/{re.escape(self._settings.stack)}/)")

@@ -1,0 +1,1 @@
+"""Runs Terraform providers, and talks to them over their plugin protocol."""

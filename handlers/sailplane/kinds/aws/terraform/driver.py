@@ -1,0 +1,108 @@
+"""The driver of AWS's provider kinds."""
+
+import re
+
+from sailplane.engine.api.driver import Place, Target
+from sailplane.kinds.aws.driver import Arn
+from sailplane.kinds.aws.regions import InRegion
+from sailplane.kinds.aws.terraform.details import extra_details
+from sailplane.kinds.aws.terraform.finding import AwsProviderApi, Finder
+from sailplane.kinds.aws.terraform.identifiers import identifier_of
+from sailplane.kinds.terraform.definition import Definition
+from sailplane.kinds.terraform.driver import ProviderDriver
+from sailplane.manifests.values import Values
+
+_READS_A_FILE = "a manifest may not read the reconciler's files"
+_FILE_FIELD = re.compile(r"filename|[a-z]+File")
+_OBJECT_TYPES = ("aws_s3_bucket_object", "aws_s3_object")
+"""Their `source` is a file too."""
+
+# An accepter is the other end of a resource, and a default resource is a part of its VPC.
+_SHARES_TAGS = re.compile(r"^aws_default_|_accepter$")
+
+# The classic dialect has native kinds for these, whose locks must be the same.
+_NATIVE_TYPES = {
+    "aws_eip": "ec2:elastic-ip",
+    "aws_internet_gateway": "ec2:internet-gateway",
+    "aws_nat_gateway": "ec2:natgateway",
+    "aws_route_table": "ec2:route-table",
+}
+
+# upjet marks these as slow, but they end well within an invocation.
+_QUICK = re.compile(
+    "aws_(backup_plan|cloudwatch_event_permission|ecr(public)?_repository|ecs_cluster|efs_mount_target|eip|instance"
+    "|kms_.*|lambda_event_source_mapping|lb|lb_target_group_attachment|route|route53_zone)"
+)
+# And not these, which can take longer than one.
+_SLOW = re.compile(
+    "aws_(ami_copy|connect_instance|directory_service_directory|dms_replication_instance|dynamodb_table_replica"
+    "|ebs_snapshot.*|elastic_beanstalk_environment|elasticache_(cluster|global_replication_group)|elasticsearch_domain"
+    "|fsx_.*_(system|machine)|imagebuilder_image|kendra_index|msk_replicator|mskconnect_connector|mwaa_environment"
+    "|redshiftserverless_workgroup|timestreaminfluxdb_.*)"
+)
+
+_MOVED = {
+    "aws_autoscaling_attachment": {"albTargetGroupArn": "lbTargetGroupArn"},
+    "aws_db_instance": {"name": "dbName"},
+    "aws_elasticache_replication_group": {
+        "availabilityZones": "preferredCacheClusterAzs",
+        "clusterMode.numNodeGroups": "numNodeGroups",
+        "clusterMode.replicasPerNodeGroup": "replicasPerNodeGroup",
+        "clusterOperationMode": "clusterMode",
+        "numberCacheClusters": "numCacheClusters",
+        "replicationGroupDescription": "description",
+    },
+    "aws_msk_cluster": {
+        "brokerNodeGroupInfo.ebsVolumeSize": "brokerNodeGroupInfo.storageInfo.ebsStorageInfo.volumeSize"
+    },
+}
+_PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
+
+
+class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
+    cloud = "aws"
+    base_parameters = InRegion
+
+    def __init__(self, definition: Definition) -> None:
+        name = definition.resource_type
+        super().__init__(definition, identifier_of(definition), shares_tags=bool(_SHARES_TAGS.search(name)))
+        self.resource_type = _NATIVE_TYPES.get(name, name)
+        self.regional = "region" in definition.parameters
+        self.is_slow = bool(_SLOW.fullmatch(name)) or (definition.slow and not _QUICK.fullmatch(name))
+        self.moved = _MOVED.get(name, {})
+        self.completes = ("role",) if name == "aws_iam_role_policy" else ()
+        self.refused = {
+            field: _READS_A_FILE
+            for field, item in definition.parameters.items()
+            if item.type == "string" and (_FILE_FIELD.fullmatch(field) or (field == "source" and name in _OBJECT_TYPES))
+        }
+        self._finder = Finder(definition, taggable=self.taggable)
+
+    def context(self, api: AwsProviderApi | None, place: Place) -> Values:
+        region = api.region if api else place.region
+        partition = next((name for start, name in _PARTITIONS.items() if region.startswith(start)), "aws")
+        return {"account": place.account, "region": place.region, "partition": partition}
+
+    def extra_details(self, attributes: Values) -> dict[str, str]:
+        return extra_details(self.definition.resource_type, attributes)
+
+    def locate(self, value: str, place: Place) -> tuple[Place, str]:
+        if arn := Arn.parse(value):
+            place = Place(arn.account or place.account, arn.region or place.region)
+        return super().locate(self.identifier.without_place(value), place)
+
+    def short_form(self, value: str, place: Place) -> str | None:
+        return self.identifier.without_place(value)
+
+    def find(self, api: AwsProviderApi, target: Target) -> str | None:
+        if not self.named_by_cloud:
+            return None  # Its name waits for a reference.
+        resource = self.resource(api, target)
+        found = self._finder.find(api, resource)
+        return self.identifier.name_in(found.attributes, resource.context) if found else None
+
+    def can_find(self, target: Target) -> bool:
+        return self._finder.is_conclusive(self.attributes_of(target.desired))
+
+
+DRIVER = AwsProviderDriver

@@ -1,0 +1,48 @@
+"""A provider's generated catalog: `index.json` lists its kinds, and `catalog.zip` has a definition for each."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
+from importlib import import_module
+from pathlib import Path
+
+from sailplane.manifests.catalog import Kind, KindLoader
+from sailplane.manifests.keys import KindKey
+from sailplane.manifests.values import Values
+
+
+class Archive:
+    """It reads nothing until it is asked, and then only what is needed. Routing uses it, so it needs no pydantic."""
+
+    def __init__(self, cloud: str, package: str, folder: Path) -> None:
+        self.cloud, self._package, self._folder = cloud, package, folder
+        self._kinds: Callable[[str], Sequence[Kind]] = cache(self._load_kinds)
+
+    @cached_property
+    def index(self) -> dict[str, dict[str, bool]]:
+        """By `Kind.service`: the cluster-scoped versions, newest first, and whether each wraps blocks in lists."""
+        index: Values = json.loads((self._folder / "index.json").read_bytes())
+        return index
+
+    def has(self, kind: KindKey) -> bool:
+        service, _, provider = kind.group.partition(".")
+        is_ours = provider in (f"{self.cloud}.upbound.io", f"{self.cloud}.m.upbound.io")
+        return is_ours and f"{kind.kind}.{service}" in self.index
+
+    def entry(self, name: str) -> Values:
+        from zipfile import ZipFile
+
+        with ZipFile(self._folder / "catalog.zip") as archive:
+            entry: Values = json.loads(archive.read(f"{name}.json"))
+        return entry
+
+    def loaders(self) -> Iterator[tuple[str, KindLoader]]:
+        return ((key.partition(".")[0].lower(), partial(self._kinds, key)) for key in self.index)
+
+    def _load_kinds(self, key: str) -> Sequence[Kind]:
+        def driver_class() -> object:
+            return import_module(f"{self._package}.driver").DRIVER
+
+        from sailplane.kinds.terraform.models import provider_kinds
+
+        return provider_kinds(self, key, driver_class)

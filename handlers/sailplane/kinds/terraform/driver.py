@@ -1,0 +1,210 @@
+"""The driver of every provider kind. A cloud's subclass adds what the catalog cannot say."""
+
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+from sailplane.engine.api.changes import Change
+from sailplane.engine.api.driver import Driver, Observation, Phase, Place, Target
+from sailplane.kinds.terraform.api import Instance, ProviderApi
+from sailplane.kinds.terraform.definition import Definition
+from sailplane.kinds.terraform.identifier import Identifier
+from sailplane.kinds.terraform.resource import Resource, ResourceType, Update
+from sailplane.kinds.terraform.schema import known, same, secrets_in, without_secrets
+from sailplane.kinds.terraform.translation import from_terraform, to_terraform
+from sailplane.manifests.managed import Parameters
+from sailplane.manifests.values import Values, camel_case
+
+ApiT = TypeVar("ApiT", bound=ProviderApi)
+
+# A provider waits for its own writes. These show when the wait was cut short, or someone else is at work.
+_PHASES = {
+    **dict.fromkeys(("creating", "create_in_progress"), Phase.CREATING),
+    **dict.fromkeys(("failed", "create_failed"), Phase.FAILED),
+    **dict.fromkeys(("deleting", "delete_in_progress"), Phase.DELETING),
+}
+_VOLATILE = re.compile(r"(^|_)(last|latest|next)_|_(bytes|count|size)$|^(updated?|modified)_")
+_BIRTH = ("unique_id", "created_at", "created_date", "created_time", "create_date", "create_time", "creation_date")
+# Going back to the default would shorten how long data is kept, or take away capacity.
+_LET_GO = re.compile(r"retention|^(desired|num|number_of)_|_(capacity|count)$")
+
+
+@dataclass
+class Refreshed(Observation):
+    resource: Resource = field(kw_only=True, repr=False)
+    current: Instance = field(kw_only=True, repr=False)
+
+    @cached_property
+    def update(self) -> Update:
+        return self.resource.plan(self.current)
+
+    def planned_changes(self) -> list[Change]:
+        return self.update.changes
+
+
+class ProviderDriver(Driver[ApiT], Generic[ApiT]):
+    """Its values keep the manifest's shape, and it translates them itself."""
+
+    reads_singly = True
+    has_parts = False
+    base_parameters: ClassVar[type[Parameters]] = Parameters
+    """The fields that say where a resource is, for the kinds that have them."""
+
+    refused: Mapping[str, str] = {}
+    """The top-level fields that no manifest may set, and why."""
+    moved: Mapping[str, str] = {}
+    """For the fields that only older versions have: the dotted paths of each, and of its successor."""
+    completes: Collection[str] = ()
+    """The top-level fields whose target is not ready for use without this resource."""
+
+    def __init__(self, definition: Definition, identifier: Identifier | None, *, shares_tags: bool = False) -> None:
+        """With `shares_tags`, another resource has the same tags, so they cannot say who owns this one."""
+        self.definition, self.identifier = definition, identifier or Identifier()
+        self.resource_type = definition.resource_type
+        self.named_by_cloud = self.identifier.named_by_cloud
+        self.is_slow = definition.slow
+        self.taggable = not shares_tags and "tagsAll" in definition.status and "tags" in definition.parameters
+        if not definition.is_served:
+            self.unsupported = "only upjet's own fork of the Terraform provider has its resource type"
+        elif identifier is None:
+            self.unsupported = "its identifier has yet to be mapped"
+        outputs = [item.attribute for name, item in definition.status.items() if name not in definition.parameters]
+        volatile = frozenset(filter(_VOLATILE.search, outputs))
+        self.volatile = frozenset(map(camel_case, volatile))
+        self.unique_id_field = next((camel_case(name) for name in _BIRTH if name in outputs), "")
+        self._outputs = outputs
+        self.parent_kinds = frozenset(
+            item.refers[0]
+            for item in definition.parameters.values()
+            if item.refers and (item.required or item.attribute in self.identifier.attributes)
+        )
+        let_go = [item.attribute for item in definition.parameters.values() if _LET_GO.search(item.attribute)]
+        self._type = ResourceType(definition, self.identifier, self.taggable, volatile, let_go)
+
+    @abstractmethod
+    def context(self, api: ApiT | None, place: Place) -> Values:
+        """The `account`, `region` and `partition` for ids, as far as they are known."""
+
+    def extra_details(self, attributes: Values) -> dict[str, str]:
+        """The connection details that Crossplane publishes besides the sensitive attributes."""
+        return {}
+
+    def resource(self, api: ApiT, target: Target) -> Resource:
+        return Resource(self._type, api, target, self.context(api, target.place))
+
+    def casing(self, attribute: str) -> str:
+        return attribute.removesuffix("_")
+
+    def attributes_of(self, values: Values) -> Values:
+        """Without secrets."""
+        return to_terraform(self.definition.parameters, self.definition.schema.type, values, lambda _: None)
+
+    def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
+        attributes = self.attributes_of(desired) if self.identifier.attributes else {}
+        return self.identifier.name(annotated, default, attributes | self.context(None, place))
+
+    def observe(self, api: ApiT, targets: Sequence[Target]) -> Mapping[str, Observation]:
+        resources = (self.resource(api, target) for target in targets)
+        return {r.target.name: self._observation(r, current) for r in resources if (current := r.refresh())}
+
+    def check_create(self, api: ApiT, target: Target) -> None:
+        self.resource(api, target).check()
+
+    def create(self, api: ApiT, target: Target, token: str) -> str:
+        name, created = self.resource(api, target).create()
+        if any(each.sensitive and each.computed for each in self.definition.schema.type.attributes.values()):
+            target.created_details = self._details(created.attributes)
+        return name
+
+    def update(self, api: ApiT, target: Target, observed: Observation, changed: Values) -> None:
+        assert isinstance(observed, Refreshed)
+        fields, resource = self.definition.parameters, observed.resource
+        edited = {fields[c.top_level_field].attribute for c in observed.update.changes if c.top_level_field in fields}
+        resource.validate(resource.declared, only=edited)
+        resource.update(observed.current, observed.update)
+
+    def mark_owned(self, api: ApiT, target: Target, observed: Observation) -> None:
+        assert isinstance(observed, Refreshed)
+        resource = observed.resource
+        resource.update(observed.current, resource.plan(observed.current, {"tags": target.owner_tags}), of_tags=True)
+
+    def delete(self, api: ApiT, target: Target, observed: Observation) -> None:
+        assert isinstance(observed, Refreshed)
+        observed.resource.delete(observed.current)
+
+    def smallest_parameters(self, observed: Observation) -> Values:
+        """Without empty values, defaults, or one of two attributes that exclude each other."""
+        assert isinstance(observed, Refreshed)
+        resource, attributes = observed.resource, self.definition.schema.type.attributes
+        shown = from_terraform(self.definition.parameters, observed.current.attributes)
+        config = _without_blanks(self.attributes_of(shown)) | resource.declared
+        defaults = resource.defaults({name: value for name, value in config.items() if attributes[name].required})
+        for name, value in list(config.items()):
+            if attributes[name].optional and same(attributes[name].type, value, defaults.get(name)):
+                del config[name]
+        config |= resource.declared
+        while faults := [error.path for error in resource.problems(config) if _drop(config, error.path, dry=True)]:
+            _drop(config, max(faults, key=str))
+        return {n: v for n, v in from_terraform(self.definition.parameters, config).items() if n != "region"}
+
+    def _observation(self, resource: Resource, current: Instance) -> Observation:
+        public = known(without_secrets(self.definition.schema.type, current.attributes))
+        external_name = self.identifier.external_name(resource.target.name, public | resource.context)
+        exports = {"name": external_name} | dict(_exports(["id", "arn", *self.definition.exports], public))
+        state = next((str(public[n]) for n in ("status", "state") if n in self._outputs and n in public), "")
+        phase = _PHASES.get(state.lower(), Phase.READY)
+        names = {external_name, public.get("id"), public.get("arn")} - {None, "", resource.target.name}
+        observation = Refreshed(
+            from_terraform(self.definition.status, public),
+            phase,
+            "" if phase is Phase.READY else f"its status is {state}",
+            exports,
+            dict(public.get("tags_all") or public.get("tags") or {}) if self.taggable else {},
+            self._details(current.attributes),
+            aliases=sorted(names),
+            resource=resource,
+            current=current,
+        )
+        observation.plan = observation.planned_changes
+        return observation
+
+    def _details(self, attributes: Values) -> dict[str, str]:
+        secrets = secrets_in(self.definition.schema.type, attributes)
+        details = {".".join(map(str, ("attribute", *path))): text_of(value) for path, value in secrets}
+        return details | self.extra_details(attributes)
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _exports(wanted: list[str], attributes: Values) -> Iterator[tuple[str, str]]:
+    texts = {name: text_of(value) for name, value in attributes.items() if value != ""}
+    for export in wanted:
+        with suppress(KeyError):
+            yield export, export.format_map(texts) if "{" in export else texts[export]
+
+
+def _without_blanks(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_blanks(entry) for name, entry in value.items() if entry not in ("", [], {})}
+    return list(map(_without_blanks, value)) if isinstance(value, list) else value
+
+
+def _drop(config: Values, path: Sequence[str | int], *, dry: bool = False) -> bool:
+    """Removes the attribute at the path, or as near to it as can be told. False if there is none."""
+    holder: Any = None
+    name, value = "", config
+    for step in path:
+        try:
+            value, (holder, name) = value[step], (value, step) if isinstance(step, str) else (holder, name)  # type: ignore[index]
+        except (LookupError, TypeError):
+            break
+    if holder is not None and not dry:
+        del holder[name]
+    return holder is not None

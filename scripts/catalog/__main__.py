@@ -1,0 +1,93 @@
+"""Derives the catalog of provider kinds from a checkout of provider-upjet-aws and the Terraform provider's schemas.
+
+    .venv/bin/python scripts/catalog PATH/TO/provider-upjet-aws
+
+It keeps facts alone: names, types, references and identifiers. docs/adding-a-kind.md names the commit to check out.
+"""
+
+import json
+import sys
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from external_names import read_identifiers
+from fields import block_of, older_fields, wraps
+from schemas import Interned, Schemas
+from upjet import Field, Kind, configurators, read_kinds
+
+from sailplane.adapters.terraform.binaries import AWS, local_binary
+from sailplane.kinds import NATIVE
+from sailplane.kinds.aws import terraform
+from sailplane.kinds.terraform.schema import parse_schema
+
+# What a reference takes from a native kind, where that has another name than in Terraform.
+_NATIVE_EXPORTS = {
+    ("LaunchTemplate.ec2", "latest_version"): "latestVersion",
+    ("Role.iam", "id"): "name",
+    ("Subnet.ec2", "availability_zone"): "availabilityZone",
+    ("Subnet.ec2", "cidr_block"): "cidrBlock",
+    ("VPC.ec2", "cidr_block"): "cidrBlock",
+    ("VPC.ec2", "default_network_acl_id"): "defaultNetworkAclId",
+    ("VPC.ec2", "default_route_table_id"): "defaultRouteTableId",
+}
+
+
+def main(root: Path) -> None:
+    schemas, identifiers, configured = Schemas(local_binary(AWS)), read_identifiers(root), configurators(root)
+    kinds = read_kinds(root)
+    exports = defaultdict(set)
+    for refers in (item.refers for kind in kinds for item in _walk(kind.parameters) if item.refers):
+        refers["export"] = _NATIVE_EXPORTS.get((refers["target"], refers["export"]), refers["export"])
+        exports[refers["target"]].add(refers["export"])
+
+    index, entries = {}, {"provider": schemas.provider}
+    for kind in kinds:
+        key = f"{kind.name}.{kind.service}"
+        if NATIVE.find(f"{kind.service}.aws.m.upbound.io/v1beta1", kind.name):
+            continue
+        index[key] = {version: wraps(fields, kind.parameters) for version, fields in kind.versions.items()}
+        entries[key] = _entry(kind, schemas.of(kind.resource_type)) | {
+            "identifier": identifiers[kind.resource_type],
+            "identity": schemas.identities.get(kind.resource_type, {}),
+            "exports": sorted(exports[key] - {"name"}),
+            "slow": "UseAsync = true" in configured[kind.resource_type],
+        }
+    _write(Path(terraform.__file__).parent, index, entries)
+    print(f"{len(index)} kinds in {sum(len(versions) + 1 for versions in index.values())} versions")
+
+
+def _walk(fields: dict[str, Field]) -> Iterator[Field]:
+    for item in fields.values():
+        yield item
+        yield from _walk(item.fields)
+
+
+def _entry(kind: Kind, schema: dict | None) -> dict:
+    type_, blocks = schema and parse_schema(schema).type, Interned()
+    older = {version: older_fields(fields, kind.parameters) for version, fields in kind.versions.items()}
+    return {
+        "resource_type": kind.resource_type,
+        "schema": schema,
+        "parameters": block_of(kind.parameters, type_, blocks, declared=True),
+        "status": block_of(kind.status, type_, blocks, declared=False),
+        "older": {name: block_of(fields, type_, blocks, declared=True) for name, fields in older.items() if fields},
+        "blocks": blocks,
+    }
+
+
+def _write(folder: Path, index: dict, entries: dict) -> None:
+    lines = (f"{json.dumps(key)}: {json.dumps(versions)}" for key, versions in sorted(index.items()))
+    (folder / "index.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    with zipfile.ZipFile(folder / "catalog.zip", "w") as archive:
+        for name, entry in sorted(entries.items()):
+            # A ZipInfo has a fixed date, so the same sources give the same bytes.
+            text = json.dumps(entry, separators=(",", ":"))
+            archive.writestr(zipfile.ZipInfo(f"{name}.json"), text, zipfile.ZIP_DEFLATED, 9)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))
