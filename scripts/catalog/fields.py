@@ -19,7 +19,8 @@ def block_of(fields: dict[str, Field], type_: Type | None, blocks: Interned, *, 
     by_name = {camel_case(attribute): attribute for attribute in attributes}
     members = {}
     for name, item in fields.items():
-        wanted = _ATTRIBUTES.get(item.attribute, item.attribute) or by_name.get(name.removesuffix("SecretRef"), "")
+        wanted = item.attribute or by_name.get(name.removesuffix("SecretRef"), "")
+        wanted = wanted if wanted in attributes else _ATTRIBUTES.get(wanted, "")
         attribute = attributes.get(wanted)
         if not declared and (attribute is None or attribute.sensitive):
             continue

@@ -75,7 +75,7 @@ class _Models:
         if not (older := self._definition.older_fields(name)):
             return Version(name, wraps)
         members = self._members(older, top=True)
-        model: Any = create_model(f"{self._name}Parameters", __base__=self.parameters, **members)
+        model = create_model(f"{self._name}Parameters", __base__=(self.parameters,), **members)
         return Version(name, wraps, model, partial(_moving, self.driver.moved))
 
     def _block(self, name: str, fields: Fields) -> type[Block]:

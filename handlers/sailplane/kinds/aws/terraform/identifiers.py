@@ -54,9 +54,11 @@ _CUSTOM = {
     "aws_s3vectors_vector_bucket_policy": Identifier("{vector_bucket_arn}"),
     "aws_securityhub_product_subscription": _FROM_CLOUD,
     "aws_sfn_activity": Identifier(_ARN("states", "activity:{external_name}"), "name"),
+    "aws_signer_signing_profile_permission": _FROM_CLOUD,
     "aws_ssoadmin_permissions_boundary_attachment": Identifier("{permission_set_arn},{instance_arn}"),
     "aws_vpc_security_group_egress_rule": _FROM_CLOUD,
     "aws_vpc_security_group_ingress_rule": _FROM_CLOUD,
+    "aws_wafv2_web_acl_rule_group_association": Identifier("{web_acl_arn},{rule_name}"),
 }
 
 # upjet waits for the provider to return these ids, but they follow from the manifest. Knowing one beforehand lets the
