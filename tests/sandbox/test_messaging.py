@@ -113,8 +113,6 @@ def test_a_topic_filters_measures_and_reaches_only_queues(cloud, queue):
     assert queue.bodies() == ["Ready"]
     with refused("InvalidParameter", "too long"):
         sns.publish(**topic, Message="é" * 140_000)
-    with refused("NotImplemented"):
-        sns.subscribe(**topic, Protocol="http", Endpoint=cloud.endpoint)
 
 
 def test_a_missing_key_may_hold_a_control_character(cloud):

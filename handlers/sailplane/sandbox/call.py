@@ -1,10 +1,11 @@
 """One request to an AWS API, and the ways to answer it."""
 
-import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Self
 
 from botocore import xform_name
@@ -12,17 +13,17 @@ from moto.core.exceptions import ServiceException
 from moto.core.parse import PROTOCOL_PARSERS
 from moto.core.request import Request, determine_request_protocol
 from moto.core.responses import BaseResponse
-from moto.core.routing import get_service_router
 from moto.core.serialize import XFormedAttributePicker, get_serializer_class
 from moto.core.utils import get_service_model
 from werkzeug import Response
+from werkzeug.exceptions import HTTPException
 
+from sailplane.sandbox.aws.signing import route
 from sailplane.sandbox.identity import REGION, Keyring, Principal
 
 Json = dict[str, Any]
 
 _CREDENTIAL_SCOPE = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
-_SIGNED_AS = {"monitoring": "cloudwatch", "tagging": "resourcegroupstaggingapi"}
 
 
 class AwsError(ServiceException):
@@ -51,13 +52,11 @@ class Call:
     def parse(cls, request: Request, keyring: Keyring) -> Self:
         scope = _CREDENTIAL_SCOPE.search(request.headers.get("Authorization", ""))
         # Only STS and S3 take requests that have no signature in a header.
-        key, region, service = scope.groups() if scope else ("", REGION, "sts" if request.path == "/" else "s3")
-        service = "s3control" if service == "s3" and request.path.startswith("/v20180820/") else service
-        service = _SIGNED_AS.get(service, service)
-        operation, path_params = get_service_router(service).match(request)
-        if operation.name == "AssumeRoleWithWebIdentity" and not scope:
+        key, region, signed_as = scope.groups() if scope else ("", REGION, "sts" if request.path == "/" else "s3")
+        service, operation, path_params = route(signed_as, request)
+        if operation == "AssumeRoleWithWebIdentity" and not scope:
             key = request.values.get("WebIdentityToken", "")
-        return cls(request, service, operation.name, region, keyring.owner(key), path_params)
+        return cls(request, service, operation, region, keyring.owner(key), path_params)
 
     @property
     def name(self) -> str:
@@ -90,13 +89,18 @@ Service = Callable[[Call], Response]
 
 
 class Fake:
-    """A service written here. Each operation is a method of the same name, from the call to its result."""
+    """A service written here. Each operation is a method of the same name, from the call to its result.
+
+    moto answers the other operations, and the calls that `is_mine` leaves to it.
+    """
+
+    def is_mine(self, call: Call) -> bool:
+        """A fake that holds only the stack's resources says here whether the call is about one of them."""
+        return True
 
     def __call__(self, call: Call) -> Response:
         operation = getattr(self, xform_name(call.operation), None)
-        if operation is None:
-            raise NotImitated(call.name)
-        return call.reply(operation(call))
+        return call.reply(operation(call)) if operation and self.is_mine(call) else plain_moto(call)
 
 
 def through_moto(dispatch: Callable[..., Any] | type[BaseResponse]) -> Service:
@@ -110,6 +114,8 @@ def through_moto(dispatch: Callable[..., Any] | type[BaseResponse]) -> Service:
             status, headers, body = handle(request, request.raw_url, request.headers)
         except NotImplementedError as error:
             raise NotImitated(call.name) from error
+        except HTTPException as error:
+            return Response(error.description, error.code, error.get_headers())
         response = Response(body, status, headers)
         if request.method == "HEAD" and "content-length" in headers:
             response.headers["Content-Length"] = headers["content-length"]
@@ -119,17 +125,15 @@ def through_moto(dispatch: Callable[..., Any] | type[BaseResponse]) -> Service:
 
 
 def plain_moto(call: Call) -> Response:
-    """Any other service, as moto's own server answers it."""
-    environ = call.request.environ | {"HTTP_X_MOTO_ACCOUNT_ID": call.caller.account}
-    environ["wsgi.input"] = io.BytesIO(call.request.data)
-    try:
-        return Response.from_app(_moto_server(), environ, buffered=True)
-    except (NotImplementedError, AttributeError) as error:
-        raise NotImitated(call.name) from error
+    """The answer of moto's own handler for the service and the path."""
+    for pattern, handler in _moto_handlers(call.service):
+        if pattern.match(call.request.raw_path):
+            return through_moto(handler)(call)
+    raise NotImitated(call.name)
 
 
 @cache
-def _moto_server() -> Any:
-    from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
-
-    return DomainDispatcherApplication(create_backend_app)
+def _moto_handlers(service: str) -> list[tuple[re.Pattern[str], Callable[..., Any]]]:
+    package = f"moto.{'awslambda' if service == 'lambda' else service.replace('-', '')}"
+    paths = import_module(f"{package}.urls").url_paths if find_spec(package) else {}
+    return [(re.compile(path.format("")), handler) for path, handler in paths.items()]

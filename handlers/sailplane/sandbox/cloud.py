@@ -14,11 +14,10 @@ from botocore.exceptions import UnknownServiceError
 from moto.core.base_backend import BackendDict
 from moto.core.request import Request
 from moto.core.utils import method_names_from_class
-from moto.kms.responses import KmsResponse
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
-from sailplane.sandbox.aws import elb, s3
+from sailplane.sandbox.aws import elb, offline, s3  # noqa: F401
 from sailplane.sandbox.aws.access.guard import Guard
 from sailplane.sandbox.aws.autoscaling.service import AutoScaling
 from sailplane.sandbox.aws.batch.jobs import Ecs
@@ -76,7 +75,6 @@ class Cloud:
                 "elb": through_moto(elb.Elb),
                 "elbv2": through_moto(elb.ElbV2),
                 "iam": through_moto(Iam),
-                "kms": through_moto(KmsResponse),
                 "s3": through_moto(s3.dispatch),
                 "secretsmanager": SecretsManager(self.timeline),
                 "sns": through_moto(Sns),
@@ -94,8 +92,11 @@ class Cloud:
         if request.path == "/_sailplane/calls":
             return Response(json.dumps(self.calls), mimetype="application/json")
         try:
-            call = self.azure.recognise(request) or Call.parse(elb.disambiguated(request), self.keyring)
-        except (NotFound, NotImplementedError, UnknownServiceError):
+            call = self.azure.recognise(request) or Call.parse(request, self.keyring)
+        except UnknownServiceError:
+            reply = {"message": "The sandbox does not imitate this service."}
+            return Response(json.dumps(reply), 501, {"X-Amzn-ErrorType": "NotImplemented"})
+        except NotFound:
             return Response("The sandbox knows no such operation.\n", 404)
         if call.caller.function:
             self.calls[call.name] += 1

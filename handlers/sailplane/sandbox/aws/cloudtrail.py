@@ -11,7 +11,7 @@ from urllib.parse import quote
 from werkzeug import Response
 
 from sailplane.sandbox.azure.call import AzureCall
-from sailplane.sandbox.call import AwsError, Call, Fake, Json
+from sailplane.sandbox.call import Call, Fake, Json
 from sailplane.sandbox.identity import ACCOUNT, REGION, Principal
 
 TRAIL = "sandbox"
@@ -39,43 +39,38 @@ class CloudTrail(Fake):
             self._publish(json.loads(json.dumps(_event(call, response), default=str)))
         return response
 
+    def is_mine(self, call: Call) -> bool:
+        params = call.params
+        names = params.get("trailNameList") or [params.get("Name") or params.get("TrailName") or TRAIL]
+        return self._exists and not {TRAIL, _ARN}.isdisjoint(names)
+
     def describe_trails(self, call: Call) -> Json:
         trail = {"Name": TRAIL, "TrailARN": _ARN, "HomeRegion": REGION}
         trail_list = [trail | {"IsMultiRegionTrail": True, "IncludeGlobalServiceEvents": True}]
-        return {"trailList": trail_list if self._exists else []}
+        return {"trailList": trail_list}
 
     def get_trail_status(self, call: Call) -> Json:
-        self._find(call.params["Name"])
         return {"IsLogging": self._logging}
 
     def get_event_selectors(self, call: Call) -> Json:
-        self._find(call.params["TrailName"])
         return {"TrailARN": _ARN} | self._selectors
 
     def put_event_selectors(self, call: Call) -> Json:
         """They are shown, and filter nothing."""
-        self._find(call.params["TrailName"])
         self._selectors = {name: value for name, value in call.params.items() if name != "TrailName"}
         return self.get_event_selectors(call)
 
     def start_logging(self, call: Call) -> Json:
-        self._find(call.params["Name"])
         self._logging = True
         return {}
 
     def stop_logging(self, call: Call) -> Json:
-        self._find(call.params["Name"])
         self._logging = False
         return {}
 
     def delete_trail(self, call: Call) -> Json:
-        self._find(call.params["Name"])
         self._exists = False
         return {}
-
-    def _find(self, name: str) -> None:
-        if not (self._exists and name in (TRAIL, _ARN)):
-            raise AwsError("TrailNotFoundException", f"Unknown trail: {name}")
 
 
 def _event(call: Call, response: Response) -> Json:

@@ -1,6 +1,5 @@
 """Elastic Load Balancing: moto's, with the instances that Auto Scaling groups register."""
 
-from moto.core.request import Request
 from moto.core.responses import ActionResult
 from moto.elb.models import elb_backends
 from moto.elb.responses import ELBResponse
@@ -11,7 +10,6 @@ from moto.elbv2.responses import ELBV2Response
 from sailplane.sandbox.aws.autoscaling.state import Group, Region, regions
 from sailplane.sandbox.call import Json
 
-_SERVICES = {"2012-06-01": "elb", "2015-12-01": "elbv2"}
 _TARGET_REASONS = {
     "initial": ("Elb.RegistrationInProgress", "Target registration is in progress"),
     "unhealthy": ("Target.FailedHealthChecks", "Health checks failed"),
@@ -24,14 +22,6 @@ _INSTANCE_REASONS = {
     "unhealthy": ("Instance", "Instance has failed at least the UnhealthyThreshold number of health checks."),
     "draining": ("ELB", "Instance deregistration currently in progress."),
 }
-
-
-def disambiguated(request: Request) -> Request:
-    """Both APIs sign as `elasticloadbalancing`. Names the one that the request's version asks for."""
-    signature, scope = request.headers.get("Authorization", ""), "/elasticloadbalancing/"
-    if scope in signature and (service := _SERVICES.get(request.values.get("Version", ""))):
-        request.environ["HTTP_AUTHORIZATION"] = signature.replace(scope, f"/{service}/")
-    return request
 
 
 def has_balancer(region: Region, name: str) -> bool:

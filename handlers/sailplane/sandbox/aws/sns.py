@@ -1,22 +1,16 @@
-"""SNS: moto's, with AWS's limits, delivering only to queues. An email address may subscribe, and gets nothing."""
+"""SNS: moto's, with AWS's limits."""
 
 import re
 from typing import Any
 
 from moto.sns.responses import SNSResponse
 
-from sailplane.sandbox.call import AwsError, Json, NotImitated
+from sailplane.sandbox.call import AwsError, Json
 
 MAX_BYTES = 256 * 1024
 
 
 class Sns(SNSResponse):
-    def subscribe(self) -> Any:
-        # moto would really post to an HTTP endpoint, and start Docker for a function.
-        if (protocol := self._get_param("Protocol")) not in ("sqs", "email"):
-            raise NotImitated(f"{protocol} subscriptions")
-        return super().subscribe()
-
     def publish(self) -> Any:
         if _size(self.params) > MAX_BYTES:
             raise AwsError("InvalidParameter", "Invalid parameter: Message too long")

@@ -4,7 +4,7 @@ import json
 from collections import deque
 from dataclasses import dataclass, field
 
-from sailplane.sandbox.call import AwsError, Call, Fake, Json
+from sailplane.sandbox.call import Call, Fake, Json
 from sailplane.sandbox.functions.filters import matches
 from sailplane.sandbox.functions.runtime import Function
 from sailplane.sandbox.functions.sources import Delivery, Schedule
@@ -56,6 +56,9 @@ class EventBridge(Fake):
                 if isinstance(target, PatternTarget) and target.enabled and matches(target.pattern, event):
                     target.events.append(event)
 
+    def is_mine(self, call: Call) -> bool:
+        return call.params["Name"] in self.rules and call.params.get("EventBusName", "default") == "default"
+
     def describe_rule(self, call: Call) -> Json:
         rule = self._find(call)
         pattern = rule.properties.get("EventPattern")
@@ -76,6 +79,4 @@ class EventBridge(Fake):
         return {}
 
     def _find(self, call: Call) -> Rule:
-        if (name := call.params["Name"]) not in self.rules:
-            raise AwsError("ResourceNotFoundException", f"Rule {name} does not exist on EventBus default.")
-        return self.rules[name]
+        return self.rules[call.params["Name"]]

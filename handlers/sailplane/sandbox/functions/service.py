@@ -30,6 +30,12 @@ class Lambda(Fake):
         """By the function's name. Like the quota, it is reported and not enforced."""
         self._run = run
 
+    def is_mine(self, call: Call) -> bool:
+        if "UUID" in call.path_params:
+            return call.path_params["UUID"] in self.mappings
+        name = call.path_params.get("FunctionName")
+        return name is None or any(name in (function.name, function.arn) for function in self.functions)
+
     def find(self, name_or_arn: str) -> Function:
         for function in self.functions:
             if name_or_arn in (function.name, function.arn):
@@ -82,12 +88,10 @@ class Lambda(Fake):
         return {}
 
     def _mapping(self, call: Call) -> Mapping:
-        if call.params["UUID"] not in self.mappings:
-            raise AwsError("ResourceNotFoundException", "The resource you requested does not exist.", 404)
         return self.mappings[call.params["UUID"]]
 
     def __call__(self, call: Call) -> Response:
-        if call.operation != "Invoke":
+        if call.operation != "Invoke" or not self.is_mine(call):
             return super().__call__(call)
         if (kind := call.request.headers.get("X-Amz-Invocation-Type", "RequestResponse")) != "RequestResponse":
             raise NotImitated(f"{kind} invocations")

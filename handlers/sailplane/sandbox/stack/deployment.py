@@ -70,8 +70,11 @@ class Deployment(Fake):
             queue_url = azure_half.deploy(self._site, cloud.azure, STACK_NAME, self.outputs)
             self.environment["SAILPLANE_AZURE_QUEUE_URL"] = queue_url
 
+    def is_mine(self, call: Call) -> bool:
+        is_here = (call.caller.account, call.region) == (ACCOUNT, REGION)
+        return is_here and call.params.get("StackName", STACK_NAME) in (STACK_NAME, self._id)
+
     def describe_stacks(self, call: Call) -> Json:
-        here = self._is_here(call)
         stack = {
             "StackId": self._id,
             "StackName": STACK_NAME,
@@ -81,10 +84,9 @@ class Deployment(Fake):
             "Parameters": [{"ParameterKey": k, "ParameterValue": v} for k, v in self._parameters.items()],
             "Outputs": [{"OutputKey": key, "OutputValue": value} for key, value in self.outputs.items()],
         }
-        return {"Stacks": [stack] if here else []}
+        return {"Stacks": [stack]}
 
     def list_stack_resources(self, call: Call) -> Json:
-        self._is_here(call)
         summaries = [
             {
                 "LogicalResourceId": logical_id,
@@ -96,13 +98,6 @@ class Deployment(Fake):
             for logical_id, attributes in sorted(self.resources.items())
         ]
         return {"StackResourceSummaries": summaries}
-
-    def _is_here(self, call: Call) -> bool:
-        """Whether the caller can see the stack. It is an error to name one that they cannot."""
-        name, here = call.params.get("StackName"), (call.caller.account, call.region) == (ACCOUNT, REGION)
-        if name and not (here and name in (STACK_NAME, self._id)):
-            raise AwsError("ValidationError", f"Stack with id {name} does not exist")
-        return here
 
     def _enabled(self, section: str) -> Json:
         entries = self._template.body.get(section, {})

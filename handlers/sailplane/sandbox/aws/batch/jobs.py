@@ -109,7 +109,10 @@ def in_cluster(region: Region, cluster: str) -> list[Json]:
 
 
 class Ecs(Fake):
-    """ECS has only the clusters of Batch's environments."""
+    """The tasks in the clusters of Batch's environments."""
+
+    def is_mine(self, call: Call) -> bool:
+        return _cluster(call) is not None
 
     def list_tasks(self, call: Call) -> Json:
         arns, start = list(_tasks(call)), int(call.params.get("nextToken", 0))
@@ -124,13 +127,15 @@ class Ecs(Fake):
         return {"tasks": [tasks[arn] for arn in wanted if arn in tasks], "failures": failures}
 
 
-def _tasks(call: Call) -> dict[str, Json]:
+def _cluster(call: Call) -> str | None:
     region, name = regions[call.caller.account][call.region], call.params.get("cluster", "default")
     clusters = (environment["ecsClusterArn"] for environment in region.environments.live())
-    cluster = next((arn for arn in clusters if name in (arn, arn.rpartition("/")[2])), None)
-    if cluster is None:
-        raise AwsError("ClusterNotFoundException", "Cluster not found.")
-    return {job["container"]["taskArn"]: _task(job) for job in in_cluster(region, cluster)}
+    return next((arn for arn in clusters if name in (arn, arn.rpartition("/")[2])), None)
+
+
+def _tasks(call: Call) -> dict[str, Json]:
+    jobs = in_cluster(regions[call.caller.account][call.region], str(_cluster(call)))
+    return {job["container"]["taskArn"]: _task(job) for job in jobs}
 
 
 def _task(job: Json) -> Json:
