@@ -45,9 +45,9 @@ def main(root: Path) -> None:
     index, entries = {}, {"provider": schemas.provider}
     for kind in kinds:
         key = f"{kind.name}.{kind.service}"
-        if NATIVE.find(f"{kind.service}.aws.m.upbound.io/v1beta1", kind.name):
-            continue
-        index[key] = {version: wraps(fields, kind.parameters) for version, fields in kind.versions.items()}
+        # A native kind gets a definition too, so that tests can compare its driver with the provider.
+        if not NATIVE.find(f"{kind.service}.aws.m.upbound.io/v1beta1", kind.name):
+            index[key] = {version: wraps(fields, kind.parameters) for version, fields in kind.versions.items()}
         entries[key] = _entry(kind, schemas.of(kind.resource_type)) | {
             "identifier": identifiers[kind.resource_type],
             "identity": schemas.identities.get(kind.resource_type, {}),

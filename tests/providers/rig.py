@@ -37,7 +37,7 @@ from sailplane.sandbox.identity import ACCOUNT, REGION, Principal
 
 SETTINGS = Settings("sailplane", ACCOUNT, REGION, grace_seconds=2, removal_limit=1000)
 STACK_BUCKET = "sailplane-bucket-1x2y3z"
-_READS = ("Describe", "Get", "Head", "List", "Lookup", "Search", "BatchGet")
+_READS = ("AdminGet", "BatchGet", "Describe", "Get", "Head", "List", "Lookup", "Search")
 
 
 class Death(BaseException):
@@ -119,12 +119,12 @@ class Rig:
     def __init__(self, cloud, invocation_seconds=900):
         self.cloud, self.aws, self.invocation_seconds = cloud, cloud.aws, invocation_seconds
         self.table, self.bucket, self.secrets = ScratchTable(lambda partition: {}), _Bucket(), _Secrets()
-        self._skipped, self._pending = 0, {}
+        self.skipped, self._pending = 0, {}
         connectors = {"aws": cloud.connector}
         self.services = Services(SETTINGS, CATALOG, self.table, self.bucket, self.secrets, connectors, now=self.now)
 
     def now(self):
-        return time.time() + self._skipped
+        return time.time() + self.skipped
 
     def apply(self, *documents, file="estate.json", seconds=600):
         """Makes these the file's whole content, or removes it if there are none, and lets the engine finish."""
@@ -147,17 +147,17 @@ class Rig:
 
     def run(self, seconds=600):
         """Until nothing is due within that much skipped time."""
-        limit = self._skipped + seconds
+        limit = self.skipped + seconds
         while True:
             for task in self.table.tasks:
                 self._pending[task.key, task.due] = task
             self.table.tasks.clear()
             wait = min((task.due for task in self._pending.values()), default=float("inf")) - self.now()
-            if self._skipped + wait > limit:
+            if self.skipped + wait > limit:
                 return
             if wait > 0:
                 time.sleep(min(wait, 0.05))
-                self._skipped += wait
+                self.skipped += wait
             due = [self._pending.pop(key) for key, task in list(self._pending.items()) if task.due <= self.now()]
             interleaved(self._reconcile, due)
 

@@ -22,6 +22,7 @@ from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.approvals import is_approved
 from sailplane.engine.store.edges import address
+from sailplane.engine.store.locks import Lock
 from sailplane.engine.store.services import Connection
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
@@ -171,6 +172,12 @@ class Binding:
         """The bound resource was deleted by hand, and someone has made their own under its name."""
         known, tags = self.state.applied.unique_id, owner_tags(self.ctx.services.settings, self.ctx.key)
         return bool(known) and self.unique_id(observed) not in ("", known) and not bears(observed.tags, tags)
+
+    def other_holder(self) -> ResourceKey | None:
+        external = self.state.external
+        if self.state.lock or external is None:
+            return None
+        return Lock.read(self.ctx.services.table, self._address(external)).holder
 
     def unique_id(self, observed: Observation) -> str:
         path = self.driver.unique_id_field

@@ -77,6 +77,8 @@ def _why_it_stays(binding: Binding, resource: ExternalResource, observed: Observ
     is_ours = (binding.lifecycle.bound or binding.is_result_of_create(observed)) and not binding.is_namesake(observed)
     if observed.owner or other_stack(binding.ctx.services.settings, observed.tags) or not is_ours:
         return f"it belongs to {observed.owner or 'someone else'}"
+    if holder := binding.other_holder():
+        return f"{holder.label} manages it"  # The create did not make it, but returned what was there.
     if observed.goes_with:
         return f"it can only be deleted with {observed.goes_with}"
     if binding.driver.consists_of_entries:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, cast
 
 from pydantic import AfterValidator, create_model
 from pydantic import Field as Settings
@@ -76,7 +76,7 @@ class _Models:
             return Version(name, wraps)
         members = self._members(older, top=True)
         model = create_model(f"{self._name}Parameters", __base__=(self.parameters,), **members)
-        return Version(name, wraps, model, partial(_moving, self.driver.moved))
+        return Version(name, wraps, cast(type[Parameters], model), partial(_moving, self.driver.moved))
 
     def _block(self, name: str, fields: Fields) -> type[Block]:
         if id(fields) not in self._blocks:

@@ -219,9 +219,15 @@ class Resource:
         return Instance(public | named)
 
     def _import(self, id_or_identity: str | Values) -> Instance | None:
-        if "region" in self._fields and isinstance(id_or_identity, str):
-            id_or_identity += f"@{self.target.place.region}"
-        return self._api.terraform.import_state(self._schema, id_or_identity)
+        if "region" not in self._fields or not isinstance(id_or_identity, str):
+            return self._api.terraform.import_state(self._schema, id_or_identity)
+        region = self.target.place.region
+        imported = self._api.terraform.import_state(self._schema, f"{id_or_identity}@{region}")
+        if imported is None:
+            return None
+        # Some importers take the suffix for a part of the id.
+        plain = {n: v.removesuffix(f"@{region}") if isinstance(v, str) else v for n, v in imported.attributes.items()}
+        return Instance(plain | {"region": region}, imported.private)
 
     def _plan(self, current: Instance | None, declared: Values, applied: Values) -> tuple[Values, Planned]:
         prior = current.attributes if current else {}

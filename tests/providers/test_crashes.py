@@ -1,0 +1,236 @@
+"""A worker or its provider dies, hangs or runs out of time. No resource is duplicated or forgotten."""
+
+import os
+import signal
+import threading
+import time
+from itertools import count
+
+import pytest
+
+from sailplane.engine.api.errors import Reason
+from sailplane.sandbox.call import AwsError
+from tests.providers.manifests import managed, network, repository, route_table
+from tests.providers.rig import Death, Rig
+from tests.support.builders import named_externally, ref
+
+HOURS = 4 * 3600
+
+
+class Killer:
+    """Kills the worker at one step: before a write to the table, or before or after a write to the cloud."""
+
+    def __init__(self, rig, step):
+        self.steps, self._step, self._is_dead = 0, step, False
+        self._cloud, self._transact = rig.cloud, rig.table.transact
+        rig.table.transact = self._store
+        rig.cloud.application.interceptors.insert(0, self._call)
+
+    @property
+    def has_struck(self):
+        return self.steps > self._step
+
+    def _strikes(self):
+        self.steps += 1
+        self._is_dead |= self.steps == self._step + 1
+        return self._is_dead
+
+    def _store(self, *writes):
+        if writes[0].key.pk.startswith("resource#") and writes[0].expect.get("lease_token") and self._strikes():
+            self._is_dead = False
+            raise Death
+        self._transact(*writes)
+
+    def _call(self, call, proceed):
+        """The provider dies with its worker, so from then on none of its calls arrives."""
+        is_write = not call.operation.startswith(("Describe", "Get", "List"))
+        if not (self._is_dead or (is_write and self._strikes())):
+            reply = proceed(call)
+            if not (is_write and self._strikes()):
+                return reply
+        return call.reply(AwsError("Dead", "The worker is dead."))
+
+
+def at_every_step(live, before, after):
+    """Yields a rig that went from one list of manifests to the other, for each step at which its worker can die."""
+    for step in count():
+        with live.emptied():
+            rig = Rig(live)
+            if before:
+                rig.apply(*before)
+            killer = Killer(rig, step)
+            rig.apply(*after, seconds=HOURS)
+            if not killer.has_struck:
+                assert step > 3
+                return
+            yield rig
+
+
+def route_tables(rig):
+    tables = rig.aws("ec2").describe_route_tables()["RouteTables"]
+    return [table["RouteTableId"] for table in tables if not any(a["Main"] for a in table["Associations"])]
+
+
+def repositories(rig):
+    return [each["repositoryName"] for each in rig.aws("ecr").describe_repositories()["repositories"]]
+
+
+def log_streams(rig):
+    return [each["logStreamName"] for each in rig.aws("logs").describe_log_streams(logGroupName="shop")["logStreams"]]
+
+
+STREAM = managed("Stream.cloudwatchlogs", "web", name="web", logGroupNameRef=ref("shop"))
+FINDABLE = {
+    "by its name": ([], repository(), repositories),
+    "by its tags": ([network()], route_table(), route_tables),
+    "by its attributes": ([managed("Group.cloudwatchlogs", "shop")], STREAM, log_streams),
+}
+
+
+@pytest.mark.parametrize(("parents", "document", "listed"), FINDABLE.values(), ids=FINDABLE)
+def test_a_death_during_a_create_makes_one_resource_that_is_managed(live, parents, document, listed):
+    for rig in at_every_step(live, parents, [*parents, document]):
+        rig.assert_settled(len(parents) + 1)
+        assert len(listed(rig)) == 1
+        assert rig.events("Adopted") == rig.events("AdoptionHeld") == []
+        rig.apply(*parents)
+        assert listed(rig) == []
+
+
+def test_a_death_during_an_update_leaves_the_resource_as_declared(live):
+    edited = repository(imageTagMutability="IMMUTABLE", tags={"team": "shop"})
+    for rig in at_every_step(live, [repository(tags={"tier": "web"})], [edited]):
+        rig.assert_settled(1)
+        [found] = rig.aws("ecr").describe_repositories()["repositories"]
+        tags = {tag["Key"] for tag in rig.aws("ecr").list_tags_for_resource(resourceArn=found["repositoryArn"])["tags"]}
+        assert (found["imageTagMutability"], tags) == ("IMMUTABLE", {"team", "sailplane:stack", "sailplane:resource"})
+
+
+def test_a_death_during_a_delete_leaves_nothing(live):
+    for rig in at_every_step(live, [repository()], []):
+        assert (rig.records(), repositories(rig)) == ({}, [])
+
+
+USER, KEY, KEY_LABEL = managed("User.iam", "ci"), managed("AccessKey.iam", "ci", userRef=ref("ci")), "AccessKey/apps/ci"
+
+
+def access_keys(rig):
+    return [key["AccessKeyId"] for key in rig.aws("iam").list_access_keys(UserName="ci")["AccessKeyMetadata"]]
+
+
+def test_a_create_that_cannot_be_looked_up_is_held_until_a_person_has_looked(live):
+    remedies = set()
+    for rig in at_every_step(live, [USER], [USER, KEY]):
+        if rig.records()[KEY_LABEL].state.reason is Reason.UNKNOWN_CREATE:
+            assert "look in 123456789012 for" in rig.message(KEY_LABEL)
+            rig.sweep()
+            found = access_keys(rig)
+            remedies.add(len(found))
+            if found:
+                rig.apply(USER, named_externally(KEY, found[0]))
+            else:
+                rig.approve(KEY_LABEL)
+        rig.assert_settled(2)
+        assert access_keys(rig) == [rig.records()[KEY_LABEL].state.external_name]
+    assert remedies == {0, 1}
+
+
+def on_call(rig, operation, action):
+    """Runs `action` once, after the cloud has done what that call asks and before it answers."""
+    actions = [action]
+
+    def intercept(call, proceed):
+        reply = proceed(call)
+        if call.operation == operation and actions:
+            actions.pop()()
+        return reply
+
+    rig.cloud.application.interceptors.append(intercept)
+
+
+def provider_pid(rig):
+    return rig.cloud.connector(None, {}).api("").terraform.process.pid
+
+
+def test_a_removal_is_held_too_while_a_create_is_unaccounted_for(rig):
+    rig.apply(USER)
+    pid = provider_pid(rig)
+    on_call(rig, "CreateAccessKey", lambda: os.kill(pid, signal.SIGKILL))
+    rig.apply(USER, KEY)
+    rig.apply(USER)
+    assert rig.records()[KEY_LABEL].state.reason is Reason.UNKNOWN_CREATE
+    rig.approve(KEY_LABEL)
+    rig.assert_settled(1)
+
+
+@pytest.mark.parametrize(
+    ("sent", "cause"),
+    [
+        (signal.SIGKILL, "the provider was killed, probably for want of memory"),
+        (signal.SIGABRT, "the provider crashed"),
+    ],
+)
+def test_a_provider_that_dies_fails_the_resource_with_the_cause_and_is_started_again(rig, sent, cause):
+    rig.apply(network())
+    pid = provider_pid(rig)
+    on_call(rig, "CreateRouteTable", lambda: os.kill(pid, sent) or time.sleep(0.5))
+    rig.apply(network(), route_table(), seconds=0)
+    assert rig.message("RouteTable/apps/net").startswith(cause)
+    rig.run()
+    rig.assert_settled(2)
+    assert route_tables(rig) == [rig.records()["RouteTable/apps/net"].state.external_name]
+
+
+def test_a_provider_that_hangs_is_replaced(rig, monkeypatch):
+    rig.apply(repository())
+    monkeypatch.setattr("sailplane.adapters.terraform.plugin.READ_SECONDS", 0.5)
+    monkeypatch.setattr("sailplane.adapters.terraform.process._PROBE_SECONDS", 0.5)
+    os.kill(provider_pid(rig), signal.SIGSTOP)
+    rig.apply(repository(imageTagMutability="IMMUTABLE"), seconds=0)
+    assert rig.message("Repository/apps/shop").startswith("the provider gave no answer in")
+    monkeypatch.undo()
+    rig.run()
+    rig.assert_settled(1)
+
+
+def test_a_create_that_is_stopped_at_the_deadline_keeps_what_it_made(rig):
+    """The provider never sees the resource that it has made, as if that took hours."""
+    is_hidden = threading.Event()
+
+    def intercept(call, proceed):
+        if is_hidden.is_set() and call.operation == "GetAuthorizer":
+            return call.reply(AwsError("TooManyRequestsException", "Not yet.", 429))
+        if call.operation == "CreateAuthorizer":
+            is_hidden.set()
+        return proceed(call)
+
+    api = managed("API.apigatewayv2", "shop", name="shop", protocolType="HTTP")
+    authorizer = managed("Authorizer.apigatewayv2", "jwt", name="jwt", apiIdRef=ref("shop"), authorizerType="JWT")
+    rig.apply(api)
+    rig.cloud.application.interceptors.append(intercept)
+    rig.invocation_seconds, rig.skipped = 41.5, 0
+    rig.apply(api, authorizer, seconds=0)
+    record = rig.records()["Authorizer/apps/jwt"]
+    assert (record.state.lifecycle.bound, record.state.progress) == (True, "failing")
+    rig.cloud.application.interceptors.remove(intercept)
+    rig.invocation_seconds = 900
+    rig.run()
+    rig.assert_settled(2)
+    assert rig.cloud.writes().count("apigatewayv2:CreateAuthorizer") == 1
+
+
+def test_of_two_manifests_that_create_the_same_thing_the_second_never_deletes_it(rig):
+    """Subscribing twice gives the first subscription's id."""
+
+    def subscription(name):
+        return managed(
+            "TopicSubscription.sns", name, topicArnRef=ref("orders"), protocol="email", endpoint="a@b.example"
+        )
+
+    topic = managed("Topic.sns", "orders")
+    rig.apply(topic, subscription("first"))
+    rig.apply(topic, subscription("first"), subscription("second"))
+    assert "TopicSubscription/apps/first already manages" in rig.message("TopicSubscription/apps/second")
+    rig.apply(topic, subscription("first"))
+    rig.assert_settled(2)
+    assert "sns:Unsubscribe" not in rig.cloud.writes()
