@@ -46,7 +46,9 @@ WITH_SECRETS = [
     ),
     managed("Connection.glue", "orders", connectionType="CUSTOM", connectionPropertiesSecretRef={"name": "jdbc"}),
     managed("PlatformApplication.sns", "app", platform="GCM", platformCredentialSecretRef=key("g")),
-    managed("User.elasticache", "shop", userName="shop", engine="redis", accessString="on ~* +@all", passwordsSecretRef=[key("h")]),
+    managed(
+        "User.elasticache", "shop", userName="shop", engine="redis", accessString="on", passwordsSecretRef=[key("h")]
+    ),
     publishing(managed("AccessKey.iam", "ci", userRef=ref("ci")), "ci"),
 ]  # fmt: skip
 PARENTS = [

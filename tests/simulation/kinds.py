@@ -3,6 +3,7 @@
 | Kind | Like | Is |
 | Network | a VPC | named by the cloud, without a token |
 | Disk | a launch template | named by the cloud, with a token; it uses a network |
+| Key | an access key, through the provider | named by the cloud, untagged and unsearchable; a create can half fail |
 | Role | an IAM role | named by the user, and global |
 | Grant | a policy attachment | an untagged part of a role |
 | Member | a policy attachment | an entry that a role's `members` can declare too |
@@ -12,7 +13,7 @@
 from typing import Annotated
 
 from sailplane.engine.api.driver import Observation, Phase
-from sailplane.engine.api.errors import tolerating
+from sailplane.engine.api.errors import PartlyCreated, ReconcileError, tolerating
 from sailplane.kinds import secret
 from sailplane.kinds.aws import provider_config
 from sailplane.kinds.aws.classic import classic_kind
@@ -100,6 +101,26 @@ class DiskDriver(NetworkDriver):
     takes_token = True
 
 
+class KeyDriver(ToyDriver):
+    named_by_cloud = True
+    taggable = False
+
+    def can_find(self, target):
+        return False
+
+    def observation(self, fields):
+        return super().observation(fields | {"Tags": {}})
+
+    def create(self, api, target, token):
+        """Its tags are only for the watch, which must know whose it is."""
+        name = api.call_once("toy", "create", Type=self.name, Tags=target.owner_tags, **target.desired)["Name"]
+        try:
+            api.call_once("toy", "describe", Type=self.name, Names=[name])
+        except ReconcileError as error:
+            raise PartlyCreated(error.message, name) from None
+        return name
+
+
 class RoleDriver(ToyDriver):
     regional = False
     has_parts = True
@@ -173,6 +194,7 @@ class PoolDriver(ToyDriver):
 _TOYS = {
     "Network": (Sized, NetworkDriver),
     "Disk": (DiskParameters, DiskDriver),
+    "Key": (Sized, KeyDriver),
     "Role": (RoleParameters, RoleDriver),
     "Member": (GrantParameters, MemberDriver),
     "Grant": (GrantParameters, GrantDriver),

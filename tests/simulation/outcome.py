@@ -45,7 +45,7 @@ def _mismatches(user, thing):
         yield "the wrong size"
     if (resource["State"], resource["Enabled"]) != ("ready", True):
         yield "the wrong state"
-    if thing.kind != "Grant" and resource["Tags"].get("sailplane:resource") != thing.subject():
+    if thing.kind not in ("Grant", "Key") and resource["Tags"].get("sailplane:resource") != thing.subject():
         yield "the wrong owner"
     if thing.external_name not in (None, resource["Name"]):
         yield "the wrong name"

@@ -415,3 +415,14 @@ def test_a_secret_is_kept_for_an_earlier_publisher_that_names_it_again_during_an
         user.script("throttled", "update", 5)
         other.publishes = None
         user.change(pool, publishes="login", size=2, wait=120)
+
+
+@pytest.mark.parametrize("kind", ["Network", "Key"])
+def test_a_manifest_that_is_renamed_during_its_create_gets_that_resource(kind):
+    thing = Thing(kind, "first", wanted=False)
+    with case(thing, grace=300) as user:
+        user.script("stalled", "create")
+        user.change(thing, wanted=True, wait=3)
+        thing.names.append("second")
+        user.change(thing, name="second", wait=120)
+        assert len(user.resources_of(thing)) == 1

@@ -127,6 +127,7 @@ def random_estate(random):
         [
             networks[:1],
             [Thing("Disk", "disk")],
+            [Thing("Key", "key")],
             [role],
             [pool],
             [Thing("Secret", "login")],

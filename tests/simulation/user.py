@@ -107,6 +107,9 @@ class User:
             self.world.note(f"USER approves {record.key}")
             hold = approvals.last_hold(record)
             table.update(approvals.approving(record, hold or Reason.MASS_REMOVAL))
+        unsure = [r for r in self.watch.records.values() if r.state.get("reason") == Reason.UNKNOWN_CREATE]
+        for record in unsure:
+            self._look_for_the_result(record)
         # The cloud does not give a name again, so a manifest that names a deleted resource cannot come true.
         named = [thing for thing in self.wanted() if thing.named_by_cloud and thing.external_name]
         dead = [thing for thing in named if not self.account_of(thing).find(thing.kind, thing.external_name)]
@@ -118,7 +121,24 @@ class User:
             self.world.note(f"USER forgets {subject}")
             table.update(pausing(record_key(ResourceKey.parse(subject)), Pause("forget", self.world.clock.now)))
         redriven = [queue.redrive() for queue in self.world.queues.values() if queue.dead_letters]
-        return bool(held or dead or spare or redriven)
+        return bool(held or unsure or dead or spare or redriven)
+
+    def _look_for_the_result(self, held):
+        """As the hold asks: names what the create has made, or else deletes that and approves."""
+        thing, table = self.watch.thing_named(held.subject), self.world.services.table
+        known = {record.external_name for record in self.watch.records.values()}
+        strays = [resource["Name"] for resource in self.resources_of(thing) if resource["Name"] not in known]
+        is_current = thing.wanted and held.subject == thing.subject() and not held.withdrawn
+        if strays and is_current and thing.home != QUEUE and self.world.random.random() < 0.5:
+            thing.external_name = strays[0]
+            self.watch.owed.pop((thing, "Created"), None)  # It is reported as Adopted.
+            self.watch.mark(("named", thing.external_name), True)
+            self.declare(thing)
+            return
+        self.world.note(f"USER deletes {strays} by hand, and approves {held.subject}")
+        for name in strays:
+            self.account_of(thing).delete(Type=thing.kind, Name=name)
+        table.update(approvals.approving(Record.read(table, ResourceKey.parse(held.subject)), Reason.UNKNOWN_CREATE))
 
     def _is_second_guard(self, record):
         """A protected manifest that was renamed away before it got its resource, and rightly goes on protecting it.
