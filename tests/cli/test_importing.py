@@ -39,7 +39,7 @@ def test_what_cannot_be_imported_gets_a_sentence(cli):
     assert "--region must look like us-east-1" in cli("import jobqueue a --region mars", code=1).error
     assert "cannot import 'a.b': a name in Batch has" in cli("import jobqueue a.b", code=1).error
     assert "is ambiguous" in cli("import vpc vpc-1", code=1).error
-    assert "not a cloud resource" in cli("import secret login", code=1).error
+    assert "not a cloud resource" in cli("import storeconfig default", code=1).error
     assert "--resource-group does not apply" in cli("import jobqueue a --resource-group b", code=1).error
     assert "--resource-group" in cli("import containerapp -n apps shop", code=1).error
 

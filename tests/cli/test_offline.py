@@ -8,12 +8,16 @@ import pytest
 import yaml
 
 from sailplane.cli import commands
+from sailplane.cli.options import complete_kind
+from sailplane.kinds import CATALOG
+from sailplane.kinds.terraform.archive import Archive
 from sailplane.manifests.keys import KindKey
 from sailplane.query.errors import Failure
 from sailplane.query.formats import as_yaml
 from sailplane.query.labels import LabelSelector
 from sailplane.query.naming import KindName
 from sailplane.query.text import brief, parse_duration
+from tests.providers.manifests import bucket
 from tests.support.builders import labelled, network, secret, subnet, vpc
 
 
@@ -73,6 +77,11 @@ def test_output_is_never_wrapped(run, write):
         ("schema jobqueue.ec2", "unknown kind jobqueue.ec2; use jobqueue.batch.aws.crossplane.io"),
         ("schema secret --api-version v2", "secret has no API version v2; use v1"),
         ("schema providerconfig", "providerconfig is ambiguous; use providerconfig.aws.crossplane.io"),
+        ("schema cluster", "cluster is ambiguous; use cluster.dax, cluster.docdb, "),
+        ("schema buckte", "unknown kind buckte; did you mean bucket?"),
+        ("schema --api-version sqs.aws.upbound.io/v2", "Sailplane has no API version sqs.aws.upbound.io/v2; did you"),
+        ("schema vpc -f .", "give either KIND or -f"),
+        ("import user.mq.aws.upbound.io app", "Sailplane does not support User: only upjet's"),
         ("get vpc/a b", "cannot read 'b'"),
         ("get vpc a -l x=y", "give either names or a selector"),
         ("delete vpc", "name what to delete"),
@@ -115,6 +124,58 @@ def test_the_schema_of_one_kind_or_of_any(run):
     [error] = validator.iter_errors(subnet(cidrBlok=""))
     assert "cidrBlok" in error.message
     assert not validator.is_valid(vpc() | {"kind": "Vpc"})
+
+
+@pytest.mark.parametrize(
+    ("words", "api_version"),
+    [
+        ("jobqueue", "batch.aws.crossplane.io/v1alpha1"),
+        ("routetables.ec2", "ec2.aws.crossplane.io/v1beta1"),
+        ("secret", "v1"),
+        ("jobqueue.batch.aws.m", "batch.aws.m.upbound.io/v1beta1"),
+        ("jobqueue --api-version batch.aws.upbound.io/v1beta1", "batch.aws.upbound.io/v1beta1"),
+    ],
+)
+def test_a_short_name_means_the_native_kind(run, words, api_version):
+    assert run(f"schema {words}").json["properties"]["apiVersion"]["const"] == api_version
+
+
+def test_every_kind_can_be_named():
+    for key in {kind.key for kind in CATALOG.all()}:
+        name = KindName(str(key).lower())
+        assert name.one_of(name.lookup()).key == key
+
+
+def test_the_schema_for_editors_is_small_and_accepts_every_kind(run):
+    from jsonschema import Draft202012Validator
+
+    result = run("schema")
+    assert len(result.out) < 3_000_000
+    validator = Draft202012Validator(result.json)
+    assert validator.is_valid(bucket(anything=True))
+    assert not validator.is_valid(bucket() | {"kind": "Buckte"})
+    assert not validator.is_valid(subnet(cidrBlok=""))
+
+
+def test_the_schema_for_a_folder_checks_the_kinds_that_it_uses(run, write):
+    from jsonschema import Draft202012Validator
+
+    write("estate/a.yaml", bucket(forceDestroi=True), {"apiVersion": "v1", "kind": "List", "items": [vpc()]})
+    write("estate/b.yaml", "half: [written")
+    schema = run("schema -f estate").json
+    assert list(schema["$defs"]) == ["Bucket.s3.aws.m.upbound.io.v1beta1", "VPC.ec2.aws.crossplane.io.v1beta1"]
+    validator = Draft202012Validator(schema)
+    assert all(map(validator.is_valid, (bucket(forceDestroy=True), vpc(), subnet())))
+    assert not validator.is_valid(bucket(forceDestroi=True))
+    assert run("schema --list -f estate").lines[1] == "Bucket s3.aws.m.upbound.io/v1beta1 true"
+    assert "use none" in run("schema -f estate/b.yaml", code=1).error
+
+
+def test_listing_and_completing_kinds_reads_no_definition(run, monkeypatch):
+    monkeypatch.delattr(Archive, "entry")
+    assert "Queue sqs.aws.upbound.io/v1beta1 false" in run("schema --list").lines
+    assert complete_kind("BucketPol") == ["bucketpolicy"]
+    assert {"bucket", "vpc"} <= set(complete_kind(""))
 
 
 def test_offline_commands_leave_the_sdk_alone_and_survive_a_closed_pipe(write):

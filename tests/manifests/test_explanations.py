@@ -6,6 +6,7 @@ from tests.support.validation import errors_in
 
 NAME_FORM = "must be lower-case letters, digits, hyphens and dots, and start and end with a letter or digit"
 BATCH = "batch.aws.crossplane.io"
+OTHERS = "batch.aws.m.upbound.io/v1beta1 or batch.aws.upbound.io/v1beta1"
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,11 @@ def test_a_field_that_does_not_fit_is_explained(written, path, message):
             "v1beta1",
             (1, "apiVersion", f"JobQueue has no API version {BATCH}/v1beta1; did you mean {BATCH}/v1alpha1?"),
         ),
-        (f"{BATCH}/v1alpha1", "v1", (1, "apiVersion", f"JobQueue has no API version v1; use {BATCH}/v1alpha1")),
+        (
+            f"{BATCH}/v1alpha1",
+            "v1",
+            (1, "apiVersion", f"JobQueue has no API version v1; use {BATCH}/v1alpha1, {OTHERS}"),
+        ),
         ("name: jobs", "name: Jobs", (4, "metadata.name", NAME_FORM)),
         ("name: jobs", "generateName: jobs-", (3, "metadata.name", "is required")),
         ("spec:", "sepc:", (5, "sepc", "unknown field; did you mean spec?")),

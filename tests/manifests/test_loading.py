@@ -71,12 +71,14 @@ def test_loading_imports_only_the_kinds_that_it_meets():
     script = f"""
 import sys
 from sailplane.kinds import CATALOG
+assert "pydantic" not in sys.modules
 from sailplane.manifests.loading import load_file
+before = set(sys.modules)
 assert load_file({stream(NAMESPACE, as_list(SECRET)).encode()!r}, "a.yaml", CATALOG).documents
-print(*(name for name in sys.modules if name.startswith("sailplane.kinds.")))
+print(*sys.modules.keys() - before)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert result.stdout.split() == ["sailplane.kinds.secret"]
+    assert [name for name in result.stdout.split() if name.startswith("sailplane.")] == ["sailplane.kinds.secret"]
 
 
 def test_every_error_is_reported_in_order_and_nothing_is_accepted():

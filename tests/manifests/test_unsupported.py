@@ -5,6 +5,8 @@ import pytest
 from sailplane.kinds import CATALOG
 from sailplane.manifests.loading import load_file
 from tests.manifests.samples import assert_one_error, errors, load, receive
+from tests.support.builders import manifest
+from tests.support.validation import errors_in
 
 KUSTOMIZATION = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [a.yaml]\n"
 SEE_LIST = "; `sailplane schema --list` shows the kinds that it has"
@@ -18,14 +20,14 @@ def cause(api_version, kind):
 @pytest.mark.parametrize(
     ("group", "kind", "ending"),
     [
-        ("iam.aws.upbound.io", "UserPolicyAttachment", SEE_LIST),
-        ("iam.aws.upbound.io", "RolePolicy", SEE_LIST),
-        ("ec2.aws.upbound.io", "SecurityGroupIngressRule", SEE_LIST),
-        ("autoscaling.aws.upbound.io", "Policy", SEE_LIST),
+        ("iam.aws.upbound.io", "UserPolicy", SEE_LIST),
+        ("batch.aws.crossplane.io", "Job", SEE_LIST),
+        ("apps", "Deployment", SEE_LIST),
         ("network.azure.upbound.io", "Subnet", SEE_LIST),
         ("gcp.upbound.io", "ProviderConfig", SEE_LIST),
         ("rbac.authorization.k8s.io", "Role", SEE_LIST),
-        ("batch.aws.upbound.io", "JobQueue", ", only that of batch.aws.crossplane.io"),
+        ("ec2.aws.upbound.io", "Address", ", only that of ec2.aws.crossplane.io"),
+        ("ec2.aws.upbound.io", "LBTargetGroup", ", only that of elbv2.aws.upbound.io"),
         ("apiextensions.crossplane.io", "Composition", "`crossplane render` prints for a Composition"),
         ("apiextensions.crossplane.io", "CompositeResourceDefinition", "`crossplane render` prints for a Composition"),
         ("kustomize.toolkit.fluxcd.io", "Kustomization", "with its patches in a kustomization.yaml"),
@@ -46,10 +48,30 @@ def test_a_real_kind_that_is_lacking_is_not_taken_for_a_misspelt_one(group, kind
         ("ec2.aws.upbound.io/v1beta1", "LuanchTemplat", "LaunchTemplate"),
         ("ec2.aws.upbond.io/v1beta1", "Subnet", "ec2.aws.upbound.io/v1beta1"),
         ("v1", "Lsit", "List"),
+        ("s3.aws.upbound.io/v1beta2", "BucketVersionning", "BucketVersioning"),
+        ("eks.aws.upbound.io/v1beta9", "Addon", "eks.aws.upbound.io/v1beta1"),
+        ("efs.aws.m.upbound.io/v1beta2", "AccessPoint", "efs.aws.m.upbound.io/v1beta1"),
     ],
 )
 def test_a_slip_still_gets_its_suggestion(api_version, kind, meant):
     assert cause(api_version, kind).endswith(f"did you mean {meant}?")
+
+
+@pytest.mark.parametrize("kind", ["ConfigMap", "Endpoints", "Pod", "Service", "ServiceAccount"])
+def test_a_kind_of_kubernetes_is_not_taken_for_a_cloud_kind(kind):
+    assert cause("v1", kind) == f"Sailplane does not support {kind}{SEE_LIST}"
+
+
+def test_a_name_that_many_services_have_gets_no_long_list():
+    assert cause("v1beta1", "Cluster") == "Cluster has no API version v1beta1; `sailplane schema --list` shows them"
+
+
+@pytest.mark.parametrize("api_version", ["mq.aws.upbound.io/v1alpha1", "mq.aws.m.upbound.io/v1alpha1"])
+def test_a_kind_that_the_provider_lacks_is_refused_for_that(api_version):
+    user = manifest(api_version, "User", "app", region="us-east-1", brokerId="b-1", username="app")
+    [(path, message)] = errors_in(user).items()
+    assert (path, message.partition(": ")[0]) == ("kind", "Sailplane does not support User")
+    assert "fork of the Terraform provider" in message
 
 
 @pytest.mark.parametrize(

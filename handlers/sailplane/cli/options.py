@@ -31,7 +31,7 @@ def timeout_option(summary: str, default: str) -> Any:
 def complete_kind(incomplete: str) -> list[str]:
     from sailplane.kinds import CATALOG
 
-    return sorted({kind.name.lower() for kind in CATALOG.all() if kind.name.lower().startswith(incomplete.lower())})
+    return sorted({kind.name.lower() for kind in CATALOG.all(lambda name: name.startswith(incomplete.lower()))})
 
 
 def complete_resource(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from sailplane.kinds.aws._counterparts import counterparts
 from sailplane.kinds.aws.terraform import ARCHIVE
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.keys import KindKey
 
 NATIVE = Catalog.of_package(__name__, Path(__file__).parent)
-CATALOG = NATIVE.extended(ARCHIVE.loaders)
+CATALOG = NATIVE.extended(ARCHIVE.loaders, counterparts)
 
 _CONFIGS = ("ClusterProviderConfig", "ProviderConfig", "StoreConfig")
 

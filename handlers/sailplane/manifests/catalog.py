@@ -45,12 +45,15 @@ class Kind:
 
 
 KindLoader = Callable[[], Sequence[Kind]]
+Loaders = Callable[[], Iterable[tuple[str, KindLoader]]]
+Counterparts = Callable[[KindKey], Iterable[KindKey]]
+"""For a kind that the catalog lacks, those that it may have in its place."""
 
 
 class Catalog:
-    def __init__(self, loaders: Callable[[], Iterable[tuple[str, KindLoader]]]) -> None:
-        """`loaders` pairs a kind's name, in lower case, with whatever defines kinds of that name."""
-        self._list_loaders = loaders
+    def __init__(self, loaders: Loaders, counterparts: Counterparts = lambda _: ()) -> None:
+        """`loaders` pairs a kind's name, in lower case, with what defines a kind of that name in all its versions."""
+        self._list_loaders, self._counterparts = loaders, counterparts
 
     @cached_property
     def _loaders(self) -> dict[str, list[KindLoader]]:
@@ -72,25 +75,36 @@ class Catalog:
 
     @classmethod
     def of_kinds(cls, kinds: Iterable[Kind]) -> Self:
-        loaders = [(kind.name.lower(), partial(list[Kind], [kind])) for kind in kinds]
-        return cls(lambda: loaders)
+        by_name: dict[str, list[Kind]] = {}
+        for kind in kinds:
+            by_name.setdefault(kind.name.lower(), []).append(kind)
+        return cls(lambda: ((name, named.copy) for name, named in by_name.items()))
 
-    def extended(self, loaders: Callable[[], Iterable[tuple[str, KindLoader]]]) -> Catalog:
-        return Catalog(lambda: chain(self._list_loaders(), loaders()))
+    def extended(self, loaders: Loaders, counterparts: Counterparts) -> Catalog:
+        return Catalog(lambda: chain(self._list_loaders(), loaders()), counterparts)
 
     def named(self, name: str) -> list[Kind]:
         """Every spelling of every kind of this name, in any case."""
         return [kind for load in self._loaders.get(name.lower(), ()) for kind in load()]
 
     def spellings(self, key: KindKey) -> list[Kind]:
-        """A kind's API versions, the preferred one first."""
-        return [kind for kind in self.named(key.kind) if kind.key == key]
+        """A kind's API versions, the preferred one first. It loads none of the namesakes that are listed after it."""
+        found = ([kind for kind in load() if kind.key == key] for load in self._loaders.get(key.kind.lower(), ()))
+        return next(filter(None, found), [])
 
     def find(self, api_version: str, name: str) -> Kind | None:
-        return next((k for k in self.named(name) if (k.api_version, k.name) == (api_version, name)), None)
+        return next(
+            (k for k in self.spellings(KindKey(group_of(api_version), name)) if k.api_version == api_version), None
+        )
 
-    def all(self) -> list[Kind]:
-        return [kind for name in sorted(self._loaders) for kind in self.named(name)]
+    def counterpart(self, lacking: KindKey) -> KindKey | None:
+        """Another provider's kind for the same cloud resource."""
+        keys = self._counterparts(lacking)
+        return next((kind.key for key in keys for kind in self.named(key.kind) if kind.key.group == key.group), None)
+
+    def all(self, wanted: Callable[[str], bool] = lambda name: True) -> list[Kind]:
+        """It loads only the kinds whose names, in lower case, are `wanted`."""
+        return [kind for name in sorted(filter(wanted, self._loaders)) for kind in self.named(name)]
 
 
 def _kinds_in(module: str) -> Sequence[Kind]:

@@ -110,6 +110,8 @@ def _unknown_field(model: type[BaseModel], path: FieldPath) -> tuple[str, FieldP
     if re.search(HARD_SPACE, name):
         return f"unknown field; {_REPLACE_SPACE}", (*parent, name.strip())
     siblings = [sibling for sibling in fields_at(model, parent) if sibling != name]
+    if (reference := f"{name}SecretRef") in siblings:
+        return f"unknown field; put the value into a Secret, and name that in {reference}", (*parent, reference)
     near = closest(name, siblings, cutoff=0.85)
     if not near and (place := proper_place(model, parent, name)):
         return f"unknown field here; it belongs {place[0]}", place[1]
@@ -119,6 +121,7 @@ def _unknown_field(model: type[BaseModel], path: FieldPath) -> tuple[str, FieldP
 
 
 def _wrong_type(wanted: list[str], node: Node, may_quote: bool) -> str:
+    wanted = [each for each in wanted if each != _WHOLE or _NUMBER not in wanted]
     value, must = node.value, f"must be {either(wanted)}"
     if isinstance(value, dict | list):
         return f"{must}, not {'a mapping' if isinstance(value, dict) else 'a list'}"

@@ -45,6 +45,8 @@ class Request:
     @classmethod
     def parse(cls, name: KindName, external_name: str, region: str, group: str, namespace: str, config: str) -> Self:
         kind = _managed_kind(name, wants_namespace=bool(namespace))
+        if kind.driver.unsupported:
+            raise Failure(f"Sailplane does not support {kind.name}: {kind.driver.unsupported}")
         places = {"region": region, "resourceGroupName": group.lower()}
         place = places.pop(kind.driver.region_field)
         if misplaced := next((field for field, value in places.items() if value), None):
@@ -109,9 +111,7 @@ def _managed_kind(name: KindName, *, wants_namespace: bool) -> ManagedKind:
     kinds = [kind for kind in kinds if kind.namespaced or not wants_namespace]
     if not kinds:
         raise Failure(f"{name.text} has no namespace")
-    if len({kind.key for kind in kinds}) > 1:
-        raise name.ambiguity(kind.key for kind in kinds)
-    return kinds[0]
+    return name.one_of(kinds)
 
 
 def _config(kind: ManagedKind, name: str) -> ResourceKey:

@@ -1,15 +1,19 @@
 """Kinds as people type them, and resources as commands print them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from sailplane.kinds import CATALOG
+from sailplane.kinds import CATALOG, needs_provider
 from sailplane.manifests.catalog import Kind
 from sailplane.manifests.keys import KindKey, ResourceKey
 from sailplane.manifests.suggestions import did_you_mean, either
 from sailplane.query.errors import Failure
 
+KindT = TypeVar("KindT", bound=Kind)
+
 _PLURAL_ENDINGS = {"": "", "s": "", "es": "", "ies": "y"}
+_MOST_OPTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,21 @@ class KindName:
             raise Failure(f"unknown kind {self.text}; use {_either_kind(kind.key for kind in named)}")
         hint = did_you_mean(self._singulars[0], (kind.name.lower() for kind in CATALOG.all()))
         raise Failure(f"unknown kind {self.text}{hint or '; `sailplane schema --list` shows them all'}")
+
+    def preferred(self, kinds: Iterable[KindKey]) -> set[KindKey]:
+        """Which of several matching kinds it means, as `kubectl get events` means the built-in ones.
+
+        A native kind beats a provider kind, so a release that adds a namesake changes no command's meaning.
+        """
+        ranks = {kind: (needs_provider(kind), kind.kind.lower() != self._singulars[0]) for kind in kinds}
+        return {kind for kind, rank in ranks.items() if rank == min(ranks.values())}
+
+    def one_of(self, kinds: Sequence[KindT]) -> KindT:
+        """The first API version of the one kind that it means."""
+        keys = self.preferred(kind.key for kind in kinds)
+        if len(keys) > 1:
+            raise self.ambiguity(kind.key for kind in kinds)
+        return next(kind for kind in kinds if kind.key in keys)
 
     def ambiguity(self, kinds: Iterable[KindKey]) -> Failure:
         return Failure(f"{self.text} is ambiguous; use {_either_kind(kinds)}")
@@ -58,4 +77,7 @@ def label_with_group(key: ResourceKey) -> str:
 
 
 def _either_kind(kinds: Iterable[KindKey]) -> str:
-    return either(sorted({str(kind).lower() for kind in kinds}))
+    names = sorted({str(kind).lower() for kind in kinds})
+    services = sorted({".".join(name.split(".")[:2]) for name in names})
+    # A dozen services have a Cluster, each in two groups.
+    return either(services if len(names) > _MOST_OPTIONS and len(services) > 1 else names)

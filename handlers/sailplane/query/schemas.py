@@ -1,15 +1,30 @@
 """One JSON Schema for a manifest of any kind."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from sailplane.kinds import CATALOG
 from sailplane.manifests.catalog import Kind
+from sailplane.manifests.identification import kind_of
+from sailplane.manifests.parsing import parse
 from sailplane.manifests.schema import json_schema
 
 
-def schema_of_any(kinds: list[Kind]) -> dict[str, Any]:
-    """With `if` and `then`, an editor complains about the one kind that a manifest names, and not about them all."""
+def kinds_in(files: Iterable[bytes]) -> list[Kind]:
+    """It goes by each document's header alone, so the files may have errors."""
+    trees = (tree for content in files for tree in parse(content).trees)
+    kinds = (kind_of(item.root, CATALOG) for tree in trees for item in (tree.items if tree.is_list else [tree]))
+    found = {(kind.name, kind.api_version): kind for kind in kinds if kind}
+    return [found[header] for header in sorted(found)]
+
+
+def schema_of_any(kinds: list[Kind], described: list[Kind]) -> dict[str, Any]:
+    """It accepts all the `kinds`, and checks the fields of those `described`.
+
+    With `if` and `then`, an editor complains about the one kind that a manifest names, and not about them all.
+    """
     schemas, branches, dialect = {}, [], ""
-    for kind in kinds:
+    for kind in described:
         name = f"{kind.name}.{kind.api_version.replace('/', '.')}"
         schemas[name] = _rebased(json_schema(kind), f"#/$defs/{name}")
         dialect = schemas[name].pop("$schema")

@@ -169,8 +169,11 @@ class Selection:
             places = [namespace] if target.namespace else ["", namespace]
             keys = [kind.named(name, place) for kind in target.kinds(snapshot) for place in places]
             matches = [record for record in map(snapshot.get, keys) if record and target.admits(record)]
-        if len(kinds := {match.key.kind_key for match in matches}) > 1:
+        kinds = {match.key.kind_key for match in matches}
+        meant = kinds if target.kind in (_EVERY_KIND, _MANAGED) else target.kind.preferred(kinds)
+        if len(meant) > 1:
             raise target.kind.ambiguity(kinds)
+        matches = [match for match in matches if match.key.kind_key in meant]
         if len(matches) > 1:
             raise Failure(f"{target} is ambiguous; use {_either_namespace(matches)}")
         return matches[0] if matches else None

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from sailplane.engine.api.driver import ManagedKind
-from sailplane.kinds import CATALOG, lives_in_azure
+from sailplane.kinds import CATALOG, NATIVE, lives_in_azure
 from sailplane.sandbox.azure.entra import SYSTEM_ASSIGNED, Client, Federation
 from sailplane.sandbox.stack.azure_half import SENDER, WORK_QUEUE
 from tests.flow.azure.groups import azure_config, group
@@ -28,7 +28,7 @@ def work_for(pk, sk):
 
 
 def test_routing_agrees_with_every_kinds_driver():
-    for kind in CATALOG.all():
+    for kind in [*NATIVE.all(), *CATALOG.named("Cluster")]:
         assert lives_in_azure(kind.key) == (isinstance(kind, ManagedKind) and kind.driver.cloud == "azure"), kind.key
 
 

@@ -14,7 +14,7 @@ MAX_TAGS = 48
 
 def _unreserved(key: str) -> str:
     if key.lower().startswith(("aws:", "sailplane:")):
-        raise ValueError("tag keys that start with aws: or sailplane: are reserved")
+        raise ValueError("may not start with aws: or sailplane:, which are reserved")
     return key
 
 
@@ -41,6 +41,8 @@ ONE_VALUE_EACH = AfterValidator(_agreeing)
 
 TagList = Annotated[list[Tag], Field(max_length=MAX_TAGS), ONE_VALUE_EACH, Unordered("key", shared=True)]
 TagMap = Annotated[dict[TagKey, TagValue], Field(max_length=MAX_TAGS)]
+ObjectTagMap = Annotated[dict[TagKey, TagValue], Field(max_length=8)]
+"""S3 allows an object only 10."""
 ListedTagMap = Annotated[TagMap, Coded(tag_list, tag_map)]
 """A map in the manifest, for a service that holds tags as a list."""
 AllTags = Annotated[ListedTagMap | None, Cloud("Tags")]

@@ -57,6 +57,8 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
 
     refused: Mapping[str, str] = {}
     """The top-level fields that no manifest may set, and why."""
+    narrowed: Mapping[str, Any] = {}
+    """The top-level fields that take less than the provider does, and the type of each."""
     moved: Mapping[str, str] = {}
     """For the fields that only older versions have: the dotted paths of each, and of its successor."""
     completes: Collection[str] = ()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn, cast
 
-from pydantic import AfterValidator, create_model
+from pydantic import AfterValidator, create_model, model_validator
 from pydantic import Field as Settings
 
 from sailplane.engine.api.driver import ManagedKind
@@ -75,7 +75,8 @@ class _Models:
         if not (older := self._definition.older_fields(name)):
             return Version(name, wraps)
         members = self._members(older, top=True)
-        model = create_model(f"{self._name}Parameters", __base__=(self.parameters,), **members)
+        checks: Values = {"agreeing": model_validator(mode="after")(partial(_agreeing, self.driver.moved))}
+        model = create_model(f"{self._name}Parameters", __base__=self.parameters, __validators__=checks, **members)
         return Version(name, wraps, cast(type[Parameters], model), partial(_moving, self.driver.moved))
 
     def _block(self, name: str, fields: Fields) -> type[Block]:
@@ -92,6 +93,8 @@ class _Models:
         annotation = self._block(name, item.fields) if item.type == "object" else _TYPES[item.type]
         for collection in reversed(item.collections):
             annotation = list[annotation] if collection == "list" else dict[str, annotation]  # type: ignore[valid-type]
+        if top:
+            annotation = self.driver.narrowed.get(name, annotation)
         is_in_id = top and item.attribute in self.driver.identifier.required_attributes
         markers: list[object] = [Required()] if item.required or is_in_id else []
         if item.refers:
@@ -111,13 +114,24 @@ class _Models:
 
     def _refusal(self, name: str, item: Field, *, top: bool) -> str | None:
         is_moved = any(name in path.split(".") for path in self.driver.moved)
-        if self._definition.is_served and not (item.attribute or is_moved or name == _MERGE_KEY):
+        # The provider may still show an attribute that only an older version could set.
+        is_gone = not item.attribute or (top and name not in self._definition.parameters)
+        if self._definition.is_served and is_gone and not (is_moved or name == _MERGE_KEY):
             return "the provider no longer has this field"
         return self.driver.refused.get(name) if top else None
 
 
 def _refuse(cause: str, value: object) -> NoReturn:
     raise ValueError(f"is refused: {cause}")
+
+
+def _agreeing(moved: Mapping[str, str], parameters: Block) -> Block:
+    """An older version may have a field under both its names. An export repeats the value in each."""
+    values = parameters.values()
+    for old, new in moved.items():
+        if old in values and isinstance(values.get(new), type(values[old])) and values[old] != values[new]:
+            raise ValueError(f"{old} is the older name of {new}, and they differ; remove one")
+    return parameters
 
 
 def _moving(moved: Mapping[str, str], values: Values) -> Values:

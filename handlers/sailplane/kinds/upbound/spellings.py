@@ -83,7 +83,9 @@ def lazy_upbound_kinds(
 ) -> list[ManagedKind]:
     """The same, from parts that are made on first use. `versions` goes by each one's name, and whether it wraps."""
     kinds: list[ManagedKind] = []
-    spellings = [(True, (_FIRST.name, False), lambda: _FIRST), *((False, *pair) for pair in versions.items())]
+    # A kind that never left alpha is no further along in its namespaced group.
+    namespaced = _FIRST if any("alpha" not in named for named, _ in versions) else Version(min(versions)[0])
+    spellings = [(True, (namespaced.name, False), lambda: namespaced), *((False, *pair) for pair in versions.items())]
     for is_namespaced, (version_name, wraps), version in spellings:
         scope = Scope(cloud, is_namespaced)
         group = f"{service}.{scope.group}" if service else scope.group

@@ -110,7 +110,8 @@ def _reason_to_skip(file: str, item: Tree, checked: Checked) -> tuple[Topic, str
         return None
     key = KindKey(group_of(api_version), kind).named(name, root.at("metadata", "namespace").text)
     if not CATALOG.spellings(key.kind_key):
-        return Topic.UNSUPPORTED, label_with_group(key)
+        other = CATALOG.counterpart(key.kind_key)
+        return Topic.UNSUPPORTED, label_with_group(key) + (f": import it as {other}" if other else "")
     return (Topic.DELETING, key.label) if root.at("metadata", "deletionTimestamp").value is not None else None
 
 

@@ -5,6 +5,7 @@ import re
 from sailplane.engine.api.driver import Place, Target
 from sailplane.kinds.aws.driver import Arn
 from sailplane.kinds.aws.regions import InRegion
+from sailplane.kinds.aws.tags import ObjectTagMap, TagKey, TagMap
 from sailplane.kinds.aws.terraform.details import extra_details
 from sailplane.kinds.aws.terraform.finding import AwsProviderApi, Finder
 from sailplane.kinds.aws.terraform.identifiers import identifier_of
@@ -76,6 +77,10 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
             for field, item in definition.parameters.items()
             if item.type == "string" and (_FILE_FIELD.fullmatch(field) or (field == "source" and name in _OBJECT_TYPES))
         }
+        if "tagsAll" in definition.status:
+            self.narrowed = {"tags": ObjectTagMap if name in (*_OBJECT_TYPES, "aws_s3_object_copy") else TagMap}
+        elif name in ("aws_dynamodb_tag", "aws_ec2_tag"):
+            self.narrowed = {"key": TagKey}
         self._finder = Finder(definition, taggable=self.taggable)
 
     def context(self, api: AwsProviderApi | None, place: Place) -> Values:
