@@ -73,7 +73,9 @@ def test_prune_keeps_to_its_folder_and_never_follows_a_doubtful_listing(cli, est
 
     refused("cannot read estate")
     (tmp_path / "estate").mkdir()
-    refused("has no .yaml")
+    refused(f"delete its resources:\n  aws s3 rm s3://{estate.bucket.name}/prod/deep/old.yaml\n")
+    assert cli("sync estate --prune", code=1).error.endswith("would remove them all\n")
+    assert "has no .yaml" in cli("sync estate", code=1).error
     write("estate/off.yaml", "# Source: chart/templates/off.yaml")
     refused("declares no resources")
     write("estate/a.yaml", vpc("a"))

@@ -107,7 +107,7 @@ def test_held_removals_are_listed_and_approved(cli, estate, write):
 
     write("estate/estate.yaml", role("a"))
     began = time.time()
-    assert "Role/b: Held: too much was withdrawn" in cli("sync estate --wait", code=1).error
+    assert "Role/b, Role/c, Role/d, and 1 more: Held: more than 2" in cli("sync estate --wait", code=1).error
     assert time.time() - began < 20
     assert [row.split()[1] for row in cli("approve --list").lines[1:]] == [
         *("Role/b", "Role/c", "Role/d", "Role/kept", "Secret/login")

@@ -6,7 +6,7 @@ from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import Stale
 from sailplane.operations import Effects, Notify
 from sailplane.query.errors import Failure
-from sailplane.query.holds import holds_on, in_mass_removal, needs_approval
+from sailplane.query.holds import in_mass_removal, lasting_holds, needs_approval
 from sailplane.query.selection import Selection
 from sailplane.query.snapshot import Snapshot
 from sailplane.query.status import described
@@ -17,7 +17,10 @@ def approve_named(snapshot: Snapshot, selection: Selection, notify: Notify) -> E
     records = selection.require(snapshot)
     if free := [record for record in records if not (needs_approval(snapshot, record) or _was_approved(record))]:
         details = (described(record.key.label, snapshot.summary(record)) for record in free)
-        raise Failure(f"nothing was approved, as {counted(len(free), 'resource')} had no need of it", details)
+        cause = f"{counted(len(free), 'resource')} had no hold to approve"
+        raise Failure(
+            f"nothing was approved, as {cause}; approval overrides no protection, pause or grace period", details
+        )
     return _approve(snapshot, records, notify)
 
 
@@ -48,8 +51,7 @@ def _approve(snapshot: Snapshot, records: list[Record], notify: Notify) -> Effec
             continue
         step = "removal" if record.withdrawn else "adoption" if hold is Reason.ADOPTION else "creation"
         yield record.key, f"{step} approved"
-        for other in holds_on(snapshot, record):
-            if record.withdrawn and other.blocks_removal and other.name != "hold":
-                notify(f"{record.key.label} is still held: {other.message}")
+        for cause in lasting_holds(snapshot, record) if record.withdrawn else ():
+            notify(f"{record.key.label} is still held: {cause}")
     if changed:
         raise Failure("these changed just now, and were not approved", changed)

@@ -55,7 +55,8 @@ def _await_sweep(stack: Stack, started_at: float, tickets: list[Values], deadlin
             continue
         snapshot = stack.snapshot()
         affected = _affected(snapshot, started_at, reread)
-        busy = snapshot.summaries(list(filter(is_progressing, affected)))
+        retrying = [record for record in snapshot.all() if _is_retrying(record, started_at)]
+        busy = snapshot.summaries([*filter(is_progressing, affected), *retrying])
         if not busy and (not affected or idle == fingerprint_of(affected)):
             return snapshot
         idle = None if busy else fingerprint_of(affected)
@@ -76,6 +77,12 @@ def _affected(snapshot: Snapshot, started_at: float, reread: set[str]) -> list[R
     records = snapshot.all()
     affected = [r for r in records if r.item.get("swept_at", 0) >= started_at or r.declaration.file in reread]
     return with_dependents(snapshot, affected, records) if affected else []
+
+
+def _is_retrying(record: Record, started_at: float) -> bool:
+    """The sweep brought its next try forward. That is no repair, and may never end, so only quick tries count."""
+    is_quick = is_progressing(record) and record.state.tries <= QUICK_RETRIES
+    return record.item.get("retried_at", 0) >= started_at and (record.schedule.unfinished or is_quick)
 
 
 def _is_unchecked(record: Record, stack_pause: Pause | None) -> bool:

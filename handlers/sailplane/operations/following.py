@@ -8,11 +8,12 @@ from typing import Protocol
 
 from sailplane.engine.store.files import Backlog
 from sailplane.engine.store.records import Record
+from sailplane.engine.store.withdrawals import limit_message
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.values import Values
 from sailplane.operations.stack import Stack
 from sailplane.query.errors import Failure
-from sailplane.query.holds import MASS_REMOVAL, in_mass_removal
+from sailplane.query.holds import in_mass_removal
 from sailplane.query.naming import labels_of
 from sailplane.query.polling import Deadline, polls
 from sailplane.query.snapshot import Snapshot, causes_of
@@ -20,7 +21,6 @@ from sailplane.query.stalls import Fingerprint, StallDetector, fingerprint_of, i
 from sailplane.query.status import StatusSummary, status_lines
 from sailplane.query.text import counted
 
-_HELD = StatusSummary("Held", MASS_REMOVAL)
 _SETTLE_SECONDS = 3
 """How long a wait must last to count as a stall: its target may be in an earlier message that is delivered late."""
 
@@ -125,7 +125,8 @@ def _evaluate(change: Change, detector: StallDetector) -> _Poll:
             else:
                 poll.pending[label] = summary
                 if not needs_reconcile(record) and in_mass_removal(snapshot, record):
-                    held.append(_Stall(label, _HELD, fingerprint_of([record]), _SETTLE_SECONDS))
+                    hold = StatusSummary("Held", limit_message(snapshot.settings))
+                    held.append(_Stall(label, hold, fingerprint_of([record]), _SETTLE_SECONDS))
         poll.summaries[label] = summary
     # A mass removal fails the wait without sitting out its grace period, but only once all else is done: until then,
     # a resource that is still pending may turn out to be a rename of a removed one.

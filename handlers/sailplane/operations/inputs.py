@@ -54,7 +54,7 @@ def path_of(name: str) -> Path:
     return Path(name)
 
 
-def read_path(path: Path, notify: Notify) -> list[Input]:
+def read_path(path: Path, notify: Notify, *, may_be_empty: bool = False) -> list[Input]:
     """The file itself, or those at any depth of the folder. What cannot be read is an error, never an omission."""
     try:
         if not path.is_dir():
@@ -62,7 +62,7 @@ def read_path(path: Path, notify: Notify) -> list[Input]:
         found = list(_walk(path, ()))
     except OSError as error:
         raise Failure(f"cannot read {error.filename}: {error.strerror}") from None
-    if not found:
+    if not (found or may_be_empty):
         raise Failure(f"{path} has no .yaml, .yml or .json files")
     builds = _outermost([entry for entry in found if isinstance(entry, Build)], notify)
     return [*(_file(entry) for entry in found if isinstance(entry, Path)), *(_built(b, notify) for b in builds)]

@@ -1,6 +1,7 @@
 """Uploads files to the bucket in a safe order, and tells when the stack has read them."""
 
 import hashlib
+import shlex
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,7 +26,7 @@ from sailplane.query.status import StatusSummary
 from sailplane.query.text import abridged, brief
 
 _MAX_KEY_BYTES = 1000  # S3 takes 1,024, and the table puts a prefix before it.
-_MAX_LISTED = 20
+_MAX_LISTED = 50
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,10 @@ class LocalFile:
 
 def read_folder(directory: str, prefix: str, prune: bool, notify: Notify) -> list[LocalFile]:
     folder = inputs.path_of(directory)
-    found = inputs.read_path(folder, notify)
+    found = inputs.read_path(folder, notify, may_be_empty=prune)  # `Sync` refuses that, and knows the way out.
     if not folder.is_dir():
         raise Failure(f"{folder} is not a folder; `sailplane apply -f` takes a single file")
-    files = local_files({prefix + file.path.relative_to(folder).as_posix(): file for file in found}, notify)
-    if prune and not any(file.documents for file in files):
-        raise Failure(f"{folder} declares no resources, so --prune would remove them all")
-    return files
+    return local_files({prefix + file.path.relative_to(folder).as_posix(): file for file in found}, notify)
 
 
 def normalized_prefix(prefix: str) -> str:
@@ -101,6 +99,13 @@ class Sync:
     _stale_sources: dict[str, Source] = field(default_factory=dict)
     """Each changed file's entry before the upload, so that an old rejection is not taken for a new one."""
     _removals: dict[ResourceKey, Goal] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.prune and not any(file.documents for file in self.files):
+            synced = [key for key in self._listed if is_manifest_file(key) and self._was_synced_here(key)]
+            remedy = "; to remove a file, and so delete its resources:" if synced else ""
+            refusal = f"the folder declares no resources, so --prune would remove them all{remedy}"
+            raise Failure(refusal, self.removal_commands(synced))
 
     def run(self, deadline: Deadline, on_file: Callable[[str, str], None]) -> None:
         """Calls `on_file` with each key and what became of it."""
@@ -149,6 +154,12 @@ class Sync:
     def not_pruned(self) -> list[str]:
         """The files under the prefix that the folder lacks, and that `--prune` leaves because they are others'."""
         return [key for key in self._listed if self._is_missing_locally(key) and key not in self._pruned]
+
+    def removal_commands(self, keys: Sequence[str]) -> list[str]:
+        notes = {key: "  # rejected, which holds every deletion" for key, s in self._sources().items() if s.errors}
+        urls = {key: shlex.quote(f"s3://{self.stack.bucket.name}/{key}") for key in keys}
+        rejected_first = sorted(keys, key=lambda key: key not in notes)
+        return abridged([f"aws s3 rm {urls[key]}{notes.get(key, '')}" for key in rejected_first], _MAX_LISTED)
 
     def unread(self) -> dict[str, StatusSummary]:
         sources = self._sources()

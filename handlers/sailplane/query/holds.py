@@ -11,8 +11,6 @@ from sailplane.manifests.metadata import DRIFT, PAUSED
 from sailplane.query.snapshot import Snapshot
 from sailplane.query.text import brief
 
-MASS_REMOVAL = "too much was withdrawn within an hour, so its removal needs `sailplane approve`"
-
 
 class Hold(NamedTuple):
     name: str
@@ -55,9 +53,14 @@ def holds_on(snapshot: Snapshot, record: Record) -> Iterator[Hold]:
     if record.metadata.only_reports_drift:
         yield Hold("drift-report", f"{DRIFT} reports drift without repairing it")
     if in_mass_removal(snapshot, record):
-        yield Hold("hold", MASS_REMOVAL, record.declaration.withdrawn_at)
+        yield Hold("hold", withdrawals.limit_message(snapshot.settings), record.declaration.withdrawn_at)
     elif pending_hold(record):
         yield Hold("hold", snapshot.summary(record).message, record.declaration.withdrawn_at)
+
+
+def lasting_holds(snapshot: Snapshot, record: Record) -> list[str]:
+    """What keeps it from being removed, whatever is approved."""
+    return [hold.message for hold in holds_on(snapshot, record) if hold.blocks_removal and hold.name != "hold"]
 
 
 def next_step(snapshot: Snapshot, record: Record) -> NextStep | None:

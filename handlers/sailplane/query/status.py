@@ -1,16 +1,17 @@
 """A resource's status in one word and a message, as the STATUS and MESSAGE columns show it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from sailplane.engine.api.errors import Reason
 from sailplane.engine.api.state import ConditionType
-from sailplane.engine.store.approvals import pending_hold
+from sailplane.engine.store.approvals import pending_hold, was_approved
 from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record
 from sailplane.query.text import abridged
 
 _STATUSES = {"failed": "Failed", "failing": "Retrying", "paused": "Paused"}
+_NAMED = 3
 
 
 class StatusSummary(NamedTuple):
@@ -47,6 +48,8 @@ class StatusSummary(NamedTuple):
         state = record.state
         if not record.current:
             return cls("Withdrawn" if record.withdrawn else "Pending")
+        if was_approved(record) and record.schedule.unfinished:
+            return cls("Pending", "approved")
         if pending_hold(record):
             return cls("Held", _message(record, "UpToDate"))
         if state.progress in _STATUSES:
@@ -101,4 +104,16 @@ def described(label: str, summary: StatusSummary) -> str:
 
 
 def status_lines(summaries: Mapping[str, StatusSummary]) -> list[str]:
-    return abridged([described(label, summary) for label, summary in summaries.items()], 20)
+    return abridged(list(grouped_lines(summaries)), 20)
+
+
+def grouped_lines(summaries: Mapping[str, StatusSummary]) -> Iterator[str]:
+    """A line for each resource, but only one for many that have the same message."""
+    groups: dict[StatusSummary, list[str]] = {}
+    for label, summary in summaries.items():
+        groups.setdefault(summary, []).append(label)
+    for summary, labels in groups.items():
+        is_crowd = summary.message and len(labels) > _NAMED
+        yield from (
+            described(name, summary) for name in ([", ".join(abridged(labels, _NAMED))] if is_crowd else labels)
+        )

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from sailplane.engine.api.driver import Place
+from sailplane.engine.api.errors import Reason
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.edges import DEPENDENCIES, Edge, address, declared_edges, driver_of, name_anywhere
+from sailplane.engine.store.files import Source
 from sailplane.engine.store.records import Record
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.manifests.managed import ManagedResource
@@ -26,7 +29,7 @@ class Node:
     label: str
     summary: StatusSummary
     resource: ResourceKey | None = None
-    """None for a selector that matches nothing."""
+    """None for a selector that matches nothing, and for a file."""
     record: Record | None = None
     links: "list[Link]" = field(default_factory=list)
     is_root_blocker: bool = False
@@ -143,6 +146,13 @@ class _Graph:
                 deleted_together = edge.relation == "mentions" and user.deleting
                 yield Link(node, self.node(user.key), "used by", bool(awaited) and not deleted_together)
         yield from (Link(node, self.node(key), "waits for", True) for key in awaited if self._snapshot.get(key))
+        if record.current and record.state.reason is Reason.REJECTED_FILE:
+            yield from (Link(node, self.nodes.setdefault(f.key, f), "waits for", True) for f in self._rejected_files)
+
+    @cached_property
+    def _rejected_files(self) -> list[Node]:
+        errors = {f"Source/{s.file}": s.errors[0] for s in Source.all(self._services.table) if s.errors}
+        return [Node(name, name, StatusSummary("Rejected", error)) for name, error in errors.items()]
 
     def _dependencies(self, node: Node, record: Record) -> Iterator[Link]:
         manifest, awaited = self._manifests[record.key], record.blocked_by

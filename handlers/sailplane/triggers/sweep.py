@@ -22,9 +22,10 @@ def handler(event: Values, context: LambdaContext) -> Values:
     services = until_timeout(wiring().services, context)
     if event.get("detail-type") == "AWS API Call via CloudTrail":
         return {"woken": _wake_changed(services, event)}
-    complete = _clouds_swept(services) if event.get("detail-type") == "Scheduled Event" else []
+    is_scheduled = event.get("detail-type") == "Scheduled Event"
+    complete = _clouds_swept(services) if is_scheduled else []
     started_at = services.now()
-    tickets = sweeps.start_sweep(services)
+    tickets = sweeps.start_sweep(services, is_asked=not is_scheduled)
     for cloud in complete:
         count(f"{cloud}Sweeps", 1)
     logger.info("Started a sweep", woken=len(tickets))

@@ -94,12 +94,12 @@ def test_a_blocker_in_the_cloud_is_named_and_a_stall_is_reported_once(estate):
     estate.apply(role("worker"))
     estate.aws("iam").attach_role_policy(RoleName="worker", PolicyArn=READ_ONLY)
     estate.apply(seconds=120)
-    assert estate.message("Role/worker", "Ready") == f"still has attached policy {READ_ONLY}"
+    message = estate.message("Role/worker", "Ready")
+    assert message.startswith(f"still has attached policy {READ_ONLY}; unless that goes by itself, remove it")
     assert not estate.events("DeletionHeld")
-    estate.advance(900)
-    estate.run(60)
-    [stalled] = estate.events("DeletionHeld")
-    assert stalled["message"] == f"the deletion has stalled: still has attached policy {READ_ONLY}"
+    for seconds in (100, 900):
+        estate.run(seconds)
+        assert [event["message"] for event in estate.events("DeletionHeld")] == [f"the deletion has stalled: {message}"]
 
     estate.aws("iam").detach_role_policy(RoleName="worker", PolicyArn=READ_ONLY)
     estate.run()

@@ -37,6 +37,7 @@ def test_a_retryable_error_backs_off_and_is_reported_once(estate, widgets):
 def test_retry_after_is_obeyed_by_a_sweep_too_and_a_short_fault_gets_no_event(estate, widgets):
     times = failing_reads(widgets, [Retryable("slow down", retry_after=200)])
     estate.apply(widget("a"), seconds=100)
+    estate.invoke("SweepFunction", {})  # As `sailplane drift` does.
     estate.sweep()
     assert 200 <= times[1] - times[0] < 210
     assert history(estate, "Widget/a") == ["Created", "Ready"]

@@ -212,7 +212,7 @@ def test_an_environment_names_the_apps_that_keep_it(estate):
     app = f"{GROUP}/providers/Microsoft.App/containerApps/stray"
     by_hand(estate, app, {"properties": {"environmentId": PATH.lower(), "template": {"containers": [container]}}})
     estate.apply(group(), seconds=60)
-    assert "the environment still holds the app stray" in estate.message(LABEL, "Ready")
+    assert "the environment still contains the app stray" in estate.message(LABEL, "Ready")
     assert estate.cloud_writes().count("arm:DELETE managedEnvironments") == 1
     assert estate.cloud.arm(f"{ENVIRONMENTS}/empty") is None
 

@@ -92,13 +92,13 @@ def test_a_group_waits_for_what_was_orphaned_or_put_in_it_and_names_it(estate):
     for disk in disks:
         estate.cloud.arm(disk, "PUT", HERE)
     estate.apply(seconds=60)
-    assert "still holds Microsoft.Compute/disks/d00, " in estate.message(LABEL, "Ready")
-    assert estate.message(LABEL, "Ready").endswith("d09 and 12 more")
+    assert "still contains Microsoft.Compute/disks/d00, " in estate.message(LABEL, "Ready")
+    assert "d09 and 12 more; " in estate.message(LABEL, "Ready")
 
     for disk in disks:
         estate.cloud.arm(disk, "DELETE")
     estate.run(120)
-    assert estate.message(LABEL, "Ready").endswith("still holds Microsoft.OperationalInsights/workspaces/logs")
+    assert "still contains Microsoft.OperationalInsights/workspaces/logs; " in estate.message(LABEL, "Ready")
     assert "arm:DELETE resourceGroups" not in estate.cloud_writes()
 
     estate.cloud.arm(f"{WORKSPACES}/logs", "DELETE")

@@ -49,7 +49,7 @@ def test_an_address_is_never_taken_from_its_user_though_a_default_vpc_would_allo
     made = ec2.create_network_interface(SubnetId=home, Description="bastion")["NetworkInterface"]["NetworkInterfaceId"]
     association = ec2.associate_address(AllocationId=estate.external_name(ADDRESS), NetworkInterfaceId=made)
     estate.apply()
-    assert estate.message(ADDRESS, "Ready") == f"still associated with network interface {made} (bastion)"
+    assert estate.message(ADDRESS, "Ready").startswith(f"still associated with network interface {made} (bastion); ")
     assert [live["NetworkInterfaceId"] for live in live_addresses(estate)] == [made]
 
     ec2.disassociate_address(AssociationId=association["AssociationId"])

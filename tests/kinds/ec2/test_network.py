@@ -160,7 +160,7 @@ def test_a_vpc_names_what_others_put_in_it_and_leaves_that_alone(estate):
     ec2.attach_internet_gateway(VpcId=vpc_id, InternetGatewayId=gateway)
     table = ec2.create_route_table(VpcId=vpc_id)["RouteTable"]["RouteTableId"]
     estate.apply(seconds=30)
-    assert f"still holds {subnet_id}, {group}, {gateway}, {table}" in estate.message("VPC/main", "Ready")
+    assert f"still contains {subnet_id}, {group}, {gateway}, {table}" in estate.message("VPC/main", "Ready")
 
     ec2.delete_subnet(SubnetId=subnet_id)
     ec2.delete_security_group(GroupId=group)

@@ -65,7 +65,7 @@ def test_ours_go_with_the_role_and_those_of_others_block_it(estate):
     iam = estate.aws("iam")
     iam.put_role_policy(RoleName="worker", PolicyName="theirs", PolicyDocument=READ)
     estate.apply(seconds=30)
-    assert estate.message(ROLE, "Ready").endswith("still has inline policy theirs")
+    assert "still has inline policy theirs; " in estate.message(ROLE, "Ready")
     assert inline_documents(estate).keys() == {"ours", "theirs"}
 
     iam.delete_role_policy(RoleName="worker", PolicyName="theirs")

@@ -1,6 +1,5 @@
 """The commands that plan and make changes."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -15,10 +14,9 @@ from sailplane.engine.plan.model import Plan
 from sailplane.operations import applying, inputs, syncing
 from sailplane.operations.stack import connected
 from sailplane.query.errors import Failure
+from sailplane.query.holds import lasting_holds
 from sailplane.query.selection import Selection, not_found
-from sailplane.query.text import abridged, counted
-
-_MAX_LISTED = 50
+from sailplane.query.text import counted
 
 
 def diff(
@@ -64,7 +62,7 @@ def sync(
     files = syncing.read_folder(directory, prefix, prune, terminal.remark)
     with connected(stack) as target:
         change = syncing.Sync(target, files, prefix, prune)
-        _list_not_pruned(target.bucket.name, change.not_pruned())
+        _list_not_pruned(change)
         if dry_run:
             from sailplane.operations.planning import plan_sync
 
@@ -114,20 +112,23 @@ def delete(
         found = selection.find(snapshot)
         message = applying.delete(target, found.records, documents)
         show_effects((record.key, "deletion requested") for record in found.records)
+        for record in found.records:
+            for cause in lasting_holds(snapshot, record):
+                terminal.remark(f"{record.key.label} is not deleted for now: {cause}")
         if message and wait:
             show_following(target, message, with_progress(timeout))
         if found.missing and not ignore_not_found:
             raise not_found(snapshot, found.missing)
 
 
-def _list_not_pruned(bucket: str, keys: list[str]) -> None:
-    if keys:
+def _list_not_pruned(change: syncing.Sync) -> None:
+    if keys := change.not_pruned():
         terminal.remark(
             f"--prune leaves {counted(len(keys), 'file')} that no sync to this prefix uploaded. "
             "To remove one, and so delete its resources:"
         )
-    for line in abridged([f"aws s3 rm {shlex.quote(f's3://{bucket}/{key}')}" for key in keys], _MAX_LISTED):
-        terminal.note(f"  {line}")
+        for line in change.removal_commands(keys):
+            terminal.note(f"  {line}")
 
 
 def _show_plan(plan: Plan, files: Mapping[str, str], output: str) -> None:

@@ -28,7 +28,7 @@ def drift(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     stack: options.StackName = options.DEFAULT_STACK,
 ) -> None:
-    """It runs the sweep that the schedule would. With --wait, it exits 0 whatever the sweep found."""
+    """It runs a sweep, and retries what is polling or backing off. With --wait, it exits 0 whatever it found."""
     with connected(stack) as target:
         if wait:
             show_drift(check_drift(target, with_progress(timeout)))

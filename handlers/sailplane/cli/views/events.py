@@ -21,7 +21,8 @@ def event_rows(events: Iterable[Values], *, subjects: bool = True) -> Iterator[L
         subject = "/".join(data[part] for part in ("kind", "namespace", "name") if part in data) or event["subject"]
         reason = Span(data["reason"], _SEVERITY_STYLES.get(data["severity"], ""))
         lead: list[Cell] = [age(event["time"]), reason, *([subject] if subjects else [])]
-        for line in [*data["message"].split("\n"), *map(_change_text, data.get("changes", ()))]:
+        as_text = drift_text if data["reason"] in ("DriftDetected", "DriftRepaired") else _change_text
+        for line in [*data["message"].split("\n"), *map(as_text, data.get("changes", ()))]:
             yield [*lead, line]
             lead = [""] * len(lead)
 

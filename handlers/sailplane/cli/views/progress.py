@@ -16,7 +16,7 @@ from sailplane.operations.following import Change, follow
 from sailplane.operations.stack import Stack
 from sailplane.query.naming import full_name
 from sailplane.query.polling import Deadline
-from sailplane.query.status import StatusSummary, described
+from sailplane.query.status import StatusSummary, described, grouped_lines
 from sailplane.query.text import age, counted
 
 _FINISHED = ("Ready", "Deleted", "Renamed", "Read")
@@ -73,11 +73,13 @@ class _Log:
         self._shown: dict[str, StatusSummary] = {}
 
     def show(self, headline: str, summaries: Mapping[str, StatusSummary]) -> None:
-        for label, summary in summaries.items():
-            if summary.status != "Pending":
-                if _has_changed(self._shown.get(label), summary):
-                    terminal.note(described(label, summary))
-                self._shown[label] = summary
+        begun = {label: summary for label, summary in summaries.items() if summary.status != "Pending"}
+        changed = {label: summary for label, summary in begun.items() if _has_changed(self._shown.get(label), summary)}
+        # A mass removal reaches its hold over several polls. The wait's failure counts them all.
+        told = {summary for summary in self._shown.values() if summary.status == "Held"}
+        for line in grouped_lines({label: summary for label, summary in changed.items() if summary not in told}):
+            terminal.note(line)
+        self._shown |= begun
 
 
 def _has_changed(earlier: StatusSummary | None, summary: StatusSummary) -> bool:

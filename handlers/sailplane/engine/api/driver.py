@@ -266,7 +266,7 @@ class Driver(ABC, Generic[ApiT]):
         raise NotImplementedError
 
     def prepare_deletion(self, api: ApiT, target: Target, observed: Observation) -> Values:
-        """The top-level fields that must change before `delete`. Raises `Waiting` if the cloud holds a blocker.
+        """The top-level fields that must change before `delete`. Raises `DeletionRefused` at a blocker in the cloud.
 
         If the cloud would allow the delete, but end running work with it, it raises `NeedsApproval` instead.
 

@@ -73,6 +73,12 @@ class Waiting(ReconcileError):
         self.at_least = at_least
 
 
+class DeletionRefused(Waiting):
+    """Something in the cloud is in a deletion's way. It may go by itself, or need a person."""
+
+    reason = Reason.DEPENDENCY
+
+
 class NeedsApproval(Waiting):
     """Deleting would end work that is still running. The deletion waits until that is over, or a person approves."""
 

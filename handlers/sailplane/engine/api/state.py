@@ -155,6 +155,8 @@ class State(Stored):
     blocked_by: list[str] = []
     tries: int = 0
     """Reconciles in a row that ended with the same progress."""
+    retry_from: float | None = None
+    """While it polls or backs off, the earliest time at which it may try again if a person asks."""
     pause: str | None = None
     """The pause mode at the last reconcile. A sweep wakes the record once that pause has changed or ended."""
     reported: str = ""

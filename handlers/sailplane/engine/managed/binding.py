@@ -156,7 +156,7 @@ class Binding:
             raise Held(
                 f"a create got no answer, and its result cannot be looked up; look in {shown(target.place)} for a "
                 f"{self.kind.name} like this one, made before {timestamp(phase.at)}; if there is one, give its id in "
-                f"the annotation {EXTERNAL_NAME}, and otherwise run `sailplane approve`",
+                f"the annotation {EXTERNAL_NAME}, and otherwise run `sailplane approve KIND NAME`",
                 reason=Reason.UNKNOWN_CREATE,
             )
 

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from sailplane.engine.api.driver import Entry, Observation, Phase
-from sailplane.engine.api.errors import NeedsApproval, Reason, Waiting
+from sailplane.engine.api.driver import CONSISTENCY_SECONDS, Entry, Observation, Phase
+from sailplane.engine.api.errors import DeletionRefused, NeedsApproval, Reason, Waiting
 from sailplane.engine.api.lifecycle import Creating, Deleting
 from sailplane.engine.managed.binding import Binding
 from sailplane.engine.managed.external import ExternalResource
@@ -20,6 +20,7 @@ from sailplane.manifests.keys import ResourceKey
 _STALLED_SECONDS = 900
 _STALLED_TRIES = 10
 """Required as well as the time, which may have been spent waiting for other records."""
+_REMEDY = "; unless that goes by itself, remove it, or leave both in the cloud with `sailplane forget KIND NAME`"
 
 
 def begin(binding: Binding, removal: Removal) -> AfterRead | None:
@@ -68,7 +69,10 @@ def _after_read(binding: Binding, removal: Removal, resource: ExternalResource) 
         try:
             _delete(binding, removal, resource, observed)
         except Waiting as waiting:
-            if _has_stalled(binding) and not isinstance(waiting, NeedsApproval):
+            is_refused = isinstance(waiting, DeletionRefused)
+            waiting.message += _REMEDY if is_refused else ""
+            patience = CONSISTENCY_SECONDS if is_refused else _STALLED_SECONDS
+            if _has_stalled(binding, patience) and not isinstance(waiting, NeedsApproval):
                 ctx.report("DeletionHeld", f"the deletion has stalled: {waiting.message}")
             raise
 
@@ -127,11 +131,13 @@ def _delete(binding: Binding, removal: Removal, resource: ExternalResource, obse
     with ctx.writing_to_cloud():
         binding.client.delete(resource, observed)
     lifecycle.delete_accepted()
+    if state.reason is Reason.DEPENDENCY:
+        state.tries = 0  # The blocker has gone, so the end is near.
     raise Waiting(f"being deleted{trouble}")
 
 
-def _has_stalled(binding: Binding) -> bool:
+def _has_stalled(binding: Binding, patience: float) -> bool:
     phase = binding.lifecycle.phase
     since = phase.sent_at if isinstance(phase, Deleting) else binding.lifecycle.removing_since
-    is_overdue = since is not None and binding.ctx.services.now() > since + _STALLED_SECONDS
+    is_overdue = since is not None and binding.ctx.services.now() > since + patience
     return is_overdue and binding.state.tries >= _STALLED_TRIES

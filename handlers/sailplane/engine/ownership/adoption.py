@@ -19,7 +19,7 @@ from sailplane.manifests.metadata import EXTERNAL_NAME
 def adoption_held(name: str) -> Held:
     return Held(
         f"{name} exists already, and nothing shows that it is this manifest's, so it is left alone; "
-        f"to adopt it, run `sailplane approve` or set the annotation {EXTERNAL_NAME}: {name}",
+        f"to adopt it, run `sailplane approve KIND NAME` or set the annotation {EXTERNAL_NAME}: {name}",
         reason=Reason.ADOPTION,
     )
 

@@ -105,5 +105,5 @@ def _doubt(earlier: list[Record], others: list[Record]) -> str:
         for r in earlier[:5]
     )
     also = f", and so may {' and '.join(other.key.label for other in others[:5])}" if others else ""
-    remedy = f"set the annotation {EXTERNAL_NAME} to say which it is, or run `sailplane approve` to create a new one"
+    remedy = f"set the annotation {EXTERNAL_NAME} to say which, or run `sailplane approve KIND NAME` for a new one"
     return f"it may be a rename of {' or of '.join(names)}{also}; {remedy}"

@@ -11,7 +11,7 @@ from sailplane.engine.resources.replacements import check_replacements
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.store.approvals import is_approved
 from sailplane.engine.store.events import EventReason
-from sailplane.engine.store.withdrawals import deletion_time, fate, needs_approval
+from sailplane.engine.store.withdrawals import deletion_time, fate, limit_message, needs_approval
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource
 
@@ -39,6 +39,8 @@ class Removal:
             if state.lifecycle.committed and not ctx.declaration.deleted_explicitly:
                 removal._check_holds()
             state.lifecycle.removing_since, state.updates.converged, state.tries = now, "", 0
+            state.progress, state.reason, state.blocked_by = "working", Reason.IN_PROGRESS, []  # The holds are past.
+            ctx.set_condition("UpToDate", False, "Withdrawn", "being removed")
             ctx.set_ready("Deleting", "being removed", expected=True)
             ctx.save(if_unchanged=True)
         return removal
@@ -85,11 +87,7 @@ class Removal:
         ctx = self.ctx
         if not ctx.record.is_empty and needs_approval(ctx.services, ctx.record):
             ctx.state.mass_removal_at = ctx.declaration.withdrawn_at
-            raise Held(
-                f"more than {ctx.services.settings.removal_limit} resources were withdrawn within an hour; "
-                "`sailplane approve` releases the removal, and declaring the resource again cancels it",
-                reason=Reason.MASS_REMOVAL,
-            )
+            raise Held(limit_message(ctx.services.settings), reason=Reason.MASS_REMOVAL)
 
     def _check_holds(self) -> None:
         ctx = self.ctx
@@ -97,7 +95,7 @@ class Removal:
         if deletes and ctx.declaration.may_be_wanted and not is_approved(ctx.record, Reason.REJECTED_VERSION):
             raise Held(
                 "a version of a file that was never accepted may have asked to keep it; "
-                "`sailplane approve` deletes it, and `sailplane forget` leaves it in the cloud",
+                "`sailplane approve KIND NAME` deletes it, and `sailplane forget KIND NAME` leaves it in the cloud",
                 reason=Reason.REJECTED_VERSION,
             )
         if not is_approved(ctx.record, Reason.REPLACEMENT):

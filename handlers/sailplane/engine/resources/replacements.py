@@ -35,13 +35,13 @@ def check_replacements(tracker: DependencyTracker, blue: Record) -> None:
     for green in unfinished:
         if green.current and (clash := _clash(tracker.services, blue, green)):
             cause = f"{green.key.label} cannot work while this one exists, as {clash}"
-            raise held_for(green, f"{cause}; `sailplane approve` deletes this one first")
+            raise held_for(green, f"{cause}; `sailplane approve KIND NAME` deletes this one first")
     for green in unfinished[:1]:
         if not green.current:
             # Poll: its reconcile may end with an unchanged status, which would wake no watcher.
             raise Waiting(f"waiting for {green.key.label}, which may replace it")
         cause = f"it stays until {green.key.label}, which may replace it, is Ready as declared"
-        raise held_for(green, f"{cause}; `sailplane approve` goes ahead without that")
+        raise held_for(green, f"{cause}; `sailplane approve KIND NAME` goes ahead without that")
 
 
 def _replacements(services: Services, blue: Record) -> Iterator[Record]:

@@ -5,6 +5,7 @@ It only wakes the records that need a reconcile, so a clean sweep writes none.
 
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 
 from sailplane.engine.api.errors import Reason
 from sailplane.engine.registry import ResourceControllers
@@ -37,6 +38,10 @@ class SweepController:
         drifted = self.resources.of(kind).find_drift([record for record, verdict in verdicts if verdict is None])
         for record in (*(record for record, verdict in verdicts if verdict), *drifted.records):
             wake(services.table, record_key(record.key), swept_at=services.now())
+        for record, verdict in verdicts:
+            is_early = not (verdict or record.schedule.unfinished)
+            if is_early and (record.state.retry_from or inf) <= lease.item.get("asked_at", 0):
+                wake(services.table, record_key(record.key), retried_at=services.now())
 
         # The sweep counts as handled only after its last page, and then only for the wakes from before its first.
         began_with = lease.item.get("began_with", lease.schedule.wakes)

@@ -65,6 +65,10 @@ def _note_outcome(ctx: ReconcileContext, error: ReconcileError | None) -> None:
     state.tries = state.tries + 1 if (progress, ctx.record.revision) == (state.progress, state.revision) else 1
     state.revision, state.progress, state.reason = ctx.record.revision, progress, error.reason if error else None
     state.code = error.code if error else ""
+    delay = (
+        error.at_least if isinstance(error, Waiting) else error.retry_after if isinstance(error, Retryable) else None
+    )
+    state.retry_from = None if delay is None else ctx.services.now() + delay
     state.blocked_by = sorted(set(map(str, error.blocked_by + ctx.missing_secrets))) if error else []
     state.pause = ctx.pause.mode if ctx.pause else None
     if progress in ("settled", "failed", "waiting"):

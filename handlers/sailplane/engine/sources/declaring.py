@@ -143,9 +143,12 @@ class Declarer:
 
     def _warning(self, withdrawn: Declaration) -> str:
         assert self.record is not None
+        stored = self.record.readable_manifest(self.services.catalog)
+        kept_by = stored and (stored.metadata.protected_by or (stored.paused and "the pause in its manifest"))
+        if kept_by and not (self.record.is_managed and self.record.state.holds_nothing):
+            return f"{self.owner} no longer declares {self.key.label}, but {kept_by} blocks its deletion"
         if self.owner == QUEUE:
             return f"{self.key.label} is being removed, as a message asked"
-        stored = self.record.readable_manifest(self.services.catalog)
         due_at = withdrawals.deletion_time(withdrawn, self.services.settings)
         return (
             f"{self.owner} no longer declares {self.key.label}; unless it has been moved or renamed, or is declared "

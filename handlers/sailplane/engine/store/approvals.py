@@ -21,6 +21,11 @@ def pending_hold(record: Record) -> Reason | None:
     return hold if hold and record.current and not is_approved(record, hold) else None
 
 
+def was_approved(record: Record) -> bool:
+    """The hold that the last reconcile met has been approved since."""
+    return record.state.reason is not None and is_approved(record, record.state.reason)
+
+
 def is_approved(record: Record, hold: Reason) -> bool:
     return _approval(record, hold).items() <= record.item.items()
 

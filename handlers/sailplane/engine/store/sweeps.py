@@ -24,8 +24,12 @@ def is_swept(item: Item) -> bool:
     return not (Schedule.of(item).unfinished or item.get("trouble"))
 
 
-def start_sweep(services: Services) -> list[Values]:
-    """Returns a ticket for each item that it woke. The item is done once its `handled` reaches the ticket's `wakes`."""
-    keys = [ItemKey.of(item) for item in services.table.query(PARTITION)]
-    keys += map(source_key, Backlog.of(services).unread)
-    return [key._asdict() | {"wakes": services.table.update(waking(key))["wakes"]} for key in keys]
+def start_sweep(services: Services, *, is_asked: bool = False) -> list[Values]:
+    """Returns a ticket for each item that it woke. The item is done once its `handled` reaches the ticket's `wakes`.
+
+    A sweep that a person asked for also cuts backoff short, as they may just have removed its cause.
+    """
+    asked = {"asked_at": services.now()} if is_asked else {}
+    writes = [waking(ItemKey.of(item), **asked) for item in services.table.query(PARTITION)]
+    writes += [waking(source_key(file)) for file in Backlog.of(services).unread]
+    return [write.key._asdict() | {"wakes": services.table.update(write)["wakes"]} for write in writes]

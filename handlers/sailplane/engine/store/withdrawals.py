@@ -33,6 +33,13 @@ def fate(record: Record, manifest: Manifest | None) -> str:
     return "removed, and deleted from the cloud," if manifest.spec.allows("Delete") else "removed, and orphaned,"
 
 
+def limit_message(settings: Settings) -> str:
+    return (
+        f"more than {settings.removal_limit} resources were withdrawn within an hour, counting those already approved "
+        "or deleted; check `sailplane approve --list`, and then run `sailplane approve --all` or declare them again"
+    )
+
+
 def recording(key: ResourceKey, withdrawn_at: float) -> Write:
     return Write(_entry(key, withdrawn_at), set={"expires_at": int(withdrawn_at + _KEPT_SECONDS)})
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from sailplane.engine.api.driver import Driver, Observation, Phase, Place, Target
-from sailplane.engine.api.errors import Waiting, tolerating
+from sailplane.engine.api.errors import DeletionRefused, Waiting, tolerating
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, Reply
 from sailplane.kinds.azure.ids import ArmId, canonical_id, short_location
 from sailplane.manifests.values import Values, camel_case, dig
@@ -150,7 +150,7 @@ def respelling(names: Iterable[str]) -> dict[str, str]:
 def wait_until_empty(holder: str, contents: Iterable[str]) -> None:
     if names := sorted(contents):
         more = f" and {len(names) - _NAMED_BLOCKERS} more" if len(names) > _NAMED_BLOCKERS else ""
-        raise Waiting(f"{holder} still holds {', '.join(names[:_NAMED_BLOCKERS])}{more}")
+        raise DeletionRefused(f"{holder} still contains {', '.join(names[:_NAMED_BLOCKERS])}{more}")
 
 
 def _change_tags(api: AzureApi, observed: Observation, operation: str, tags: Mapping[str, str]) -> None:

@@ -6,7 +6,7 @@ changes declared ones, so it uses synthetic `drain:` fields, which are always re
 
 from functools import partial
 
-from sailplane.engine.api.errors import Waiting
+from sailplane.engine.api.errors import DeletionRefused, Waiting
 from sailplane.kinds.aws.api import chunks, picked
 from sailplane.kinds.aws.autoscaling import _warm_pool as warm_pool
 from sailplane.kinds.aws.autoscaling._group import Group
@@ -41,13 +41,15 @@ def preparation(group: Group) -> Values:
     """The drain steps that remain. Blockers are checked first, so a group that cannot be deleted keeps serving."""
     force, protection = group.target.options.get("forceDelete"), group.described.get("DeletionProtection")
     if protection == "prevent-all-deletion" or (force and protection == "prevent-force-deletion"):
-        raise Waiting(f"blocked by the group's DeletionProtection, which is {protection}")
+        raise DeletionRefused(f"blocked by the group's DeletionProtection, which is {protection}")
     present = drain_fields(group)
     if force:
         return {_SUSPENDED: False} if present[_SUSPENDED] else {}
     for states in (("Standby", "EnteringStandby"), ("Terminating:Retained",)):
         if stuck := group.instances(*states):
-            raise Waiting(f"blocked by instances in {states[0]}, which only forceDelete removes: {_named(stuck)}")
+            raise DeletionRefused(
+                f"blocked by instances in {states[0]}, which only forceDelete removes: {_named(stuck)}"
+            )
     steps = {name: value for name, value in _DRAINED.items() if present[name] != value}
     if not steps and (instances := group.instances()):
         raise Waiting(f"waiting for instances to terminate: {_named(instances)}")

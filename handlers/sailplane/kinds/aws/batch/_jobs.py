@@ -29,12 +29,14 @@ def wait_for(jobs: Iterable[str], *, disabled: bool = True) -> None:
         found = list(islice(jobs, _NAMED + 1))
     except Terminal as refusal:
         raise NeedsApproval(
-            f"cannot tell whether it has jobs: {refusal.message}; `sailplane approve` deletes it all the same"
+            f"cannot tell whether it has jobs: {refusal.message}; `sailplane approve KIND NAME` deletes it all the same"
         ) from None
     if found:
         names = ", ".join(sorted(found[:_NAMED])) + (" and more" if found[_NAMED:] else "")
         state = "it takes no new jobs, and waits" if disabled else "it waits"
-        raise NeedsApproval(f"{state} for these to finish: {names}; `sailplane approve` goes ahead, which may end them")
+        raise NeedsApproval(
+            f"{state} for these to finish: {names}; `sailplane approve KIND NAME` goes ahead, which may end them"
+        )
 
 
 def in_queue(api: AwsApi, queue: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sailplane.engine.api.driver import Observation, Phase, Target
-from sailplane.engine.api.errors import Retryable, Terminal, Waiting
+from sailplane.engine.api.errors import DeletionRefused, Retryable, Terminal
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.batch import _jobs as jobs
 from sailplane.kinds.aws.batch import _new_roles as new_roles
@@ -84,7 +84,7 @@ class ComputeEnvironmentDriver(BatchDriver):
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
         # Asked first, so that an environment that has to stay goes on running jobs.
         if queues := _queues_using(api, target.name):
-            raise Waiting(f"still used by job queue {', '.join(queues)}")
+            raise DeletionRefused(f"still used by job queue {', '.join(queues)}")
         preparation = disabling(observed) | _role_repair(target.desired, observed)
         if not (preparation or target.approved):
             jobs.wait_for(jobs.on_environment(api, observed.fields))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Annotated, ClassVar, NamedTuple
 
 from sailplane.engine.api.driver import Observation, Phase, Target
-from sailplane.engine.api.errors import ReconcileError, Waiting
+from sailplane.engine.api.errors import DeletionRefused, ReconcileError
 from sailplane.engine.ownership.tags import RESOURCE_TAG
 from sailplane.kinds.aws.api import AwsApi, chunks
 from sailplane.kinds.aws.driver import AwsDriver, tag_list, tag_map
@@ -156,7 +156,7 @@ def naming_dependents(find: Callable[[], Iterable[str]]) -> Iterator[None]:
         yield
     except ReconcileError as error:
         if error.code == "DependencyViolation" and (dependents := list(find())):
-            raise Waiting(f"still holds {some_of(dependents)}") from error
+            raise DeletionRefused(f"still contains {some_of(dependents)}") from error
         raise
 
 

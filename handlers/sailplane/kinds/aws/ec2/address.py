@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.engine.api.driver import Observation, Target
-from sailplane.engine.api.errors import Waiting, retrying, tolerating
+from sailplane.engine.api.errors import DeletionRefused, retrying, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.classic import RegionalParameters, classic_kind
 from sailplane.kinds.aws.ec2._shared import ADDRESSES, Ec2Driver, address_user, given
@@ -89,7 +89,7 @@ class AddressDriver(Ec2Driver):
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
         # In a default VPC, EC2 would not refuse: it would take the address from whatever is using it.
         if user := address_user(api, observed.fields):
-            raise Waiting(f"still associated with {user}")
+            raise DeletionRefused(f"still associated with {user}")
         return {}
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from sailplane.engine.api.driver import Observation, Target
-from sailplane.engine.api.errors import Retryable, Waiting, tolerating
+from sailplane.engine.api.errors import DeletionRefused, Retryable, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.classic import RegionalParameters, classic_kind
 from sailplane.kinds.aws.ec2._shared import GATEWAYS, INTERFACES, VPC, VPCS, Ec2Driver, some_of
@@ -76,7 +76,7 @@ class InternetGatewayDriver(Ec2Driver):
         if not (vpc_id := observed.fields.get("VpcId")):
             return {}
         if addresses := _public_addresses(api, vpc_id):
-            raise Waiting(f"still serves {some_of(addresses)}")
+            raise DeletionRefused(f"still serves {some_of(addresses)}")
         return {"VpcId": ""}
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sailplane.engine.api.driver import Observation, Phase, Target
-from sailplane.engine.api.errors import ReconcileError, Terminal, Waiting, tolerating
+from sailplane.engine.api.errors import DeletionRefused, ReconcileError, Terminal, tolerating
 from sailplane.kinds.aws.api import AwsApi, chunks, picked
 from sailplane.kinds.aws.driver import Arn, AwsDriver, tag_list, tag_map
 from sailplane.kinds.aws.ec2._shared import VALUES_PER_FILTER, other_owner
@@ -90,7 +90,7 @@ class PlacementGroupDriver(AwsDriver):
                 api.call("ec2", "delete_placement_group", GroupName=_group_name(target))
         except ReconcileError as error:
             if error.code == "InvalidPlacementGroup.InUse":
-                raise Waiting("still holds instances") from error
+                raise DeletionRefused("still contains instances") from error
             raise
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sailplane.engine.api.driver import Observation, Phase, Target
-from sailplane.engine.api.errors import Retryable, Waiting, retrying, tolerating
+from sailplane.engine.api.errors import DeletionRefused, Retryable, Waiting, retrying, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.ec2._cidrs import canonical_cidr
@@ -56,7 +56,7 @@ class RouteTableDriver(Ec2Driver):
         table, ours = observed.fields, _subnet_ids(target.last_applied)
         users = (entry.get("SubnetId") or entry.get("GatewayId", "an association") for entry in _associations(table))
         if unmanaged := sorted(user for user in users if user not in ours):
-            raise Waiting(f"still used by {some_of(unmanaged)}")
+            raise DeletionRefused(f"still used by {some_of(unmanaged)}")
         return {SUBNETS: []} if table[SUBNETS] else {}
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:

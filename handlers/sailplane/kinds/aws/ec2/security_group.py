@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sailplane.engine.api.changes import Change
 from sailplane.engine.api.driver import Entry, Observation, Phase, Target
-from sailplane.engine.api.errors import ReconcileError, Retryable, Waiting, tolerating
+from sailplane.engine.api.errors import DeletionRefused, ReconcileError, Retryable, tolerating
 from sailplane.engine.ownership.tags import RESOURCE_TAG, STACK_TAG, bears
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
@@ -109,7 +109,7 @@ class SecurityGroupDriver(Ec2Driver):
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
         # Asked first, so that a group that still guards something keeps its rules.
         if users := interfaces(api, "group-id", target.name):
-            raise Waiting(f"still used by {some_of(users)}")
+            raise DeletionRefused(f"still used by {some_of(users)}")
         referrers = _referrers(api, target.name)
         return self.untangle(api, target, observed, referrers) if referrers else {}
 
@@ -118,7 +118,7 @@ class SecurityGroupDriver(Ec2Driver):
         # Groups whose rules name each other can be deleted only after one revokes those rules.
         if change := without_other_groups(observed.fields):
             return change
-        raise Waiting(f"still named in the rules of {some_of(referrers)}")
+        raise DeletionRefused(f"still named in the rules of {some_of(referrers)}")
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
         with tolerating("InvalidGroup.NotFound"):
@@ -148,7 +148,9 @@ class UpboundGroupDriver(SecurityGroupDriver):
 
     def untangle(self, api: AwsApi, target: Target, observed: Observation, referrers: list[str]) -> Values:
         if not target.options.get("revokeRulesOnDelete"):
-            raise Waiting(f"still named in the rules of {some_of(referrers)}; revokeRulesOnDelete would remove those")
+            raise DeletionRefused(
+                f"still named in the rules of {some_of(referrers)}; revokeRulesOnDelete would remove those"
+            )
         return {}
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
@@ -206,7 +208,7 @@ def _revoke_mentions(api: AwsApi, group_id: str) -> None:
     if owners := sorted(
         {f"{each.get(RESOURCE_TAG)} of the stack {each[STACK_TAG]}" for each in tags if STACK_TAG in each}
     ):
-        raise Waiting(f"still named by {some_of(owners)}")
+        raise DeletionRefused(f"still named by {some_of(owners)}")
     for detail in mentions:
         Editor(api, detail["GroupId"], direction_of(detail)).revoke([detail])
 

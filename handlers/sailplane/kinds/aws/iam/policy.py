@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from sailplane.engine.api.driver import Observation, Place, Target
-from sailplane.engine.api.errors import Terminal, Waiting, tolerating
+from sailplane.engine.api.errors import DeletionRefused, Terminal, tolerating
 from sailplane.engine.managed.absence import listed
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
@@ -100,7 +100,7 @@ class PolicyDriver(IamDriver):
         with tolerating(ABSENT):
             if users := list(_users(api, observed.fields["Arn"])):
                 more = " and more" if users[_USERS_SHOWN:] else ""
-                raise Waiting(f"still used by {', '.join(users[:_USERS_SHOWN])}{more}")
+                raise DeletionRefused(f"still used by {', '.join(users[:_USERS_SHOWN])}{more}")
         return {}
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:

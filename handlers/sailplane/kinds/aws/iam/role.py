@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sailplane.engine.api.driver import Entry, Observation, Target
-from sailplane.engine.api.errors import Waiting, tolerating
+from sailplane.engine.api.errors import DeletionRefused, tolerating
 from sailplane.kinds.aws.api import AwsApi, picked
 from sailplane.kinds.aws.classic import classic_kind
 from sailplane.kinds.aws.driver import tag_list
@@ -106,7 +106,7 @@ class RoleDriver(IamDriver):
     def prepare_deletion(self, api: AwsApi, target: Target, observed: Observation) -> Values:
         with tolerating(ABSENT):
             if blockers := list(_blockers(api, target)):
-                raise Waiting(f"still has {', '.join(blockers)}")
+                raise DeletionRefused(f"still has {', '.join(blockers)}")
         return {}
 
     def delete(self, api: AwsApi, target: Target, observed: Observation) -> None:
