@@ -201,10 +201,18 @@ class Watch:
             self.owed.pop((thing, "Updated" if reason == "DriftRepaired" else reason), None)
             if (reason, event["data"]["severity"]) == ("Accepted", "info") and not self._is_from_history(thing):
                 self._accepted[thing].append((self._clock.now, self._clock.running.began))
+            if (reason, thing.kind) == ("Orphaned", "Key"):
+                self._clock.after(0, lambda: self._clear_away(event["data"]["message"].split()[1]))
         for thing, message_id in list(self._deleted_through_queue.items()):
             if subject == f"queue/{message_id}":
                 del self._deleted_through_queue[thing]
                 self.mark(("sent", thing), True)
+
+    def _clear_away(self, key):
+        """Nothing can find an orphaned key again, so declaring it once more rightly makes another."""
+        for account in self._world.accounts.values():
+            if account.find("Key", key):
+                account.delete(Type="Key", Name=key)
 
     def _records_of(self, thing):
         return [self.records[subject] for subject in map(thing.subject, thing.names) if subject in self.records]
