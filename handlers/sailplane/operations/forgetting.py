@@ -36,8 +36,8 @@ def forget(stack: Stack, selection: Selection, deadline: Deadline, notify: Notif
 
 def _about_users(stack: Stack, record: Record, forgotten: set[ResourceKey]) -> Iterator[str]:
     users = {user for _, user in users_of(stack.table, str(record.key), *DEPENDENCIES)} - forgotten
-    external = record.state.external
-    remedy = f"name {external.name} there by its value" if external and external.name else "point it elsewhere"
+    name = record.state.external_name
+    remedy = f"name {name} there by its value" if name else "point it elsewhere"
     for user in sorted(users):
         yield f"{user.label} refers to {record.key.label}, and will miss it; {remedy}"
 

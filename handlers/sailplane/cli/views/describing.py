@@ -129,4 +129,4 @@ def _source(snapshot: Snapshot, record: Record) -> Iterator[str]:
 
 def _location(record: Record) -> Iterator[str]:
     if external := record.state.external:
-        yield ", ".join(filter(None, (external.name, f"account {external.account}", external.region)))
+        yield ", ".join(filter(None, (record.state.external_name, f"account {external.account}", external.region)))

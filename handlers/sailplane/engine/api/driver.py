@@ -187,6 +187,10 @@ class Driver(ABC, Generic[ApiT]):
         """
         return annotated or (None if self.named_by_cloud else default)
 
+    def external_name(self, target: Target) -> str:
+        """As Crossplane gives it, for a kind whose `target.name` also names the resource's parent."""
+        return target.name
+
     def means_annotated(self, api: ApiT, annotated: str, default: str, owner_tags: dict[str, str]) -> bool:
         """For `prefers_own_name`: whether the cloud shows that the external-name annotation should win after all."""
         return True

@@ -17,7 +17,7 @@ from sailplane.manifests.metadata import EXTERNAL_NAME
 
 
 def when_absent(goal: Goal) -> Requeue | None:
-    binding, name, updater = goal.binding, goal.resource.target.name, Updater(goal)
+    binding, name, updater = goal.binding, goal.resource.external_name, Updater(goal)
     ctx, state = binding.ctx, binding.state
     if goal.moves or not _is_harmless_if_it_exists(goal):
         binding.wait_if_it_may_appear()
@@ -66,7 +66,7 @@ def _unanswered_token(goal: Goal) -> str | None:
 
 def _require_right_to_create(goal: Goal) -> None:
     binding, resource, metadata = goal.binding, goal.resource, goal.binding.manifest.metadata
-    name, place = resource.target.name, shown(resource.target.place)
+    name, place = resource.external_name, shown(resource.target.place)
     if not binding.spec.allows("Create"):
         cause = misnaming(resource.kind, resource.api, resource.target, metadata)
         raise Terminal(cause or f"{name} does not exist in {place}, and the management policies forbid creating it")
@@ -120,6 +120,6 @@ def _confirm(goal: Goal, attempt: Creating, name: str) -> None:
     ctx, state, applied = goal.binding.ctx, goal.binding.state, goal.binding.state.applied
     state.lifecycle.send_create(replace(attempt, at=ctx.services.now(), confirmed=True))
     applied.fields, applied.undo, applied.written, state.tries = goal.resolution.at_creation, {}, {}, 0
-    ctx.emit("Created", f"created {name}")
+    ctx.emit("Created", f"created {goal.binding.driver.external_name(replace(goal.resource.target, name=name))}")
     if state.external:
         goal.binding.point_at(state.external.named(name))

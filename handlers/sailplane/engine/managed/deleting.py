@@ -27,7 +27,7 @@ def begin(binding: Binding, removal: Removal) -> AfterRead | None:
     ctx, state, external = binding.ctx, binding.state, binding.state.external
     if binding.spec.observes_only and external and external.name:
         removal.require_unused(deletes=False)
-        removal.finish("Orphaned", f"stopped observing {external.name}")
+        removal.finish("Orphaned", f"stopped observing {state.external_name}")
     elif external is None or not binding.lifecycle.committed:
         if state.successor:
             removal.require_unused(deletes=False)  # Its users may have yet to follow the rename.
@@ -38,7 +38,7 @@ def begin(binding: Binding, removal: Removal) -> AfterRead | None:
             removal.finish("Deleted", "removed the record; it held nothing in the cloud")
     elif ctx.declaration.spared or not binding.spec.allows("Delete"):
         removal.require_unused(deletes=False)
-        removal.finish("Orphaned", f"left {external.name or 'the resource'} in the cloud")
+        removal.finish("Orphaned", f"left {state.external_name or 'the resource'} in the cloud")
     else:
         if not isinstance(binding.lifecycle.phase, Deleting):
             removal.require_unused(deletes=True)
@@ -52,7 +52,7 @@ def begin(binding: Binding, removal: Removal) -> AfterRead | None:
 
 
 def _after_read(binding: Binding, removal: Removal, resource: ExternalResource) -> None:
-    ctx, lifecycle, name = binding.ctx, binding.lifecycle, resource.target.name
+    ctx, lifecycle, name = binding.ctx, binding.lifecycle, resource.external_name
     observed = binding.client.observation_of(resource)
     if observed is None:
         binding.wait_if_it_may_appear()

@@ -67,6 +67,11 @@ class ExternalResource:
         has_matched = state.updates.converged == digest(desired)
         return cls(record.key, kind, via.api(at.region), target, desired, applied.fields, has_matched)
 
+    @property
+    def external_name(self) -> str:
+        exported = self.observed and self.observed.exports.get("name")
+        return exported or self.kind.driver.external_name(self.target)
+
     @cached_property
     def diff(self) -> Diff:
         if self.observed is None or self.observed.imagined:

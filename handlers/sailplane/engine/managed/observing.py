@@ -19,7 +19,7 @@ def when_present(goal: Goal, observed: Observation) -> Requeue | None:
     _bind(goal, observed)
     state.applied.unique_id = binding.unique_id(observed) if lifecycle.bound else ""
     state.at_provider = goal.resource.at_provider
-    state.exports = {"name": goal.resource.target.name} | observed.exports
+    state.exports = {"name": goal.resource.external_name} | observed.exports
     state.aliases = observed.aliases
     if alias := binding.driver.alias(observed.fields):
         state.exports[ALIAS] = alias
@@ -49,7 +49,7 @@ def when_present(goal: Goal, observed: Observation) -> Requeue | None:
 
 def _bind(goal: Goal, observed: Observation) -> None:
     """Confirms, adopts or only observes the resource. Raises if it is not this manifest's to show in its status."""
-    binding, name = goal.binding, goal.resource.target.name
+    binding, name = goal.binding, goal.resource.external_name
     ctx, lifecycle = binding.ctx, binding.lifecycle
     if observed.owner or binding.spec.observes_only:
         lifecycle.unbind(ceded=lifecycle.ceded)
@@ -69,7 +69,7 @@ def _bind(goal: Goal, observed: Observation) -> None:
 
 
 def _adopt(goal: Goal, observed: Observation) -> None:
-    name = goal.resource.target.name
+    name = goal.resource.external_name
     if observed.phase is Phase.DELETING:
         raise Waiting(f"an earlier {name} is still being deleted")
     if refusals := Updater(goal).refusals():
@@ -82,7 +82,7 @@ def _adopt(goal: Goal, observed: Observation) -> None:
 
 def _require_evidence(goal: Goal, observed: Observation) -> None:
     if not has_evidence(goal.binding.ctx, goal.binding.driver, goal.resource.target, observed):
-        raise _not_ours(goal, adoption_held(goal.resource.target.name))
+        raise _not_ours(goal, adoption_held(goal.resource.external_name))
 
 
 def _not_ours(goal: Goal, error: ReconcileError) -> ReconcileError:

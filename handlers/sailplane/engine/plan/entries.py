@@ -56,9 +56,9 @@ class Outcome:
 
     def entry(self, file: str | None, *, indirect: bool) -> Entry:
         declaration = (self.after or self.record).declaration
-        entry = Entry(
-            self.key, declaration.body["apiVersion"], file or declaration.file, self.record.state.external, indirect
-        )
+        state = self.record.state
+        external = state.external and state.external.named(state.external_name)
+        entry = Entry(self.key, declaration.body["apiVersion"], file or declaration.file, external, indirect)
         entry.reason = _trouble(self.after)
         if self.key in self.dry_run.unsettled:
             entry.action, entry.reason = "unknown", "it did not come to rest; the stack may be changing it just now"

@@ -71,8 +71,8 @@ class Removal:
 
     def forget(self) -> None:
         """Removes the record, and leaves its resource and its secrets as they are."""
-        external = self.ctx.state.external
-        name = (external.name or "the resource") if external else self.ctx.key.label
+        state = self.ctx.state
+        name = (state.external_name or "the resource") if state.external else self.ctx.key.label
         secrets.abandon(self.ctx)
         self._end("Orphaned", f"forgot {name}, and left it as it is")
 

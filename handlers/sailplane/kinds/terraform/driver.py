@@ -110,6 +110,10 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
         attributes = self.attributes_of(desired) if self.identifier.attributes else {}
         return self.identifier.name(annotated, default, attributes | self.context(None, place))
 
+    def external_name(self, target: Target) -> str:
+        values = self.attributes_of(target.desired) | self.context(None, target.place)
+        return target.name and self.identifier.external_name(target.name, values)
+
     def observe(self, api: ApiT, targets: Sequence[Target]) -> Mapping[str, Observation]:
         resources = (self.resource(api, target) for target in targets)
         return {r.target.name: self._observation(r, current) for r in resources if (current := r.refresh())}

@@ -32,6 +32,10 @@ class Identifier:
     """What that attribute has before the external name."""
     assigned: str = ""
     """The attribute in which the cloud returns the external name, if that is not the id."""
+    shown: str = ""
+    """The attribute of the id that Crossplane takes for the external name. Of an ARN, it takes the last part."""
+    lowered: str = ""
+    """An attribute that the id has in lower case."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """Templates for the attributes that the id needs, and that a manifest may leave out."""
 
@@ -77,7 +81,10 @@ class Identifier:
         """As Crossplane shows it."""
         if not self.attributes:
             return name
-        return (self._parse(name, values, self._within_place) or {}).get(EXTERNAL) or self.id(name, values)
+        parts = self._parse(name, values, self._within_place) or {}
+        if self.shown:
+            return str((values | parts).get(self.shown, name)).rpartition("/")[2]
+        return parts.get(EXTERNAL) or self.id(name, values)
 
     def without_place(self, value: str) -> str:
         """The name, given that or the whole id."""
@@ -98,6 +105,7 @@ class Identifier:
                 value = value[0] if isinstance(value, list) and value else value
                 value = value.get(step) if isinstance(value, dict) else None
             if value not in (None, ""):
+                value = str(value).lower() if path == self.lowered else value
                 # An ARN cannot hold another, so there a parent's ARN stands for the name at its end.
                 is_nested = self.template.startswith("arn:") and path != EXTERNAL and str(value).startswith("arn:")
                 return re.split("[/:]", str(value))[-1] if is_nested else str(value)

@@ -18,6 +18,10 @@ from sailplane.operations.migration.editing import block_at, sites_in
 Controller = tuple[str, str, str]
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# Autoscaling or an automatic upgrade changes these fields of provider kinds.
+_SELF_CHANGING = frozenset(
+    {"allocatedStorage", "desiredCount", "engineVersion", "readCapacity", "shardCount", "writeCapacity"}
+)
 _DEFAULTS: dict[str, tuple[object, ...]] = {
     "deletionPolicy": ("Delete",),
     "initProvider": ({},),
@@ -76,7 +80,7 @@ def _move_late_initialized(body: Values, kind: ManagedKind, manifest: ManagedRes
         name = field.name
         # A required field was written by its author, unless that was in `initProvider`.
         may_be_copied = not field.marker(Required) or name in spec.get("initProvider", ())
-        if name in kind.driver.volatile and name in spec["forProvider"] and may_be_copied:
+        if name in kind.driver.volatile | _SELF_CHANGING and name in spec["forProvider"] and may_be_copied:
             if _was_applied(exported, name):
                 yield f"{name} stays in forProvider, where it was applied, so it is enforced"
             else:

@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sailplane.engine.api.driver import ManagedKind, Target
+from sailplane.engine.diff.mapping import to_cloud
 from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record
 from sailplane.kinds import CATALOG
@@ -100,7 +102,7 @@ def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Itera
     declared, state = manifest.metadata, record.state
     annotations = {name: value for name, value in declared.annotations.items() if not name.startswith("sailplane/")}
     if state.external_name and (state.lifecycle.bound or state.lifecycle.ceded or state.exports):
-        annotations[EXTERNAL_NAME] = state.external_name
+        annotations[EXTERNAL_NAME] = _external_name(record)
     elif isinstance(manifest, ManagedResource):
         yield "Sailplane has not seen it in the cloud, so the cluster may create it"
     if declared.annotations.get(PROTECT) == "true":
@@ -110,6 +112,15 @@ def _rewrite_metadata(body: Values, record: Record, manifest: Manifest) -> Itera
     # No owner: a cluster deletes an object whose owner it does not have, and the cloud resource with it.
     metadata = {"name": declared.name, "namespace": record.key.namespace, "labels": declared.labels}
     body["metadata"] = {name: value for name, value in (metadata | {"annotations": annotations}).items() if value}
+
+
+def _external_name(record: Record) -> str:
+    """A resource that the last read did not find has no exports to take it from."""
+    state, kind = record.state, record.kind_in(CATALOG)
+    if state.exports or not (state.external and isinstance(kind, ManagedKind)):
+        return state.external_name
+    desired = to_cloud(kind.parameters, state.last_desired, kind.driver.casing)
+    return kind.driver.external_name(Target(state.external.name, state.external.place, desired, {}, {}, {}))
 
 
 def _pin_selections(body: Values, record: Record, manifest: ManagedResource) -> Iterator[str]:

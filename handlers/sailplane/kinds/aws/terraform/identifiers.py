@@ -21,8 +21,10 @@ _CUSTOM = {
     "aws_appconfig_environment": _FROM_CLOUD,
     "aws_bedrockagentcore_agent_runtime_endpoint": Identifier("{agent_runtime_id}:{name}"),
     "aws_bedrockagentcore_token_vault_cmk": Identifier(assigned="token_vault_id"),
-    "aws_codeartifact_domain": Identifier(_ARN("codeartifact", "domain/{domain}")),
-    "aws_codeartifact_repository": Identifier(_ARN("codeartifact", "repository/{domain}/{repository}")),
+    "aws_codeartifact_domain": Identifier(_ARN("codeartifact", "domain/{domain}"), shown="domain"),
+    "aws_codeartifact_repository": Identifier(
+        _ARN("codeartifact", "repository/{domain}/{repository}"), shown="repository"
+    ),
     "aws_codebuild_webhook": Identifier("{project_name}"),
     "aws_codedeploy_app": Identifier(":{external_name}", "name"),
     "aws_cognito_user_pool_client": _FROM_CLOUD,
@@ -39,7 +41,9 @@ _CUSTOM = {
     "aws_kms_alias": Identifier("alias/{external_name}", "name", prefix="alias/"),
     "aws_lambda_function_url": _FROM_CLOUD,
     "aws_lightsail_domain_entry": Identifier("{external_name},{domain_name},{type},{target}", "name"),
-    "aws_networkfirewall_rule_group": _FROM_CLOUD,
+    "aws_networkfirewall_rule_group": Identifier(
+        _ARN("network-firewall", "{type}-rulegroup/{name}"), shown="name", lowered="type"
+    ),
     "aws_networkmanager_customer_gateway_association": Identifier("{global_network_id},{customer_gateway_arn}"),
     "aws_networkmanager_transit_gateway_connect_peer_association": Identifier(
         "{global_network_id},{transit_gateway_connect_peer_arn}"
@@ -55,7 +59,9 @@ _CUSTOM = {
     "aws_securityhub_product_subscription": _FROM_CLOUD,
     "aws_sfn_activity": Identifier(_ARN("states", "activity:{external_name}"), "name"),
     "aws_signer_signing_profile_permission": _FROM_CLOUD,
-    "aws_ssoadmin_permissions_boundary_attachment": Identifier("{permission_set_arn},{instance_arn}"),
+    "aws_ssoadmin_permissions_boundary_attachment": Identifier(
+        "{permission_set_arn},{instance_arn}", shown="permission_set_arn"
+    ),
     "aws_vpc_security_group_egress_rule": _FROM_CLOUD,
     "aws_vpc_security_group_ingress_rule": _FROM_CLOUD,
     "aws_wafv2_web_acl_rule_group_association": Identifier("{web_acl_arn},{rule_name}"),
