@@ -5,14 +5,14 @@ from functools import cache
 
 from sailplane.engine.api.driver import ManagedKind
 from sailplane.engine.diff.mapping import left_alone
-from sailplane.kinds import NATIVE
+from sailplane.kinds import NATIVE, needs_provider
 from sailplane.manifests.blocks import Shape, fields_of
 from sailplane.manifests.markers import DriverOption, Ignores, Normalise, Required, Reset
 from sailplane.manifests.references import is_link
 from sailplane.manifests.secret import LocalKeyReference
 
-KINDS = [kind for kind in NATIVE.all() if isinstance(kind, ManagedKind)]
-"""Every spelling of every managed kind."""
+KINDS = [kind for kind in NATIVE.all() if isinstance(kind, ManagedKind) and not needs_provider(kind.key)]
+"""Every spelling of every managed kind that the native reconcilers serve."""
 
 
 def is_classic(kind):

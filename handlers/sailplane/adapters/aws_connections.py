@@ -2,10 +2,14 @@
 
 import configparser
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
+
+from botocore.auth import SigV4QueryAuth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from sailplane.adapters.aws_errors import allowing_for_propagation, as_reconcile_errors, of_new_identity
 from sailplane.adapters.clients import Clients
@@ -21,7 +25,8 @@ from sailplane.manifests.secret import SecretKeyReference
 from sailplane.manifests.values import Values, pascal_case
 
 _READS = ("describe_", "get_", "list_")
-_REFRESH_SECONDS = 600
+_REFRESH_SECONDS = 900
+"""A ClusterAuth's token lasts this long, but no longer than the keys that signed it."""
 _KEPT_CONNECTIONS = 32
 
 _StaticKeys = tuple[tuple[str, str], ...]
@@ -47,6 +52,13 @@ class RegionalApi:
 
     def in_region(self, region: str) -> "RegionalApi":
         return RegionalApi(self._clients, region, self._providers, may_be_new=self._may_be_new)
+
+    def presigned_identity(self, headers: Mapping[str, str], seconds: int) -> str:
+        with self._classifying():
+            endpoint, keys = self._clients.get("sts", self.region).meta.endpoint_url, self._clients.keys()
+        request = AWSRequest("GET", f"{endpoint}/?Action=GetCallerIdentity&Version=2011-06-15", dict(headers))
+        SigV4QueryAuth(Credentials(*map(keys.get, KEY_NAMES)), "sts", self.region, seconds).add_auth(request)
+        return str(request.url)
 
     def call(self, service: str, operation: str, /, **parameters: Any) -> Values:
         return self._call(service, operation, parameters, retries=True)

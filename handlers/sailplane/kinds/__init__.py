@@ -19,5 +19,6 @@ def lives_in_azure(kind: KindKey) -> bool:
 
 
 def needs_provider(kind: KindKey) -> bool:
-    """Whether reconciling it runs a Terraform provider. It loads no model either."""
-    return ARCHIVE.has(kind)
+    """Whether it is reconciled where the Terraform provider runs, with its identity. It loads no model either."""
+    # A cluster admits the identity that created it, so that one has to sign the token.
+    return ARCHIVE.has(kind) or (kind.kind == "ClusterAuth" and kind.group.startswith("eks.aws."))

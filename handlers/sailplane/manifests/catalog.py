@@ -80,8 +80,8 @@ class Catalog:
             by_name.setdefault(kind.name.lower(), []).append(kind)
         return cls(lambda: ((name, named.copy) for name, named in by_name.items()))
 
-    def extended(self, loaders: Loaders, counterparts: Counterparts) -> Catalog:
-        return Catalog(lambda: chain(self._list_loaders(), loaders()), counterparts)
+    def extended(self, loaders: Loaders, counterparts: Counterparts | None = None) -> Catalog:
+        return Catalog(lambda: chain(self._list_loaders(), loaders()), counterparts or self._counterparts)
 
     def named(self, name: str) -> list[Kind]:
         """Every spelling of every kind of this name, in any case."""

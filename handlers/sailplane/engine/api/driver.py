@@ -112,6 +112,8 @@ class Observation:
     connection_details: dict[str, str] = field(default_factory=dict, repr=False)
     details_error: ReconcileError | None = None
     """Why the connection details are incomplete. The resource is still updated, and its secrets stay as they are."""
+    renew_in: float | None = None
+    """The connection details expire, so the resource is to be read again after this many seconds."""
     outdated: str = ""
     """Why the resource does not yet match its manifest, when no update can fix that."""
     follow_ups: list[Change] = field(default_factory=list)

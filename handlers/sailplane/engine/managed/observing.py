@@ -40,6 +40,8 @@ def when_present(goal: Goal, observed: Observation) -> Requeue | None:
     if observed.details_error:
         raise observed.details_error
     publish(ctx, binding.manifest, observed.connection_details)
+    if observed.renew_in:
+        ctx.recheck_by(ctx.services.now() + observed.renew_in)
     if observed.phase is Phase.PENDING or observed.under_way:
         raise Waiting(observed.under_way or observed.reason)
     if observed.phase is Phase.FAILED:

@@ -101,6 +101,7 @@ class DryRunClient(ExternalClient):
         for resource in batch:
             if observed := found.pop(resource.target.name, None):
                 observed = self._settled(resource, observed)
+                observed.renew_in = None  # Renewals never end, and a plan has to.
             if observed := self.overridden.get(_address(resource), observed):
                 found[resource.target.name] = observed
         return found

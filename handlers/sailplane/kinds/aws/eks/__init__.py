@@ -1,0 +1,1 @@
+"""EKS. Its other kinds are provider kinds."""
