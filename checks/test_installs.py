@@ -1,5 +1,7 @@
 """Sailplane as a user installs it, away from the checkout. The git URL gives the last commit."""
 
+from zipfile import ZipFile
+
 import pytest
 import yaml
 
@@ -19,6 +21,12 @@ def wheel(tmp_path_factory):
     uv("build", "--python", PYTHON313, "--out-dir", folder, ROOT)
     [wheel] = folder.glob("*.whl")
     return wheel
+
+
+def test_the_wheel_is_small_and_has_the_catalog_with_its_notice(wheel):
+    with ZipFile(wheel) as archive:
+        assert {"NOTICE", "catalog.zip", "index.json"} <= {name.rpartition("/")[2] for name in archive.namelist()}
+    assert wheel.stat().st_size < 10 * 2**20
 
 
 @pytest.mark.parametrize("version", ["3.11", "3.13"])

@@ -27,8 +27,9 @@ _TYPE_NAMES = {str: "text", int: "integer", float: "number", bool: "boolean"}
 _INDEX = """\
 # Kinds
 
-Each page lists a kind's fields and what Sailplane does with them. [Manifests](../reference/manifests.md) covers what
-all kinds share, and `sailplane schema KIND` prints the exact JSON Schema.
+Each page lists a native kind's fields and what Sailplane does with them. The other AWS kinds are
+[provider kinds](../how-to/provider-kinds.md). [Manifests](../reference/manifests.md) covers what all kinds share, and
+`sailplane schema KIND` prints the exact JSON Schema.
 
 - **Fixed** fields cannot change once the resource exists. Such an edit is refused by name.
 - A field that a manifest drops is **reset** or **removed** where its row says so, and otherwise left as it is.
