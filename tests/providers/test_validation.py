@@ -11,6 +11,7 @@ from sailplane.kinds.aws.terraform import ARCHIVE
 from sailplane.kinds.aws.terraform.driver import _MOVED
 from sailplane.kinds.terraform.definition import Definition
 from sailplane.manifests.loading import load_file
+from sailplane.manifests.references import reference_sites
 from tests.providers.manifests import bucket, managed
 from tests.support.builders import with_spec
 from tests.support.validation import errors_in
@@ -79,6 +80,29 @@ def test_a_required_field_may_be_initial_or_left_to_what_is_observed():
     database = managed("Instance.rds", "shop")
     assert errors_in(with_spec(database, initProvider={"instanceClass": "db.t4g.micro"})) == {}
     assert errors_in(with_spec(database, managementPolicies=["Observe"])) == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters", "target"),
+    [
+        ("VPC.ec2", {"ipv4IpamPoolIdRef": {"name": "a"}, "ipv4NetmaskLength": 20}, "VPCIpamPool.ec2"),
+        (
+            "LaunchTemplate.ec2",
+            {"networkInterfaces": [{"networkInterfaceIdRef": {"name": "a"}}]},
+            "NetworkInterface.ec2",
+        ),
+        (
+            "LaunchTemplate.ec2",
+            {"blockDeviceMappings": [{"deviceName": "/dev/sdf", "ebs": {"kmsKeyIdRef": {"name": "a"}}}]},
+            "Key.kms",
+        ),
+    ],
+)
+def test_a_native_kind_takes_a_ref_to_a_provider_kind(kind, parameters, target):
+    loaded = load(f"{kind}.aws.m.upbound.io/v1beta1", yaml.safe_dump(parameters))
+    assert loaded.errors == []
+    [site] = reference_sites(loaded.documents[0].manifest.spec.parameters)
+    assert str(site.target_kind) == f"{target}.aws.m.upbound.io"
 
 
 BROKERS = {"clientSubnets": ["a"], "instanceType": "kafka.t3.small", "securityGroups": ["b"]}

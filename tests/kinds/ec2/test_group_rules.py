@@ -251,7 +251,6 @@ def test_initial_peers_stay_when_others_change(estate, own):
         (rule(toPort=80), "toPort", "less than fromPort"),
         (rule(cidrBlocks=[ONE, "::/0"]), "cidrBlocks[1]", "IPv4 range"),
         (rule(prefixListIds=["s3"]), "prefixListIds[0]", "pl-"),
-        (rule(prefixListIdRefs=[ref("s3")]), "prefixListIdRefs", "set prefixListIds"),
         (rule(description="café"), "description", "ASCII"),
         (group(name="sg-web"), "name", "cannot start with sg-"),
     ],

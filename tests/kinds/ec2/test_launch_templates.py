@@ -181,11 +181,6 @@ def test_a_placement_group_that_a_template_names_comes_before_it_and_goes_after_
             "twice",
         ),
         (
-            {"blockDeviceMappings": [{"deviceName": "/dev/sdf", "ebs": {"kmsKeyIdRef": {"name": "key"}}}]},
-            "blockDeviceMappings[0].ebs.kmsKeyIdRef",
-            "set kmsKeyId",
-        ),
-        (
             {"instanceMarketOptions": {"spotOptions": {"validUntil": "soon"}}},
             "instanceMarketOptions.spotOptions.validUntil",
             "RFC 3339",

@@ -5,7 +5,7 @@ import pytest
 from tests.kinds.ec2.reading import ipv6_ranges, live_subnet, live_vpc, own_vpcs
 from tests.kinds.ec2.upbound import SUBNET, VPC, cluster_scoped, group, subnet, vpc
 from tests.support import builders
-from tests.support.builders import fields, named_externally, ref, with_spec
+from tests.support.builders import fields, named_externally, with_spec
 from tests.support.validation import errors_in
 
 MAIN = "apps/main"
@@ -243,7 +243,6 @@ def test_two_dialects_share_one_claim_and_can_hand_it_over(estate):
         (vpc(ipv4NetmaskLength=16), "ipv4NetmaskLength", "needs ipv4IpamPoolId"),
         (vpc(ipv4IpamPoolId=POOL4, ipv4NetmaskLength=20), "ipv4NetmaskLength", "contradicts cidrBlock"),
         (vpc(ipv4IpamPoolId="pool"), "ipv4IpamPoolId", "ipam-pool-"),
-        (vpc(ipv4IpamPoolIdRef=ref("pool")), "ipv4IpamPoolIdRef", "set ipv4IpamPoolId"),
         (vpc(ipv6IpamPoolId=POOL6, ipv6NetmaskLength=58), "ipv6NetmaskLength", "steps of 4"),
         (vpc(ipv6CidrBlock="2001:db8::/56"), "ipv6CidrBlock", "needs ipv6IpamPoolId"),
         (vpc(**DUAL_STACK, assignGeneratedIpv6CidrBlock=True), "ipv6IpamPoolId", "cannot go with"),
