@@ -17,7 +17,7 @@ from moto.core.utils import method_names_from_class
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
-from sailplane.sandbox.aws import elb, offline, s3  # noqa: F401
+from sailplane.sandbox.aws import elb, offline, s3_configurations, tagging  # noqa: F401
 from sailplane.sandbox.aws.access.guard import Guard
 from sailplane.sandbox.aws.autoscaling.service import AutoScaling
 from sailplane.sandbox.aws.batch.jobs import Ecs
@@ -26,9 +26,11 @@ from sailplane.sandbox.aws.cloudwatch import CloudWatch
 from sailplane.sandbox.aws.dynamodb import DynamoDb
 from sailplane.sandbox.aws.ec2.service import Ec2
 from sailplane.sandbox.aws.iam import Iam
+from sailplane.sandbox.aws.rds import Rds
 from sailplane.sandbox.aws.secretsmanager import SecretsManager
 from sailplane.sandbox.aws.sns import Sns
 from sailplane.sandbox.aws.sqs import Sqs
+from sailplane.sandbox.aws.stepfunctions import StepFunctions
 from sailplane.sandbox.aws.sts import Sts
 from sailplane.sandbox.azure.call import AzureCall
 from sailplane.sandbox.azure.service import Azure
@@ -75,10 +77,12 @@ class Cloud:
                 "elb": through_moto(elb.Elb),
                 "elbv2": through_moto(elb.ElbV2),
                 "iam": through_moto(Iam),
-                "s3": through_moto(s3.dispatch),
+                "rds": through_moto(Rds),
+                "s3": s3_configurations.answer,
                 "secretsmanager": SecretsManager(self.timeline),
                 "sns": through_moto(Sns),
                 "sqs": through_moto(lambda *request: Sqs(self.lock)._dispatch(*request)),
+                "stepfunctions": StepFunctions(),
                 "sts": Sts(self.keyring),
             }
 

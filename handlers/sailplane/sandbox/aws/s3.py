@@ -26,12 +26,18 @@ def dispatch(request: Request, url: str, headers: Any) -> Any:
 
 class S3(S3Response):
     def serialized(self, action_result: ActionResult) -> Any:
-        """moto ignores the encoding that a listing of versions asks for, and XML cannot carry every key."""
+        """moto ignores the encoding that a listing of versions asks for, and XML cannot carry every key.
+
+        It also omits that a bucket notifies EventBridge.
+        """
         listing: Any = action_result.result
         if "versions" in self.querystring and self.querystring.get("encoding-type") and isinstance(listing, dict):
             listing |= {"EncodingType": "url", "Prefix": quote_plus(listing["Prefix"], safe="/")}
             for entry in (*listing["Versions"], *listing["DeleteMarkers"]):
                 entry["Key"] = quote_plus(entry["Key"], safe="/")
+        if self.method == "GET" and "notification" in self.querystring and isinstance(listing, dict):
+            configuration = self.backend.get_bucket_notification_configuration(self.bucket_name)
+            listing["EventBridgeConfiguration"] = configuration and configuration.event_bridge
         return super().serialized(action_result)
 
 
