@@ -12,6 +12,7 @@ from sailplane.adapters.clients import Clients
 from sailplane.adapters.terraform.credentials import CredentialsEndpoint
 from sailplane.adapters.terraform.plugin import Plugin
 from sailplane.adapters.terraform.process import Process
+from sailplane.adapters.terraform.turns import without_yielding
 from sailplane.engine.api.errors import ReconcileError, Retryable
 from sailplane.kinds.aws.terraform import ARCHIVE
 from sailplane.kinds.terraform.api import Diagnostics
@@ -37,7 +38,8 @@ class AwsProviders:
         clients.keys()  # A role that cannot be assumed fails here, with its own error.
         plugin = self._running.pop(clients, None)
         if plugin is None or not plugin.process.usable:
-            plugin = _AwsPlugin(self._binary(), clients, self._region, reclassify)
+            with without_yielding():  # Or each waiting job would start a process too.
+                plugin = _AwsPlugin(self._binary(), clients, self._region, reclassify)
         # One that is dropped from here ends when its last call does.
         self._running = dict([*self._running.items(), (clients, plugin)][-_WARM_PROCESSES:])
         return plugin

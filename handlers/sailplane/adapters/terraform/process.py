@@ -80,7 +80,9 @@ class Process:
     def _socket(self) -> str:
         """The provider prints one line: `1|5|unix|PATH|grpc|`."""
         assert self._process.stdout
-        is_ready = select.select([self._process.stdout], [], [], _START_SECONDS)[0]
+        poll = select.poll()  # `select` fails on descriptors above 1023.
+        poll.register(self._process.stdout, select.POLLIN)
+        is_ready = poll.poll(_START_SECONDS * 1000)
         match self._process.stdout.readline().decode(errors="replace").split("|") if is_ready else []:
             case [_, "5", "unix", path, "grpc", *_]:
                 return path

@@ -37,3 +37,13 @@ def waiting() -> Iterator[None]:
         yield
     finally:
         _turn.acquire()
+
+
+@contextmanager
+def without_yielding() -> Iterator[None]:
+    """Keeps the turn, even while `waiting`."""
+    was_running, _job.running = getattr(_job, "running", False), False
+    try:
+        yield
+    finally:
+        _job.running = was_running
