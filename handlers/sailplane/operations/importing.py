@@ -91,6 +91,11 @@ def import_resource(services: Services, request: Request) -> Imported:
         why = f"belongs to {observed.owner}" if observed.owner else f"is a part of {observed.goes_with}"
         imported.notes.append(f"{reader.name} {why}, so the manifest only observes it")
 
+    if observed.plan:
+        external_name = imported.manifest["metadata"]["annotations"][EXTERNAL_NAME]
+        desired = to_cloud(kind.parameters, parameters, driver.casing)
+        reader = replace(reader, name=driver.choose_name(external_name, "", desired, reader.place) or reader.name)
+
     # The cloud shows more than may be declared, such as both of two fields that exclude each other.
     _make_valid(kind, imported)
     for change in reader.diff(parameters).changes:
@@ -247,6 +252,14 @@ def _leave_out(imported: Imported, field_error: FieldError) -> None:
             if isinstance(node, dict | list):
                 node, trail = node[step], [*trail, (node, step)]  # type: ignore[index]
     path: FieldPath = tuple(step for _, step in trail)
+    spec = imported.manifest["spec"]
+    if path == _PARAMETERS and "managementPolicies" not in spec:
+        spec["managementPolicies"] = ["Observe"]
+        imported.notes.append(
+            f"the cloud does not show {format_path(field_error.path)}, so the manifest only observes; "
+            "to manage the resource, add that field and remove managementPolicies"
+        )
+        return
     if path[:2] != _PARAMETERS or len(path) == 2:
         raise Terminal(f"no manifest can describe it: {format_path(field_error.path)}: {field_error.message}")
     is_owner_tag = _RESERVED in field_error.message

@@ -115,6 +115,8 @@ class DryRunClient(ExternalClient):
         exports = {export: self.placeholders.make(key, export) for export in self._exports - {"name"}}
         if earlier and earlier.state.external == record.state.external and not driver.named_by_cloud:
             exports |= earlier.state.exports  # They follow from its name and place, which stay.
+        if (external_name := driver.external_name(target)) != target.name:
+            exports["name"] = external_name
         if alias := driver.alias(target.desired):
             exports[ALIAS] = alias
         details = {entry: self.placeholders.make(key, entry) for entry in self._expected_details(record)}

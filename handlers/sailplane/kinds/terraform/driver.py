@@ -96,6 +96,10 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
         """The connection details that Crossplane publishes besides the sensitive attributes."""
         return {}
 
+    def respelt(self, attributes: Values) -> Values:
+        """The attributes that the provider reads in a form that it does not accept, as they are to be declared."""
+        return {}
+
     def resource(self, api: ApiT, target: Target) -> Resource:
         return Resource(self._type, api, target, self.context(api, target.place))
 
@@ -148,7 +152,9 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
         assert isinstance(observed, Refreshed)
         resource, attributes = observed.resource, self.definition.schema.type.attributes
         shown = from_terraform(self.definition.parameters, observed.current.attributes)
-        config = _without_blanks(self.attributes_of(shown)) | resource.declared
+        whole = self.attributes_of(shown)
+        config = {n: v for n, v in whole.items() if attributes[n].required and v in ([], {})}
+        config |= _without_blanks(whole) | self.respelt(whole) | resource.declared
         defaults = resource.defaults({name: value for name, value in config.items() if attributes[name].required})
         for name, value in list(config.items()):
             if attributes[name].optional and same(attributes[name].type, value, defaults.get(name)):
@@ -160,7 +166,10 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
 
     def _observation(self, resource: Resource, current: Instance) -> Observation:
         public = known(without_secrets(self.definition.schema.type, current.attributes))
-        external_name = self.identifier.external_name(resource.target.name, public | resource.context)
+        name = resource.target.name
+        if self.named_by_cloud and not resource.target.desired:  # It may have been imported by another id.
+            name = self.identifier.name_in(public, resource.context) or name
+        external_name = self.identifier.external_name(name, public | resource.context)
         exports = {"name": external_name} | dict(_exports(["id", "arn", *self.definition.exports], public))
         state = next((str(public[n]) for n in ("status", "state") if n in self._outputs and n in public), "")
         phase = _PHASES.get(state.lower(), Phase.READY)

@@ -36,6 +36,8 @@ class Identifier:
     """The attribute of the id that Crossplane takes for the external name. Of an ARN, it takes the last part."""
     lowered: str = ""
     """An attribute that the id has in lower case."""
+    has_short_id: bool = False
+    """The provider imports it by the template, but its id is the external name alone."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """Templates for the attributes that the id needs, and that a manifest may leave out."""
 
@@ -85,6 +87,10 @@ class Identifier:
         if self.shown:
             return str((values | parts).get(self.shown, name)).rpartition("/")[2]
         return parts.get(EXTERNAL) or self.id(name, values)
+
+    def attributes_in(self, name: str) -> dict[str, str]:
+        parts = self._parse(name, {}, self._within_place) or {}
+        return {attribute: value for attribute, value in parts.items() if attribute in self.attributes}
 
     def without_place(self, value: str) -> str:
         """The name, given that or the whole id."""

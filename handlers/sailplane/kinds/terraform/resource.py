@@ -1,6 +1,7 @@
 """One resource's conversation with its provider: refresh, plan and apply, as Terraform holds it."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,8 @@ from sailplane.kinds.terraform.translation import in_manifest_words, manifest_pa
 from sailplane.manifests.secret import HIDDEN
 from sailplane.manifests.values import Values
 
+# An importer that looks its resource up reports absence as an error.
+_ABSENT = re.compile(r"NotFound|NoSuch|not found|couldn't find|empty result|not exist")
 _REPLACEMENT = "the provider would replace the resource"
 
 
@@ -54,6 +57,7 @@ class Resource:
         self._versions: defaultdict[str, list[Any]] = defaultdict(list)
         self._missing: list[Values] = []
         self._seen_secrets: set[str] = set()
+        self._import_failure: Diagnostics | None = None
 
     @cached_property
     def declared(self) -> Values:
@@ -80,9 +84,8 @@ class Resource:
             return None  # Some resources, such as a bucket's versioning, can be read even after their deletion.
         self.require_not_the_stacks([target.name, *([] if is_known else [target.desired])])
         with self._translating(writes=False):
-            provider = self._api.terraform
-            prior = restored(provider, self._schema, memory["state"]) if is_known else self._first_state()
-            current = prior and provider.read(self._schema, self._with_secrets(prior))
+            prior = restored(self._api.terraform, self._schema, memory["state"]) if is_known else self._first_state()
+            current = prior and self._read(prior)
         if current and not is_known:
             self._remember(current, target.name, memory.get("secrets", self._secret_versions))
         return current and self._noting_secrets(current)
@@ -90,7 +93,12 @@ class Resource:
     def imported(self, id_or_identity: str | Values) -> Instance | None:
         self.require_not_the_stacks(id_or_identity)
         with self._translating(writes=False):
-            prior = self._import(id_or_identity)
+            try:
+                prior = self._import(id_or_identity)
+            except Diagnostics as failure:
+                if any(_ABSENT.search(error.text) for error in failure.errors):
+                    return None
+                raise
             return prior and self._api.terraform.read(self._schema, prior)
 
     def plan(self, current: Instance, declared: Values | None = None) -> Update:
@@ -202,16 +210,35 @@ class Resource:
             attributes = {n: published[f"attribute.{n}"] for n in once if f"attribute.{n}" in published} | attributes
         return replace(prior, attributes=attributes)
 
+    def _read(self, prior: Instance) -> Instance | None:
+        """If a name is all that is known, and it is not enough, the importer's error says what is."""
+        read = partial(self._api.terraform.read, self._schema, self._with_secrets(prior))
+        if self._import_failure is None or self.target.desired or self._identifier.attributes:
+            return read()
+        with suppress(Diagnostics):
+            if current := read():
+                return current
+        if any(_ABSENT.search(error.text) for error in self._import_failure.errors):
+            return None
+        raise self._import_failure
+
     def _first_state(self) -> Instance | None:
         """Like upjet, it takes the manifest for the state, so what the cloud never shows counts as matching."""
         attributes, name = self._schema.type.attributes, self.target.name
         declared = {key: value for key, value in self.declared.items() if not has_placeholder(value)}
+        texts = {key for key, each in attributes.items() if each.type.name == "string"}
+        declared = {key: part for key, part in self._identifier.attributes_in(name).items() if key in texts} | declared
         resource_id = self._identifier.id(name, self.context)
         is_whole = all(key in declared or not each.required for key, each in attributes.items())
         if not (is_whole and self.target.desired):
-            with suppress(Diagnostics):  # Not every type can be imported, or by this id.
+            try:
                 imported = self._import(resource_id)
+            except Diagnostics as failure:  # Not every type can be imported, or by this id.
+                self._import_failure = failure
+            else:
                 return imported and replace(imported, attributes=self.defaults(declared) | imported.attributes)
+        if self._identifier.has_short_id:
+            resource_id = self._identifier.external_name(name, declared | self.context)
         named = {
             key: value for key, value in (("id", resource_id), (self._identifier.assigned, name)) if key in attributes
         }

@@ -91,6 +91,10 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
     def extra_details(self, attributes: Values) -> dict[str, str]:
         return extra_details(self.definition.resource_type, attributes)
 
+    def respelt(self, attributes: Values) -> Values:
+        is_oidc = self.definition.resource_type == "aws_iam_openid_connect_provider"
+        return {"url": f"https://{attributes['url'].removeprefix('https://')}"} if is_oidc else {}
+
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
         if arn := Arn.parse(value):
             place = Place(arn.account or place.account, arn.region or place.region)
