@@ -66,8 +66,21 @@ Parameters:
     Description: >-
       With a boundary, manifests may pass only the roles and Batch instance profiles, and write only the policies, under this IAM path.
       IAM cannot see a boundary when a role is passed, so keep roles that lack it out of the path.
-  # With these defaults the stack runs at most 10 functions, which is a new account's quota:
-  # 2 for intake, 3 reconcilers, 2 relays, and one each to route, notify and sweep.
+  ManageNatGateways:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: When true, manifests may manage the classic NATGateway and Address, which AWS bills by the hour.
+  ProviderPolicyArns:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[\w+=.@/-]+)?$
+    ConstraintDescription: must be the ARNs of managed policies, separated by commas
+    Description: >-
+      Up to ten managed policies for the Terraform provider, which serves every AWS kind that has no driver of its own.
+      Whoever can write manifests gets all that they allow. Leave it empty for a stack without the provider half.
+  # With these defaults the stack runs at most 8 functions: 2 for intake, 3 reconcilers, and one each to route, notify
+  # and sweep. The provider half adds 2, and so does the Azure half. A new account's quota of 10 has room for either.
   IntakeConcurrency:
     Type: Number
     Default: 2
@@ -80,6 +93,12 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Description: The most reconcilers that call the cloud at once.
+  ProviderConcurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most functions that run the Terraform provider at once. Each works on up to ten resources.
   AzureWorkQueueUrl:
     Type: String
     Default: ""
@@ -132,6 +151,8 @@ Rules:
 
 Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, none]]
+  ManagesNatGateways: !Equals [!Ref ManageNatGateways, "true"]
+  HasProviders: !Not [!Equals [!Join ["", !Ref ProviderPolicyArns], ""]]
   WatchesCloudTrail: !Equals [!Ref DriftFromCloudTrail, "true"]
   HasEmail: !Not [!Equals [!Ref NotificationEmail, ""]]
   HasDashboard: !Equals [!Ref CreateDashboard, "true"]
@@ -156,6 +177,7 @@ Globals:
         SAILPLANE_QUEUE_URL: !Ref IntakeQueue
         SAILPLANE_WORK_QUEUE_URL: !Ref WorkQueue
         SAILPLANE_AZURE_RELAY_QUEUE_URL: !If [HasAzure, !Ref AzureRelayQueue, ""]
+        SAILPLANE_PROVIDER_QUEUE_URL: !If [HasProviders, !Ref ProviderQueue, ""]
         SAILPLANE_TOPIC_ARN: !Ref Topic
         SAILPLANE_GRACE_SECONDS: !Ref GracePeriodSeconds
         SAILPLANE_REMOVAL_LIMIT: !Ref MassRemovalLimit
@@ -690,7 +712,7 @@ Resources:
           {"widgets": [
             {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
               "${AwsSweepAlarm.Arn}", "${StreamLagAlarm.Arn}", "${NotifyLagAlarm.Arn}", "${IntakeDeadLettersAlarm.Arn}",
-              "${WorkDeadLettersAlarm.Arn}", "${StreamDeadLettersAlarm.Arn}"${AzureAlarms}]}},
+              "${WorkDeadLettersAlarm.Arn}", "${StreamDeadLettersAlarm.Arn}"${AzureAlarms}${ProviderAlarms}]}},
             {"type": "metric", "width": 12, "height": 6, "properties": {
               "title": "Trouble", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
                 ["Sailplane", "DriftDetected", "service", "${AWS::StackName}"],
@@ -715,18 +737,21 @@ Resources:
                 ["AWS/Lambda", "Invocations", "FunctionName", "${RouteFunction}"],
                 ["AWS/Lambda", "Invocations", "FunctionName", "${ReconcileFunction}"],
                 ["AWS/Lambda", "Invocations", "FunctionName", "${SweepFunction}"],
-                ["AWS/Lambda", "Invocations", "FunctionName", "${NotifyFunction}"]${RelayInvocations}]}},
+                ["AWS/Lambda", "Invocations", "FunctionName", "${NotifyFunction}"]${RelayInvocations}${ProviderInvocations}]}},
             {"type": "metric", "width": 12, "height": 6, "properties": {
               "title": "Errors", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
                 ["AWS/Lambda", "Errors", "FunctionName", "${IntakeFunction}"],
                 ["AWS/Lambda", "Errors", "FunctionName", "${RouteFunction}"],
                 ["AWS/Lambda", "Errors", "FunctionName", "${ReconcileFunction}"],
                 ["AWS/Lambda", "Errors", "FunctionName", "${SweepFunction}"],
-                ["AWS/Lambda", "Errors", "FunctionName", "${NotifyFunction}"]${RelayErrors}]}}
+                ["AWS/Lambda", "Errors", "FunctionName", "${NotifyFunction}"]${RelayErrors}${ProviderErrors}]}}
           ]}
         - AzureAlarms: !If [HasAzure, !Sub ', "${AzureSweepAlarm.Arn}", "${AzureRelayDeadLettersAlarm.Arn}"', ""]
           RelayInvocations: !If [HasAzure, !Sub ', ["AWS/Lambda", "Invocations", "FunctionName", "${RelayFunction}"]', ""]
           RelayErrors: !If [HasAzure, !Sub ', ["AWS/Lambda", "Errors", "FunctionName", "${RelayFunction}"]', ""]
+          ProviderAlarms: !If [HasProviders, !Sub ', "${ProviderDeadLettersAlarm.Arn}"', ""]
+          ProviderInvocations: !If [HasProviders, !Sub ', ["AWS/Lambda", "Invocations", "FunctionName", "${ProviderFunction}"]', ""]
+          ProviderErrors: !If [HasProviders, !Sub ', ["AWS/Lambda", "Errors", "FunctionName", "${ProviderFunction}"]', ""]
 
   Logs:
     Type: AWS::Logs::LogGroup
@@ -801,6 +826,13 @@ Resources:
             PolicyDocument:
               Version: "2012-10-17"
               Statement: [{Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt AzureRelayQueue.Arn}]
+          - !Ref AWS::NoValue
+        - !If
+          - HasProviders
+          - PolicyName: providers
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement: [{Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt ProviderQueue.Arn}]
           - !Ref AWS::NoValue
 
   # It is there before the Azure half, which must be told whom to trust.
@@ -971,6 +1003,11 @@ Resources:
               - Effect: Deny
                 NotAction: [iam:Get*, iam:List*]
                 Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/sailplane-system/*"
+              # No manifest widens what the providers were granted.
+              - !If
+                - HasProviders
+                - {Effect: Deny, NotAction: [iam:Get*, iam:List*], Resource: !Ref ProviderPolicyArns}
+                - !Ref AWS::NoValue
         - PolicyName: managed-kinds
           PolicyDocument:
             Version: "2012-10-17"
@@ -1019,7 +1056,6 @@ Resources:
                   - batch:UntagResource
                   - batch:UpdateComputeEnvironment
                   - batch:UpdateJobQueue
-                  - ec2:AllocateAddress
                   - ec2:AssociateRouteTable
                   - ec2:AssociateSubnetCidrBlock
                   - ec2:AssociateVpcCidrBlock
@@ -1029,7 +1065,6 @@ Resources:
                   - ec2:CreateInternetGateway
                   - ec2:CreateLaunchTemplate
                   - ec2:CreateLaunchTemplateVersion
-                  - ec2:CreateNatGateway
                   - ec2:CreatePlacementGroup
                   - ec2:CreateRoute
                   - ec2:CreateRouteTable
@@ -1039,7 +1074,6 @@ Resources:
                   - ec2:CreateVpc
                   - ec2:DeleteInternetGateway
                   - ec2:DeleteLaunchTemplate
-                  - ec2:DeleteNatGateway
                   - ec2:DeletePlacementGroup
                   - ec2:DeleteRoute
                   - ec2:DeleteRouteTable
@@ -1047,12 +1081,10 @@ Resources:
                   - ec2:DeleteSubnet
                   - ec2:DeleteTags
                   - ec2:DeleteVpc
-                  - ec2:DescribeAddresses
                   - ec2:DescribeImages
                   - ec2:DescribeInternetGateways
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribeLaunchTemplates
-                  - ec2:DescribeNatGateways
                   - ec2:DescribeNetworkAcls
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribePlacementGroups
@@ -1070,7 +1102,6 @@ Resources:
                   - ec2:ModifySubnetAttribute
                   - ec2:ModifyVpcAttribute
                   - ec2:ModifyVpcTenancy
-                  - ec2:ReleaseAddress
                   - ec2:ReplaceRoute
                   - ec2:RevokeSecurityGroupEgress
                   - ec2:RevokeSecurityGroupIngress
@@ -1118,6 +1149,18 @@ Resources:
                   - iam:UntagRole
                   - iam:UpdateAssumeRolePolicy
                   - iam:UpdateRole
+              - !If
+                - ManagesNatGateways
+                - Effect: Allow
+                  Resource: "*"
+                  Action:
+                    - ec2:AllocateAddress
+                    - ec2:CreateNatGateway
+                    - ec2:DeleteNatGateway
+                    - ec2:DescribeAddresses
+                    - ec2:DescribeNatGateways
+                    - ec2:ReleaseAddress
+                - !Ref AWS::NoValue
               # AWS checks the rest on the caller: for a role given to Batch or to a profile, and for an EKS cluster.
               - Effect: Allow
                 Action: iam:PassRole
@@ -1185,6 +1228,345 @@ Resources:
                 - {Effect: Deny, Action: sts:AssumeRole, Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"}
           - !Ref AWS::NoValue
 
+  # The provider half.
+
+  ProviderQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasProviders
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt ProviderDeadLetters.Arn, maxReceiveCount: 8}
+
+  ProviderDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasProviders
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  ProviderDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasProviders
+    Properties:
+      AlarmDescription: The provider function gave up on some work. Run `sailplane doctor`.
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt ProviderDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+
+  # It holds the provider's package. CloudFormation cannot delete a bucket that is not empty.
+  ProviderBucket:
+    Type: AWS::S3::Bucket
+    Condition: HasProviders
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+      OwnershipControls:
+        Rules: [{ObjectOwnership: BucketOwnerEnforced}]
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+
+  ProviderFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasProviders
+    DependsOn: ProviderHalfPolicy
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      # The roles that it depends on must name it, so its name is known beforehand.
+      FunctionName: !Sub ["sailplane-provider-${Id}", {Id: !Select [2, !Split ["/", !Ref AWS::StackId]]}]
+      Description: Runs the Terraform provider, for the AWS kinds that have no driver of their own.
+      Handler: sailplane.triggers.provider.handler
+      Architectures: [x86_64] # The provider's only build.
+      MemorySize: 2048
+      EphemeralStorage: {Size: 3072} # The package has 315 MB, and 1.3 GB unpacked.
+      Timeout: 900
+      Environment:
+        Variables:
+          AWS_SDK_UA_APP_ID: !Select [2, !Split ["/", !Ref AWS::StackId]]
+          SAILPLANE_CACHE_DIR: /tmp/sailplane
+          SAILPLANE_PROVIDER_BUCKET: !Ref ProviderBucket
+          SAILPLANE_PROVIDER_ROLE_ARN: !GetAtt ProviderRole.Arn
+          SAILPLANE_RUNNER: !Ref Runner
+      Role: !GetAtt ProviderFunctionRole.Arn
+      LoggingConfig: {LogGroup: !Ref Logs}
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt ProviderQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref ProviderConcurrency}
+
+  # A build makes one write that may outlast a function. It runs ProviderFunction's package, which passes its settings.
+  Runner:
+    Type: AWS::CodeBuild::Project
+    Condition: HasProviders
+    Properties:
+      Description: Makes the Terraform provider's long calls, such as the creation of a database.
+      ServiceRole: !GetAtt RunnerRole.Arn
+      TimeoutInMinutes: 480
+      QueuedTimeoutInMinutes: 10 # After 15 minutes the function starts another.
+      Artifacts: {Type: NO_ARTIFACTS}
+      Environment:
+        Type: LINUX_CONTAINER
+        ComputeType: BUILD_GENERAL1_SMALL
+        Image: aws/codebuild/amazonlinux-x86_64-standard:5.0
+        EnvironmentVariables:
+          - Name: FUNCTION
+            Value: !Sub ["sailplane-provider-${Id}", {Id: !Select [2, !Split ["/", !Ref AWS::StackId]]}]
+      LogsConfig:
+        CloudWatchLogs: {Status: ENABLED, GroupName: !Ref Logs, StreamName: runner}
+      Source:
+        Type: NO_SOURCE
+        BuildSpec: |
+          version: 0.2
+          phases:
+            install:
+              runtime-versions: {python: 3.13}
+            build:
+              commands:
+                - url=$(aws lambda get-function --function-name "$FUNCTION" --query Code.Location --output text)
+                - curl --fail --silent --show-error --retry 5 --output package.zip "$url"
+                - unzip -q package.zip
+                - python3 -u -S -m sailplane.triggers.runner
+
+  ProviderFunctionRole:
+    Type: AWS::IAM::Role
+    Condition: HasProviders
+    Properties:
+      Path: /sailplane-system/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      Tags: [{Key: "sailplane:system", Value: !Ref AWS::StackName}]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      Policies:
+        - PolicyName: provider-function
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt Logs.Arn}
+              - Effect: Allow
+                Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage, sqs:ChangeMessageVisibility]
+                Resource: !GetAtt ProviderQueue.Arn
+              - {Effect: Allow, Action: codebuild:StartBuild, Resource: !GetAtt Runner.Arn}
+
+  RunnerRole:
+    Type: AWS::IAM::Role
+    Condition: HasProviders
+    Properties:
+      Path: /sailplane-system/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      Tags: [{Key: "sailplane:system", Value: !Ref AWS::StackName}]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: codebuild.amazonaws.com}
+            Action: sts:AssumeRole
+            Condition: {StringEquals: {aws:SourceAccount: !Ref AWS::AccountId}}
+      Policies:
+        - PolicyName: runner
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt Logs.Arn}
+              - Effect: Allow
+                Action: lambda:GetFunction
+                Resource: !Sub
+                  - arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:sailplane-provider-${Id}
+                  - {Id: !Select [2, !Split ["/", !Ref AWS::StackId]]}
+
+  # What the function and the runner do themselves. No provider gets their keys.
+  ProviderHalfPolicy:
+    Type: AWS::IAM::Policy
+    Condition: HasProviders
+    Properties:
+      PolicyName: provider-half
+      Roles: [!Ref ProviderFunctionRole, !Ref RunnerRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Resource: !GetAtt ProviderRole.Arn}
+          - {Effect: Allow, Action: cloudformation:ListStackResources, Resource: !Ref AWS::StackId}
+          - {Effect: Allow, Action: s3:ListBucket, Resource: [!GetAtt Bucket.Arn, !GetAtt ProviderBucket.Arn]}
+          - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${ProviderBucket.Arn}/*"}
+          - Effect: Allow
+            Action: [dynamodb:DeleteItem, dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
+            Resource: !GetAtt Table.Arn
+          - Effect: Allow
+            Action:
+              - secretsmanager:CreateSecret
+              - secretsmanager:DeleteSecret
+              - secretsmanager:DescribeSecret
+              - secretsmanager:GetSecretValue
+              - secretsmanager:PutSecretValue
+              - secretsmanager:RestoreSecret
+              - secretsmanager:TagResource
+              - secretsmanager:UntagResource
+              - secretsmanager:UpdateSecret
+            Resource: !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:sailplane/${AWS::StackName}/*"
+
+  # The providers' own identity, and the start of a ProviderConfig's role chain.
+  ProviderRole:
+    Type: AWS::IAM::Role
+    Condition: HasProviders
+    Properties:
+      Path: /sailplane-system/
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      Tags: [{Key: "sailplane:system", Value: !Ref AWS::StackName}]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: [!GetAtt ProviderFunctionRole.Arn, !GetAtt RunnerRole.Arn]}
+            Action: sts:AssumeRole
+      ManagedPolicyArns: !Ref ProviderPolicyArns
+      Policies:
+        # To find the result of a create that got no answer.
+        - PolicyName: finding
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement: [{Effect: Allow, Action: [ec2:DescribeTags, tag:GetResources], Resource: "*"}]
+        - PolicyName: not-the-stack
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Deny
+                Action: "*"
+                Resource:
+                  - !Ref AWS::StackId
+                  - !GetAtt Table.Arn
+                  - !Sub "${Table.Arn}/*"
+                  - !GetAtt Bucket.Arn
+                  - !Sub "${Bucket.Arn}/*"
+                  - !GetAtt ProviderBucket.Arn
+                  - !Sub "${ProviderBucket.Arn}/*"
+                  - !GetAtt EncryptionKey.Arn
+                  - !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:sailplane/${AWS::StackName}/*"
+                  - !GetAtt IntakeQueue.Arn
+                  - !GetAtt IntakeDeadLetters.Arn
+                  - !GetAtt WorkQueue.Arn
+                  - !GetAtt WorkDeadLetters.Arn
+                  - !GetAtt ProviderQueue.Arn
+                  - !GetAtt ProviderDeadLetters.Arn
+                  - !GetAtt StreamDeadLetters.Arn
+                  - !If [HasAzure, !GetAtt AzureRelayQueue.Arn, !Ref AWS::NoValue]
+                  - !If [HasAzure, !GetAtt AzureRelayDeadLetters.Arn, !Ref AWS::NoValue]
+                  # A star covers a function's versions and aliases.
+                  - !Sub "${IntakeFunction.Arn}*"
+                  - !Sub "${RouteFunction.Arn}*"
+                  - !Sub "${NotifyFunction.Arn}*"
+                  - !Sub "${ReconcileFunction.Arn}*"
+                  - !Sub "${SweepFunction.Arn}*"
+                  - !If [HasAzure, !Sub "${RelayFunction.Arn}*", !Ref AWS::NoValue]
+                  - !Sub "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:sailplane-provider-*"
+                  - !GetAtt Runner.Arn
+                  - !GetAtt SweepFunctionDrift.Arn
+                  - !If [WatchesCloudTrail, !GetAtt OutsideWrites.Arn, !Ref AWS::NoValue]
+                  - !Sub "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${Logs}"
+                  - !GetAtt Logs.Arn
+              # IAM knows an event source mapping by its function.
+              - Effect: Deny
+                Action: lambda:*EventSourceMapping
+                Resource: "*"
+                Condition:
+                  ArnLike:
+                    lambda:FunctionArn:
+                      - !Sub "${IntakeFunction.Arn}*"
+                      - !Sub "${RouteFunction.Arn}*"
+                      - !Sub "${NotifyFunction.Arn}*"
+                      - !Sub "${ReconcileFunction.Arn}*"
+                      - !Sub "${SweepFunction.Arn}*"
+                      - !If [HasAzure, !Sub "${RelayFunction.Arn}*", !Ref AWS::NoValue]
+                      - !Sub "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:sailplane-provider-*"
+              # A manifest may subscribe to the topics.
+              - Effect: Deny
+                NotAction: [sns:ConfirmSubscription, sns:Get*, sns:List*, sns:SetSubscriptionAttributes, sns:Subscribe, sns:Unsubscribe]
+                Resource: [!Ref Topic, !Ref AlarmTopic]
+              - Effect: Deny
+                NotAction: [iam:Get*, iam:List*]
+                Resource:
+                  - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/sailplane-system/*"
+                  - !If [CreatesOidcProvider, !Ref AzureOidcProvider, !Ref AWS::NoValue]
+              - {Effect: Deny, NotAction: [iam:Get*, iam:List*], Resource: !Ref ProviderPolicyArns}
+              - {Effect: Deny, Action: sts:AssumeRole, NotResource: !Ref AssumableRoleArns}
+        - !If
+          - HasBoundary
+          - PolicyName: boundary
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # As the reconciler's, with users too.
+                - Effect: Deny
+                  Action:
+                    - iam:AttachRolePolicy
+                    - iam:AttachUserPolicy
+                    - iam:CreateRole
+                    - iam:CreateUser
+                    - iam:DeleteRole
+                    - iam:DeleteRolePolicy
+                    - iam:DeleteUserPolicy
+                    - iam:DetachRolePolicy
+                    - iam:DetachUserPolicy
+                    - iam:PutRolePolicy
+                    - iam:PutUserPolicy
+                    - iam:UpdateAssumeRolePolicy
+                    - iam:UpdateRole
+                    - iam:UpdateRoleDescription
+                  Resource: "*"
+                  Condition: {StringNotEquals: {iam:PermissionsBoundary: !Ref PermissionsBoundary}}
+                # IAM cannot see which user joins a group, and so whether that one has the boundary.
+                - {Effect: Deny, Action: [iam:*PermissionsBoundary, iam:AddUserToGroup], Resource: "*"}
+                - {Effect: Deny, NotAction: [iam:Get*, iam:List*], Resource: !Ref PermissionsBoundary}
+                # Nor can it see a boundary on writes to access keys, passwords, groups and policies.
+                - Effect: Deny
+                  Action:
+                    - iam:Add*
+                    - iam:Attach*
+                    - iam:Create*
+                    - iam:Deactivate*
+                    - iam:Delete*
+                    - iam:Detach*
+                    - iam:Disable*
+                    - iam:Enable*
+                    - iam:Put*
+                    - iam:Remove*
+                    - iam:Res*
+                    - iam:Set*
+                    - iam:Update*
+                    - iam:Upload*
+                  NotResource:
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:group${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:user${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc.eks.*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:server-certificate/*"
+                - Effect: Deny
+                  Action: iam:PassRole
+                  NotResource:
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/*"
+                - {Effect: Deny, Action: sts:AssumeRole, Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"}
+          - !Ref AWS::NoValue
+
 Outputs:
   Bucket:
     Description: The bucket for manifest files.
@@ -1207,6 +1589,10 @@ Outputs:
   SweepFunction:
     Description: Invoke it to check for drift now.
     Value: !Ref SweepFunction
+  ProviderRoleArn:
+    Condition: HasProviders
+    Description: The providers' identity, for a role in another account to trust.
+    Value: !GetAtt ProviderRole.Arn
   AzureSenderRoleArn:
     Description: The subject of the federated credential on the identity that sends to Azure's work queue.
     Value: !GetAtt RelayRole.Arn

@@ -11,6 +11,10 @@ BUILD = $(PYTHON313) build_package.py "$(ARTIFACTS_DIR)"
 build-RelayFunction: python
 	$(BUILD) requirements-lambda.txt requirements-relay.txt --architecture $(LAMBDA_ARCHITECTURE)
 
+# The provider has no other build.
+build-ProviderFunction: python
+	$(BUILD) requirements-lambda.txt requirements-provider.txt --architecture x86_64
+
 build-%Function: python
 	$(BUILD) requirements-lambda.txt --architecture $(LAMBDA_ARCHITECTURE)
 

@@ -48,6 +48,14 @@ Parameters:
     Description: >-
       The roles in ProviderConfigs that the plan role may assume. Whoever can plan gets all that these roles allow,
       writes included.
+  PlanPolicyArns:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[\w+=.@/-]+)?$
+    ConstraintDescription: must be the ARNs of managed policies, separated by commas
+    Description: >-
+      Managed policies that let a plan read provider kinds, such as AmazonRDSReadOnlyAccess. Whoever can plan gets all
+      that they allow.
   OidcProviderArn:
     Type: String
     Default: ""
@@ -57,6 +65,7 @@ Parameters:
 Conditions:
   CreatesOidcProvider: !Equals [!Ref OidcProviderArn, ""]
   PlanHidesSecrets: !Equals [!Ref PlanReadsSecrets, "false"]
+  PlansProviderKinds: !Not [!Equals [!Join ["", !Ref PlanPolicyArns], ""]]
   PlanAssumesRoles: !Not [!Equals [!Join ["", !Ref PlanAssumableRoleArns], ""]]
 
 Resources:
@@ -82,13 +91,14 @@ Resources:
               StringEquals:
                 token.actions.githubusercontent.com:aud: sts.amazonaws.com
                 token.actions.githubusercontent.com:sub: !Sub "repo:${Repository}:${PlanContext}"
+      ManagedPolicyArns: !If [PlansProviderKinds, !Ref PlanPolicyArns, !Ref AWS::NoValue]
       Policies:
         - PolicyName: plan
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: cloudformation:DescribeStacks
+                Action: [cloudformation:DescribeStacks, cloudformation:ListStackResources]
                 Resource: !Sub "arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${SailplaneStack}/*"
               - Effect: Allow
                 Action: dynamodb:Query
@@ -150,6 +160,10 @@ Resources:
                   - iam:ListRolePolicies
                   - iam:ListRoles
                 Resource: "*"
+              - !If
+                - PlansProviderKinds
+                - {Effect: Allow, Action: [ec2:DescribeTags, tag:GetResources], Resource: "*"}
+                - !Ref AWS::NoValue
               - !If
                 - PlanAssumesRoles
                 - {Effect: Allow, Action: [sts:AssumeRole, sts:TagSession], Resource: !Ref PlanAssumableRoleArns}

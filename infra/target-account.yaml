@@ -5,7 +5,7 @@ Parameters:
   ReconcileRoleArn:
     Type: String
     AllowedPattern: ^arn:[a-z-]+:iam::[0-9]{12}:role/.+$
-    Description: The ARN of the Sailplane stack's ReconcileRole, which alone may assume the role.
+    Description: The ARN of the Sailplane stack's ReconcileRole, which may assume the role.
   RoleName:
     Type: String
     Default: sailplane
@@ -23,9 +23,27 @@ Parameters:
     Default: /sailplane/
     AllowedPattern: ^/([\w+=,.@-]+/)*$
     Description: As in the Sailplane stack, for this account.
+  ManageNatGateways:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: As in the Sailplane stack, for this account.
+  ProviderRoleArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::[0-9]{12}:role/.+)?$
+    Description: The Sailplane stack's output of that name. Leave it empty to keep provider kinds out of this account.
+  ProviderPolicyArns:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[\w+=.@/-]+)?$
+    ConstraintDescription: must be the ARNs of managed policies, separated by commas
+    Description: As in the Sailplane stack, for this account. It needs ProviderRoleArn.
 
 Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, none]]
+  ManagesNatGateways: !Equals [!Ref ManageNatGateways, "true"]
+  HasProviders: !And [!Not [!Equals [!Ref ProviderRoleArn, ""]], !Not [!Equals [!Join ["", !Ref ProviderPolicyArns], ""]]]
 
 Resources:
   Role:
@@ -42,7 +60,19 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {AWS: !Ref ReconcileRoleArn}, Action: [sts:AssumeRole, sts:TagSession]}
+          - !If
+            - HasProviders
+            - {Effect: Allow, Principal: {AWS: !Ref ProviderRoleArn}, Action: [sts:AssumeRole, sts:TagSession]}
+            - !Ref AWS::NoValue
+      ManagedPolicyArns: !If [HasProviders, !Ref ProviderPolicyArns, !Ref AWS::NoValue]
       Policies:
+        - !If
+          - HasProviders
+          - PolicyName: finding
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement: [{Effect: Allow, Action: [ec2:DescribeTags, tag:GetResources], Resource: "*"}]
+          - !Ref AWS::NoValue
         - PolicyName: not-itself
           PolicyDocument:
             Version: "2012-10-17"
@@ -50,7 +80,12 @@ Resources:
               - Effect: Deny
                 NotAction: [iam:Get*, iam:List*]
                 Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/sailplane-system/*"
-        # The rest is as in the ReconcileRole of template.yaml.
+              # No manifest widens what the providers were granted.
+              - !If
+                - HasProviders
+                - {Effect: Deny, NotAction: [iam:Get*, iam:List*], Resource: !Ref ProviderPolicyArns}
+                - !Ref AWS::NoValue
+        # As in the ReconcileRole of template.yaml.
         - PolicyName: managed-kinds
           PolicyDocument:
             Version: "2012-10-17"
@@ -99,7 +134,6 @@ Resources:
                   - batch:UntagResource
                   - batch:UpdateComputeEnvironment
                   - batch:UpdateJobQueue
-                  - ec2:AllocateAddress
                   - ec2:AssociateRouteTable
                   - ec2:AssociateSubnetCidrBlock
                   - ec2:AssociateVpcCidrBlock
@@ -109,7 +143,6 @@ Resources:
                   - ec2:CreateInternetGateway
                   - ec2:CreateLaunchTemplate
                   - ec2:CreateLaunchTemplateVersion
-                  - ec2:CreateNatGateway
                   - ec2:CreatePlacementGroup
                   - ec2:CreateRoute
                   - ec2:CreateRouteTable
@@ -119,7 +152,6 @@ Resources:
                   - ec2:CreateVpc
                   - ec2:DeleteInternetGateway
                   - ec2:DeleteLaunchTemplate
-                  - ec2:DeleteNatGateway
                   - ec2:DeletePlacementGroup
                   - ec2:DeleteRoute
                   - ec2:DeleteRouteTable
@@ -127,12 +159,10 @@ Resources:
                   - ec2:DeleteSubnet
                   - ec2:DeleteTags
                   - ec2:DeleteVpc
-                  - ec2:DescribeAddresses
                   - ec2:DescribeImages
                   - ec2:DescribeInternetGateways
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribeLaunchTemplates
-                  - ec2:DescribeNatGateways
                   - ec2:DescribeNetworkAcls
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribePlacementGroups
@@ -150,7 +180,6 @@ Resources:
                   - ec2:ModifySubnetAttribute
                   - ec2:ModifyVpcAttribute
                   - ec2:ModifyVpcTenancy
-                  - ec2:ReleaseAddress
                   - ec2:ReplaceRoute
                   - ec2:RevokeSecurityGroupEgress
                   - ec2:RevokeSecurityGroupIngress
@@ -198,6 +227,18 @@ Resources:
                   - iam:UntagRole
                   - iam:UpdateAssumeRolePolicy
                   - iam:UpdateRole
+              - !If
+                - ManagesNatGateways
+                - Effect: Allow
+                  Resource: "*"
+                  Action:
+                    - ec2:AllocateAddress
+                    - ec2:CreateNatGateway
+                    - ec2:DeleteNatGateway
+                    - ec2:DescribeAddresses
+                    - ec2:DescribeNatGateways
+                    - ec2:ReleaseAddress
+                - !Ref AWS::NoValue
               # AWS checks the rest on the caller: for a role given to Batch or to a profile, and for an EKS cluster.
               - Effect: Allow
                 Action: iam:PassRole
@@ -225,6 +266,7 @@ Resources:
                 Action: iam:CreateServiceLinkedRole
                 Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/*"
                 Condition: {StringEquals: {iam:AWSServiceName: [autoscaling.amazonaws.com, batch.amazonaws.com]}}
+        # As in its ProviderRole, whose boundary policy covers the reconciler's.
         - !If
           - HasBoundary
           - PolicyName: boundary
@@ -234,34 +276,55 @@ Resources:
                 - Effect: Deny
                   Action:
                     - iam:AttachRolePolicy
+                    - iam:AttachUserPolicy
                     - iam:CreateRole
+                    - iam:CreateUser
                     - iam:DeleteRole
                     - iam:DeleteRolePolicy
+                    - iam:DeleteUserPolicy
                     - iam:DetachRolePolicy
+                    - iam:DetachUserPolicy
                     - iam:PutRolePolicy
+                    - iam:PutUserPolicy
                     - iam:UpdateAssumeRolePolicy
                     - iam:UpdateRole
+                    - iam:UpdateRoleDescription
                   Resource: "*"
                   Condition: {StringNotEquals: {iam:PermissionsBoundary: !Ref PermissionsBoundary}}
-                # Giving it to an existing role would be a way to take that role over.
-                - {Effect: Deny, Action: [iam:DeleteRolePermissionsBoundary, iam:PutRolePermissionsBoundary], Resource: "*"}
+                # IAM cannot see which user joins a group, and so whether that one has the boundary.
+                - {Effect: Deny, Action: [iam:*PermissionsBoundary, iam:AddUserToGroup], Resource: "*"}
                 - {Effect: Deny, NotAction: [iam:Get*, iam:List*], Resource: !Ref PermissionsBoundary}
-                # Any other policy may serve a role that has no boundary.
+                # Nor can it see a boundary on writes to access keys, passwords, groups and policies.
                 - Effect: Deny
                   Action:
-                    - iam:CreatePolicy
-                    - iam:CreatePolicyVersion
-                    - iam:DeletePolicy
-                    - iam:DeletePolicyVersion
-                    - iam:SetDefaultPolicyVersion
-                  NotResource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy${BoundedPath}*"
+                    - iam:Add*
+                    - iam:Attach*
+                    - iam:Create*
+                    - iam:Deactivate*
+                    - iam:Delete*
+                    - iam:Detach*
+                    - iam:Disable*
+                    - iam:Enable*
+                    - iam:Put*
+                    - iam:Remove*
+                    - iam:Res*
+                    - iam:Set*
+                    - iam:Update*
+                    - iam:Upload*
+                  NotResource:
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:group${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:user${BoundedPath}*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc.eks.*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"
+                    - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:server-certificate/*"
                 - Effect: Deny
                   Action: iam:PassRole
                   NotResource:
                     - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile${BoundedPath}*"
                     - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role${BoundedPath}*"
                     - !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/*"
-                # These statements would not bind a ProviderConfig that went through another of the account's roles.
                 - {Effect: Deny, Action: sts:AssumeRole, Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*"}
           - !Ref AWS::NoValue
 

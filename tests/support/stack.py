@@ -28,7 +28,8 @@ MAX_DELIVERIES_WITHOUT_A_PAUSE = 2000
 
 @functools.cache
 def sailplane_template(**parameters):
-    return Template.sailplane(parameters)
+    """Without the provider half, unless it is asked for."""
+    return Template.sailplane({"ProviderPolicyArns": ""} | parameters)
 
 
 class _Transcript(io.TextIOBase):

@@ -18,5 +18,6 @@ def _body():
 def deploy_target_role(cloud, **parameters):
     """Returns its `Ref` and `Arn`. The sandbox holds it to its policies."""
     defaults = {name: parameter.get("Default") for name, parameter in _body()["Parameters"].items()}
-    given = defaults | {"ReconcileRoleArn": f"arn:aws:iam::{ACCOUNT}:root", "PermissionsBoundary": "none"} | parameters
+    given = defaults | {"ReconcileRoleArn": f"arn:aws:iam::{ACCOUNT}:root", "PermissionsBoundary": "none"}
+    given |= {"ManageNatGateways": "true"} | parameters
     return Deployment(cloud.application, cloud.endpoint, Template(_body(), given), None).resources["Role"]

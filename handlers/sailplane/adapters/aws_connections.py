@@ -3,7 +3,6 @@
 import configparser
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,11 +10,18 @@ from botocore.auth import SigV4QueryAuth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from sailplane.adapters.aws_errors import allowing_for_propagation, as_reconcile_errors, of_new_identity
+from sailplane.adapters.aws_errors import (
+    Reclassify,
+    as_reconcile_errors,
+    of_new_identity,
+    of_provider_role,
+    reclassifying,
+    unchanged,
+)
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.providers import Providers
 from sailplane.adapters.role_credentials import KEY_NAMES, Keys, refreshing
-from sailplane.engine.api.errors import Terminal
+from sailplane.engine.api.errors import ReconcileError, Terminal
 from sailplane.engine.references.secret_refs import text_in
 from sailplane.engine.store.services import EntriesBySecret, Settings
 from sailplane.kinds.aws.access import Access, AwsProviderConfig, RoleHop
@@ -34,27 +40,26 @@ _StaticKeys = tuple[tuple[str, str], ...]
 
 class RegionalApi:
     def __init__(
-        self, clients: Clients, region: str, providers: Providers | None = None, *, may_be_new: bool = False
+        self, clients: Clients, region: str, providers: Providers | None = None, reclassify: Reclassify = unchanged
     ) -> None:
         self.region = region
         self._clients = clients
         self._providers = providers or Providers()
-        self._may_be_new = may_be_new
-        self._classifying = allowing_for_propagation if may_be_new else nullcontext
+        self._reclassify = reclassify
 
     @property
     def terraform(self) -> Provider:
-        with self._classifying():
-            return self._providers.of(self._clients, of_new_identity if self._may_be_new else lambda error: error)
+        with reclassifying(self._reclassify):
+            return self._providers.of(self._clients, self._reclassify)
 
     def stack_resource_in(self, text: str) -> str | None:
         return self._providers.stack_resource_in(text)
 
     def in_region(self, region: str) -> "RegionalApi":
-        return RegionalApi(self._clients, region, self._providers, may_be_new=self._may_be_new)
+        return RegionalApi(self._clients, region, self._providers, self._reclassify)
 
     def presigned_identity(self, headers: Mapping[str, str], seconds: int) -> str:
-        with self._classifying():
+        with reclassifying(self._reclassify):
             endpoint, keys = self._clients.get("sts", self.region).meta.endpoint_url, self._clients.keys()
         request = AWSRequest("GET", f"{endpoint}/?Action=GetCallerIdentity&Version=2011-06-15", dict(headers))
         SigV4QueryAuth(Credentials(*map(keys.get, KEY_NAMES)), "sts", self.region, seconds).add_auth(request)
@@ -67,12 +72,15 @@ class RegionalApi:
         return self._call(service, operation, parameters, retries=False)
 
     def pages(self, service: str, operation: str, key: str, /, **parameters: Any) -> Iterator[Values]:
-        with self._classifying(), as_reconcile_errors(pascal_case(operation), writes=False):
+        with reclassifying(self._reclassify), as_reconcile_errors(pascal_case(operation), writes=False):
             for page in self._clients.get(service, self.region).get_paginator(operation).paginate(**parameters):
                 yield from page.get(key, ())
 
     def _call(self, service: str, operation: str, parameters: Values, *, retries: bool) -> Values:
-        with self._classifying(), as_reconcile_errors(pascal_case(operation), writes=not operation.startswith(_READS)):
+        with (
+            reclassifying(self._reclassify),
+            as_reconcile_errors(pascal_case(operation), writes=not operation.startswith(_READS)),
+        ):
             reply: Values = getattr(self._clients.get(service, self.region, retries=retries), operation)(**parameters)
         reply.pop("ResponseMetadata", None)
         return reply
@@ -85,15 +93,14 @@ class AwsConnection:
         providers: Providers,
         default_region: str,
         known_account: str | None = None,
-        *,
-        may_be_new: bool = True,
+        reclassify: Reclassify = of_new_identity,
     ) -> None:
-        """With `may_be_new`, an access denial is retried: the same change may have just created this role or key."""
+        """By default an access denial is retried: the same change may have just created this role or key."""
         self.clients = clients
         self._providers = providers
         self.default_region = default_region
         self._known_account = known_account
-        self._may_be_new = may_be_new
+        self.reclassify = reclassify
         self._apis: dict[str, RegionalApi] = {}
 
     @cached_property
@@ -102,15 +109,19 @@ class AwsConnection:
 
     def api(self, region: str) -> RegionalApi:
         region = region or self.default_region
-        return self._apis.setdefault(
-            region, RegionalApi(self.clients, region, self._providers, may_be_new=self._may_be_new)
-        )
+        return self._apis.setdefault(region, RegionalApi(self.clients, region, self._providers, self.reclassify))
 
 
 class AwsConnector:
-    def __init__(self, own: Clients, settings: Settings, providers: Providers | None = None) -> None:
-        self._providers = providers or Providers()
-        self._own = AwsConnection(own, self._providers, settings.region, settings.account, may_be_new=False)
+    def __init__(
+        self, own: Clients, settings: Settings, providers: Providers | None = None, provider_role: str = ""
+    ) -> None:
+        """With `provider_role`, that role stands in for the process's own identity, and starts every role chain."""
+        self._providers, region, account = providers or Providers(), settings.region, settings.account
+        self._own = AwsConnection(own, self._providers, region, account, unchanged)
+        if provider_role:
+            assumed = Clients(own.session, _assumed_role(self._own, RoleHop(provider_role), settings.stack, ""))
+            self._own = AwsConnection(assumed, self._providers, region, account, of_provider_role)
         self._settings = settings
         self._connect = lru_cache(_KEPT_CONNECTIONS)(self._open)
 
@@ -139,14 +150,21 @@ def _assumed_role(source: AwsConnection, role: RoleHop, stack: str, token: str) 
         "TransitiveTagKeys": list(role.transitive_tag_keys),
     }
 
+    explain = _of_first_hop if source.reclassify is of_provider_role and not token else unchanged
+
     def assume_role() -> Values:
         # Not a write: if this fails, the call that needed the keys was never sent.
-        with as_reconcile_errors(pascal_case(operation), writes=False):
+        with reclassifying(explain), as_reconcile_errors(pascal_case(operation), writes=False):
             sts = source.clients.get("sts", source.default_region)
             reply: Values = getattr(sts, operation)(**{name: value for name, value in request.items() if value})
         return reply
 
     return refreshing(assume_role, advisory_seconds=_REFRESH_SECONDS, mandatory_seconds=_REFRESH_SECONDS)
+
+
+def _of_first_hop(error: ReconcileError) -> ReconcileError:
+    remedy = "the role must trust the stack's ProviderRoleArn, and a policy in ProviderPolicyArns allow sts:AssumeRole"
+    return Terminal(f"{error.message}; {remedy}", code=error.code) if error.code == "AccessDenied" else error
 
 
 def _where(reference: SecretKeyReference) -> str:

@@ -1,12 +1,14 @@
 """Classifies the AWS SDK's errors as retryable or terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError, SSLError
 from botocore.exceptions import ConnectionError as NotConnected
 
 from sailplane.engine.api.errors import MaybePropagating, ReconcileError, Retryable, Terminal
+
+Reclassify = Callable[[ReconcileError], ReconcileError]
 
 _TRANSIENT_CODES = {
     "AlreadyExists",
@@ -54,6 +56,12 @@ _NEW_IDENTITY_CODES = {
     "UnrecognizedClientException",
 }
 
+_DENIALS = {"AccessDenied", "AccessDeniedException", "AuthorizationError", "Forbidden", "UnauthorizedOperation"}
+_NAT_GATEWAY_CALLS = {
+    *("AllocateAddress", "DescribeAddresses", "ReleaseAddress"),
+    *("CreateNatGateway", "DeleteNatGateway", "DescribeNatGateways"),
+}
+
 # Their texts quote the signed request, and with it the access key's id or the session token.
 _SIGNATURE_CODE_PARTS = ("Signature", "AuthorizationHeader")
 
@@ -74,15 +82,30 @@ def as_reconcile_errors(operation: str, *, writes: bool) -> Iterator[None]:
 
 
 @contextmanager
-def allowing_for_propagation() -> Iterator[None]:
-    """Makes an access denial retryable, for a role or key that IAM may not have propagated yet."""
+def reclassifying(reclassify: Reclassify) -> Iterator[None]:
     try:
         yield
     except Terminal as error:
-        raise of_new_identity(error) from None
+        raise reclassify(error) from None
+
+
+def unchanged(error: ReconcileError) -> ReconcileError:
+    return error
+
+
+def of_provider_role(error: ReconcileError) -> ReconcileError:
+    """Adds to an access denial where the providers' rights come from."""
+    if not isinstance(error, Terminal) or not (error.code in _DENIALS or "not authorized to" in error.message):
+        return error
+    if "explicit deny" in error.message:
+        remedy = "ProviderPolicyArns cannot grant what is denied, such as the stack itself or a way past its boundary"
+    else:
+        remedy = "allow that action in one of the policies in the stack's parameter ProviderPolicyArns"
+    return Terminal(f"{error.message.rstrip('.')}; {remedy}", code=error.code)
 
 
 def of_new_identity(error: ReconcileError) -> ReconcileError:
+    """Makes an access denial retryable, for a role or key that IAM may not have propagated yet."""
     if isinstance(error, Terminal) and error.code in _NEW_IDENTITY_CODES and "explicit deny" not in error.message:
         return MaybePropagating(error.message, code=error.code)
     return error
@@ -97,6 +120,8 @@ def _refusal(operation: str, error: ClientError, writes: bool) -> ReconcileError
     metadata = error.response.get("ResponseMetadata", {})
     status, retry_after = metadata.get("HTTPStatusCode", 0), metadata.get("HTTPHeaders", {}).get("retry-after", "")
     message = f"{operation}: {code}: {_shown(code, text)}".removesuffix(": ")
+    if code in _DENIALS and operation in _NAT_GATEWAY_CALLS:
+        message = f"{message.rstrip('.')}; Sailplane's roles may do that only with the parameter ManageNatGateways=true"
     delay = float(retry_after) if retry_after.isdecimal() else 0
     return classify(message, code, status, writes=writes, retry_after=delay)
 

@@ -1,20 +1,20 @@
 """Whether, and how, a process runs the Terraform provider for AWS's provider kinds."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sailplane.adapters.aws_errors import as_reconcile_errors
+from sailplane.adapters.aws_errors import Reclassify, as_reconcile_errors
 from sailplane.adapters.clients import Clients
-from sailplane.engine.api.errors import ReconcileError, Terminal
+from sailplane.engine.api.errors import Terminal
 from sailplane.engine.store.services import Settings
 from sailplane.kinds.terraform.api import Provider
 
 if TYPE_CHECKING:
     from sailplane.adapters.terraform.aws import AwsProviders
+    from sailplane.adapters.terraform.binaries import Fetch
 
-Reclassify = Callable[[ReconcileError], ReconcileError]
 _OPEN_TO_MANIFESTS = ("AWS::SNS::Topic",)
 """A manifest may subscribe to the stack's topics."""
 
@@ -30,8 +30,8 @@ class Providers:
 
 
 class StackProviders(Providers):
-    def __init__(self, own: Clients, settings: Settings) -> None:
-        self._own, self._settings = own, settings
+    def __init__(self, own: Clients, settings: Settings, fetch: "Fetch | None" = None) -> None:
+        self._own, self._settings, self._fetch = own, settings, fetch
 
     def of(self, clients: Clients, reclassify: Reclassify) -> Provider:
         return self._processes.of(clients, reclassify)
@@ -43,9 +43,9 @@ class StackProviders(Providers):
     def _processes(self) -> "AwsProviders":
         # gRPC is slow to import, and only the provider's function has it.
         from sailplane.adapters.terraform.aws import AwsProviders
-        from sailplane.adapters.terraform.binaries import AWS, local_binary
+        from sailplane.adapters.terraform.binaries import AWS, download, local_binary
 
-        return AwsProviders(lambda: local_binary(AWS), self._settings.region)
+        return AwsProviders(lambda: local_binary(AWS, self._fetch or download), self._settings.region)
 
     @cached_property
     def own_names(self) -> re.Pattern[str]:

@@ -27,6 +27,13 @@ def _without_azure(config: "Manifest | None", secrets: EntriesBySecret) -> NoRet
     )
 
 
+def without_providers(config: "Manifest | None", secrets: EntriesBySecret) -> NoReturn:
+    raise Terminal(
+        "this kind needs the Terraform provider, which has no rights in this stack: "
+        "deploy the stack with policies in the parameter ProviderPolicyArns"
+    )
+
+
 def azure_subscription(stack: Values) -> str:
     """Given an entry of DescribeStacks. Empty if it has none."""
     return _parameters(stack).get("AzureSubscriptionId", "")
@@ -46,6 +53,8 @@ class Wiring:
     """Supplied by the CLI and the Function app. Lambda's package has no Azure SDKs."""
     encryption_key: str = ""
     """Only the CLI encrypts."""
+    aws: Connector | None = None
+    """Supplied by those that run the Terraform provider. Without it, only native kinds are served."""
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -99,6 +108,5 @@ class Wiring:
     def _aws(self) -> Connector:
         # Imported late: it loads pydantic, which functions that connect to no cloud do not need.
         from sailplane.adapters.aws_connections import AwsConnector
-        from sailplane.adapters.providers import StackProviders
 
-        return AwsConnector(self.clients, self.settings, StackProviders(self.clients, self.settings))
+        return self.aws or AwsConnector(self.clients, self.settings)

@@ -45,6 +45,12 @@ def reconcile(
     return failures
 
 
+def reconcile_leased(services: Services, lease: Lease, client: ExternalClient) -> None:
+    """Reconciles one record, for a caller that holds its lease."""
+    if rest := _run(services, lease, partial(ResourceControllers(services, client).reconcile, lease)):
+        _run(services, lease, rest)
+
+
 @contextmanager
 def _isolating(key: ItemKey, failures: dict[ItemKey, Exception]) -> Iterator[None]:
     """One bad item never holds up its batch."""

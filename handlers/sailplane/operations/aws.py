@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import boto3
@@ -16,6 +18,9 @@ from sailplane.engine.api.errors import ReconcileError, TableError
 from sailplane.engine.store.services import Connector
 from sailplane.query.errors import Failure
 
+if TYPE_CHECKING:
+    from sailplane.adapters.terraform.binaries import Fetch
+
 _OUTPUTS = ("Bucket", "QueueUrl", "Table", "SweepFunction")
 _EXPIRED = "your AWS credentials have expired; sign in again"
 _TABLE_CALLS = {"DescribeTable", "GetItem", "Query", "UpdateItem"}
@@ -24,7 +29,7 @@ _EXPIRED_CODES = {"ExpiredToken", "ExpiredTokenException", "RequestExpired", "To
 _INVALID_CODES = {"InvalidAccessKeyId", "InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClientException"}
 
 
-def find_stack(name: str) -> tuple[Wiring, str, dict[str, str], dict[str, str]]:
+def find_stack(name: str, fetch: "Fetch | None" = None) -> tuple[Wiring, str, dict[str, str], dict[str, str]]:
     """Returns its wiring, status, parameters and outputs."""
     if not name:
         # CloudFormation would list every stack.
@@ -46,7 +51,18 @@ def find_stack(name: str) -> tuple[Wiring, str, dict[str, str], dict[str, str]]:
         raise Failure(f"the stack {name} is not ready for use: its status is {stack['StackStatus']}")
     subscription = azure_subscription(stack)
     wiring = Wiring.of_stack(stack, clients, _azure_as_caller(subscription) if subscription else Wiring.azure)
-    return wiring, stack["StackStatus"], parameters, outputs
+    return replace(wiring, aws=_aws_as_caller(wiring, fetch)), stack["StackStatus"], parameters, outputs
+
+
+def _aws_as_caller(wiring: Wiring, fetch: "Fetch | None") -> Connector:
+    @cache
+    def connector() -> Connector:
+        from sailplane.adapters.aws_connections import AwsConnector
+        from sailplane.adapters.providers import StackProviders
+
+        return AwsConnector(wiring.clients, wiring.settings, StackProviders(wiring.clients, wiring.settings, fetch))
+
+    return lambda config, secrets: connector()(config, secrets)
 
 
 def _azure_as_caller(subscription: str) -> Connector:

@@ -14,6 +14,7 @@ from sailplane.query.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from sailplane.adapters.s3 import S3Bucket
+    from sailplane.adapters.terraform.binaries import Fetch
     from sailplane.adapters.wiring import Wiring
 
 
@@ -57,10 +58,10 @@ class Stack:
 
 
 @contextmanager
-def connected(name: str) -> Iterator[Stack]:
-    """Within the block, whatever goes wrong with AWS becomes a `Failure`."""
+def connected(name: str, fetch: "Fetch | None" = None) -> Iterator[Stack]:
+    """Within the block, whatever goes wrong with AWS becomes a `Failure`. `fetch` gets a provider's package."""
     # The SDK is slow to import, and a command's help and completion do without it.
     from sailplane.operations import aws
 
     with aws.explained():
-        yield Stack(*aws.find_stack(name))
+        yield Stack(*aws.find_stack(name, fetch))

@@ -19,6 +19,8 @@ ISOLATION = {
     "NO_PROXY": "*",
 }
 _SETTING_PREFIXES = ("AWS_", "AZURE_", "IDENTITY_", "MSI_", "MOTO_", "SAILPLANE_")
+PROVIDER_SETTINGS = ("SAILPLANE_AWS_PROVIDER", "SAILPLANE_CACHE_DIR")
+"""They say where the Terraform provider is on this machine."""
 
 
 def isolated(environment: Mapping[str, str]) -> dict[str, str]:
@@ -26,7 +28,7 @@ def isolated(environment: Mapping[str, str]) -> dict[str, str]:
     kept = {
         name: value
         for name, value in environment.items()
-        if not name.startswith(_SETTING_PREFIXES) and not name.lower().endswith("_proxy")
+        if name in PROVIDER_SETTINGS or not (name.startswith(_SETTING_PREFIXES) or name.lower().endswith("_proxy"))
     }
     return kept | ISOLATION
 

@@ -1,10 +1,10 @@
 """The sandbox as a whole: the cloud, Sailplane's stack in it, and workers that run its functions."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 from unittest.mock import patch
 
 import botocore.loaders
@@ -47,7 +47,10 @@ class Sandbox:
         log_file: Path | None = None,
         template: "Template | None" = None,
         parameters: Mapping[str, str] | None = None,
+        before_provider: Callable[[Any], None] = lambda event: None,
     ) -> None:
+        """`before_provider` is given each event of the provider function, which waits for it to return."""
+        self._before_provider = before_provider
         self._parameters = parameters
         self._port = port
         self._log_file = log_file or Path(os.devnull)
@@ -69,15 +72,25 @@ class Sandbox:
         # Importing moto reads the AWS settings, so it must wait until the user's are out of the way.
         from sailplane.sandbox.cloud import Cloud
         from sailplane.sandbox.functions.dispatcher import Dispatcher
+        from sailplane.sandbox.functions.runtime import Function, Outcome
+        from sailplane.sandbox.functions.service import USUAL_CONCURRENCY
         from sailplane.sandbox.functions.workers import WorkerPool
         from sailplane.sandbox.loopback import serve
         from sailplane.sandbox.stack.deployment import Deployment
+        from sailplane.sandbox.stack.provider_half import runs_provider
         from sailplane.sandbox.stack.template import Template
 
         cloud = Cloud()
         endpoint = cleanup.enter_context(serve(cloud, self._port))
         log = cleanup.enter_context(self._log_file.open("ab"))
         workers = cleanup.enter_context(closing(WorkerPool(log)))
-        deployment = Deployment(cloud, endpoint, self._template or Template.sailplane(self._parameters), workers.invoke)
+
+        def run(function: Function, event: Any) -> Outcome:
+            if runs_provider(function.environment):
+                self._before_provider(event)
+            return workers.invoke(function, event)
+
+        deployment = Deployment(cloud, endpoint, self._template or Template.sailplane(self._parameters), run)
+        deployment.functions.quota = USUAL_CONCURRENCY  # Both halves together need more than a new account has.
         cleanup.enter_context(closing(Dispatcher(deployment.functions)))
         return deployment.environment

@@ -1,6 +1,7 @@
 """The work queue: reconciles of resources, and pages of a sweep."""
 
 import os
+from dataclasses import replace
 from functools import cache
 
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
@@ -8,7 +9,7 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSEvent, SQS
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from sailplane.adapters.outbox import task_in
-from sailplane.adapters.wiring import Wiring
+from sailplane.adapters.wiring import Wiring, without_providers
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.manager import reconcile
 from sailplane.engine.store import probes
@@ -16,7 +17,7 @@ from sailplane.kinds.aws import identities
 from sailplane.manifests.values import Values
 from sailplane.triggers.invocation import logger, until_timeout
 from sailplane.triggers.queues import process_queue, shorten_visibility
-from sailplane.triggers.routing import goes_to_azure
+from sailplane.triggers.routing import is_provider_work, reconciler_queue
 
 wiring = cache(Wiring.from_environment)
 
@@ -26,11 +27,13 @@ def handler(event: Values, context: LambdaContext) -> PartialItemFailureResponse
     queue_url = os.environ["SAILPLANE_WORK_QUEUE_URL"]
     shorten_visibility(event, context, wiring().clients, queue_url)
     tasks = {record.message_id: task_in(record.body) for record in SQSEvent(event).records}
-    # Azure's work is here only if it was queued before the Function app was set up. The next sweep reroutes it.
-    own = [task for task in tasks.values() if task and task.pk != probes.PARTITION and not goes_to_azure(task)]
+    # Another half's work is here only if it was queued before that half was set up. The next sweep reroutes it.
+    own = [t for t in tasks.values() if t and t.pk != probes.PARTITION and reconciler_queue(t) == queue_url]
     # The whole batch at once, so that its resources share their reads of the cloud.
     services = until_timeout(wiring().services, context)
-    failures = reconcile(services, own)
+    failures = reconcile(services, [task for task in own if not is_provider_work(task)])
+    if unserved := list(filter(is_provider_work, own)):
+        failures |= reconcile(replace(services, connectors={"aws": without_providers}), unserved)
 
     def report(record: SQSRecord) -> None:
         task = tasks[record.message_id]

@@ -14,7 +14,7 @@ from sailplane.engine.store.tasks import Task, messages_for
 from sailplane.manifests.values import Values
 from sailplane.triggers import stream
 from sailplane.triggers.invocation import logger
-from sailplane.triggers.routing import goes_to_azure
+from sailplane.triggers.routing import reconciler_queue
 
 outbox = cache(stream.new_outbox)
 
@@ -36,6 +36,4 @@ def _addressed(origin: str, old: Item, new: Item) -> Iterator[tuple[str, Task, O
 
 
 def _queue_for(task: Task) -> str:
-    if task.pk == files.PARTITION:
-        return os.environ["SAILPLANE_QUEUE_URL"]
-    return os.environ["SAILPLANE_AZURE_RELAY_QUEUE_URL" if goes_to_azure(task) else "SAILPLANE_WORK_QUEUE_URL"]
+    return os.environ["SAILPLANE_QUEUE_URL"] if task.pk == files.PARTITION else reconciler_queue(task)

@@ -2,26 +2,29 @@
 
 import os
 
-from sailplane.engine.store import probes, sweeps
-from sailplane.engine.store.table import RECORDS
+from sailplane.engine.store import probes
 from sailplane.engine.store.tasks import Task
-from sailplane.kinds import lives_in_azure
-from sailplane.manifests.keys import KindKey
+from sailplane.kinds import lives_in_azure, needs_provider
 
 
 def is_azure_work(task: Task) -> bool:
     """A reconcile of an Azure resource, the sweep of an Azure kind, or a probe of the Function app."""
-    if task.key == probes.probe_key("azure"):
-        return True
-    if task.pk.startswith(RECORDS):
-        return lives_in_azure(KindKey.parse(task.pk.removeprefix(RECORDS)))
-    return task.pk == sweeps.PARTITION and lives_in_azure(KindKey.parse(task.sk))
+    return lives_in_azure(task.kind) if task.kind else task.key == probes.probe_key("azure")
+
+
+def is_provider_work(task: Task) -> bool:
+    """Likewise, for the kinds that the Terraform provider serves."""
+    return needs_provider(task.kind) if task.kind else task.key == probes.probe_key(probes.PROVIDER)
 
 
 def has_azure_half() -> bool:
     return bool(os.environ.get("SAILPLANE_AZURE_RELAY_QUEUE_URL"))
 
 
-def goes_to_azure(task: Task) -> bool:
-    """With no Function app, Lambda takes Azure's work too, and says in the resource's status what is missing."""
-    return has_azure_half() and is_azure_work(task)
+def reconciler_queue(task: Task) -> str:
+    """The work of a half that the stack lacks goes to the AWS reconciler, which says in the status what is missing."""
+    if is_azure_work(task) and has_azure_half():
+        return os.environ["SAILPLANE_AZURE_RELAY_QUEUE_URL"]
+    if (provider_queue := os.environ.get("SAILPLANE_PROVIDER_QUEUE_URL")) and is_provider_work(task):
+        return provider_queue
+    return os.environ["SAILPLANE_WORK_QUEUE_URL"]

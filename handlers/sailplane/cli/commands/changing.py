@@ -9,6 +9,7 @@ from sailplane.cli import options, terminal
 from sailplane.cli.plans.data import as_json
 from sailplane.cli.plans.markdown import as_markdown
 from sailplane.cli.plans.text import as_lines
+from sailplane.cli.views.downloads import download_with_progress
 from sailplane.cli.views.progress import show_effects, show_following, with_progress
 from sailplane.engine.plan.model import Plan
 from sailplane.operations import applying, inputs, syncing
@@ -31,7 +32,7 @@ def diff(
     documents = inputs.read_documents(filenames, terminal.remark)
     if not documents:
         raise Failure("there are no resources to compare")
-    with connected(stack) as target:
+    with connected(stack, download_with_progress) as target:
         _show_plan(plan_documents(target, documents), {}, output)
 
 
@@ -60,7 +61,7 @@ def sync(
         raise Failure(f"-o {output} is for a plan; add --dry-run")
     prefix = syncing.normalized_prefix(prefix)
     files = syncing.read_folder(directory, prefix, prune, terminal.remark)
-    with connected(stack) as target:
+    with connected(stack, download_with_progress) as target:
         change = syncing.Sync(target, files, prefix, prune)
         _list_not_pruned(change)
         if dry_run:

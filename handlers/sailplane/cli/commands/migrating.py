@@ -8,6 +8,7 @@ import typer
 
 from sailplane.cli import options, terminal
 from sailplane.cli.terminal import heading, show_data
+from sailplane.cli.views.downloads import download_with_progress
 from sailplane.manifests.keys import SECRET, ResourceKey
 from sailplane.operations import inputs
 from sailplane.operations.importing import Request, import_resource
@@ -34,7 +35,7 @@ def import_(
     What belongs to AWS or to another account gets a manifest that only observes.
     """
     request = Request.parse(KindName(kind), external_name, region, resource_group, namespace, provider_config)
-    with connected(stack) as target:
+    with connected(stack, download_with_progress) as target:
         imported = import_resource(target.services, request)
     for note in imported.notes:
         terminal.note(note)

@@ -13,8 +13,10 @@ from typing import Annotated
 import typer
 
 from sailplane.cli import options, terminal
+from sailplane.cli.prefetch import Prefetcher, prefetch
 from sailplane.cli.views.progress import show_following, with_progress
 from sailplane.cli.views.tables import show_resources
+from sailplane.kinds import needs_provider
 from sailplane.manifests.documents import is_manifest_file
 from sailplane.operations import inputs
 from sailplane.operations.stack import connected
@@ -47,6 +49,8 @@ def sandbox(
     files, values = local_files(_keyed(paths or ()), terminal.remark), dict(map(_parameter, parameters or ()))
     with ExitStack() as cleanup:
         cleanup.enter_context(_stop_on_signal(is_failure=once))
+        if values.get("ProviderPolicyArns") != "" and any(map(_needs_provider, files)):
+            prefetch()  # Before the timeout begins.
         environment = _start(cleanup, port, log_file, values)
         if env_file:
             _write_privately(env_file, _exports(environment))
@@ -80,6 +84,10 @@ def _keyed(names: Sequence[str]) -> dict[str, inputs.Input]:
     return keyed
 
 
+def _needs_provider(file: LocalFile) -> bool:
+    return any(needs_provider(document.key.kind_key) for document in file.documents)
+
+
 def _parameter(entry: str) -> tuple[str, str]:
     name, equals, value = entry.partition("=")
     if not (name and equals):
@@ -92,7 +100,8 @@ def _start(cleanup: ExitStack, port: int, log_file: Path | None, parameters: dic
         with_progress(0).report("Starting the sandbox", {})
         from sailplane.sandbox.server import Sandbox
 
-        return cleanup.enter_context(Sandbox(port, log_file, parameters=parameters)).environment
+        served = Sandbox(port, log_file, parameters=parameters, before_provider=Prefetcher().before)
+        return cleanup.enter_context(served).environment
     except ModuleNotFoundError as error:
         raise Failure(f"the sandbox needs {error.name}; install Sailplane with its extra, sailplane[sandbox]") from None
     except ValueError as error:

@@ -85,6 +85,14 @@ class NeedsApproval(Waiting):
     reason = Reason.IN_USE
 
 
+class Delegated(Waiting):
+    """Another process will make the write. The lease is kept for it to take over, for that many seconds."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Blocked(ReconcileError):
     """Another record must change first. It wakes this one through an edge, so nothing polls."""
 

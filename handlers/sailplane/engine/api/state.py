@@ -60,6 +60,8 @@ class Applied(Stored):
     """The latest that any write can have reached the cloud."""
     written: dict[str, str] = {}
     """For each top-level field, a digest of the value recently sent. Empty if that write's outcome is unknown."""
+    is_slow: bool = False
+    """A write has had to be stopped at a function's deadline, so later ones are delegated."""
 
     def may_lag_at(self, moment: float) -> bool:
         return moment < self.written_at + CONSISTENCY_SECONDS

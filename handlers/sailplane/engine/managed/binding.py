@@ -143,6 +143,11 @@ class Binding:
         self.client.schedule(resource)
         return resource
 
+    def require_right_to_write(self) -> None:
+        """Call it before changing the state for a driver's write."""
+        self.ctx.require_right_to_write()
+        self.client.before_write(self.ctx)
+
     def wait_if_it_may_appear(self) -> None:
         if self.lifecycle.may_appear(self.ctx.began_at):
             is_sure = self.lifecycle.bound

@@ -83,7 +83,7 @@ def _require_right_to_create(goal: Goal) -> None:
 def _create(goal: Goal) -> None:
     binding, values, target = goal.binding, goal.resolution.at_creation, goal.resource.target
     ctx, state, lifecycle, applied = binding.ctx, binding.state, binding.lifecycle, binding.state.applied
-    ctx.require_right_to_write()
+    binding.require_right_to_write()
     earlier, earlier_memory, may_appear = lifecycle.phase, dict(applied.memory), lifecycle.may_appear(ctx.began_at)
     attempt = Creating(_unanswered_token(goal) or ctx.services.new_id(), ctx.cut_off_at, digest(values))
     lifecycle.send_create(attempt)

@@ -116,7 +116,7 @@ def _delete(binding: Binding, removal: Removal, resource: ExternalResource, obse
     if binding.driver.known_by_fields:
         ctx.tracking(lambda tracker: yield_to(tracker, contenders_by_fields(tracker, ctx.record, observed), "may be"))
     removal.require_unused(deletes=True)
-    ctx.require_right_to_write()
+    binding.require_right_to_write()
     if preparation:
         before = {name: observed.fields[name] for name in preparation if name in observed.fields}
         if not before.keys() <= applied.undo.keys():

@@ -100,6 +100,7 @@ class Updater:
         due_at = updates.repaired_at + _backoff(updates.repairs - _PROMPT_REPAIRS, _LONGEST_REPAIR_BACKOFF_SECONDS)
         if now < due_at:
             raise WaitingUntil(f"it keeps drifting, so the next repair is at {timestamp(due_at)}", due_at)
+        self.binding.client.before_write(self.ctx)
         updates.repairs, updates.repaired_at = updates.repairs + 1, now
         return True
 
@@ -120,7 +121,7 @@ class Updater:
                 "a sweep tries once more after 10 minutes, and then ever more rarely"
             )
 
-        ctx.require_right_to_write()
+        self.binding.require_right_to_write()
         # Record new fields before the call, in case of a crash. Keep old values: write-only fields diff against them.
         applied.fields = merge_applied(desired, applied.fields)
         updates.sent, updates.unanswered = _combined(_stored(changes), updates.sent), digest(desired)
@@ -188,7 +189,7 @@ class Updater:
         is_marked = bears(observed.tags, self.resource.target.owner_tags)
         if is_marked or not (self.binding.driver.taggable and self.may_update):
             return False
-        self.ctx.require_right_to_write()
+        self.binding.require_right_to_write()
         with self.ctx.writing_to_cloud():
             self.binding.client.mark_owned(self.resource, observed)
         return True
@@ -198,7 +199,7 @@ class Updater:
         applied, declared = self.applied, self.resource.target.desired if self.may_update else {}
         undo = {k: value for k, value in applied.undo.items() if k not in declared and observed.fields.get(k) != value}
         if undo:
-            self.ctx.require_right_to_write()
+            self.binding.require_right_to_write()
             with self.ctx.writing_to_cloud():
                 self.binding.client.set_fields(self.resource, observed, undo)
         # A field that seems to need no undoing may have been read before it was changed.

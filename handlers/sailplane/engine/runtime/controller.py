@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from sailplane.engine.api.errors import ReconcileError
+from sailplane.engine.api.errors import Delegated, ReconcileError
 from sailplane.engine.runtime.lease import Lease
 from sailplane.engine.store.table import Attribute, Write
 
@@ -31,6 +31,8 @@ class Result:
             own = lease.deleting(**self.remove_if)
         elif self.interrupted:
             own = lease.yielding(self.attributes)
+        elif isinstance(self.error, Delegated):
+            own = lease.delegating(self.attributes, self.error.seconds)
         else:
             own = lease.finishing(self.attributes, self.requeue_at)
         return [own, *self.writes]

@@ -41,10 +41,21 @@ class Lease:
     def take(cls, services: Services, item: Item) -> Self:
         """Takes a lease that is free or has expired. Raises `Stale` if another gets there first."""
         services.require_time()
-        key, token = ItemKey.of(item), services.new_id()
-        lease: Item = {"lease_token": token, "lease_until": services.deadline + _MARGIN_SECONDS}
+        until = services.deadline + _MARGIN_SECONDS
+        return cls._take(services, ItemKey.of(item), item.get("lease_token"), {"lease_until": until})
+
+    @classmethod
+    def take_over(cls, services: Services, key: ItemKey, token: str, seconds: float) -> Self:
+        """Takes a delegated lease, which must then be renewed. Raises `Stale` if it has another holder by now."""
+        until = services.now() + seconds
+        return cls._take(services, key, token, {"lease_until": until, "recheck_at": until})
+
+    @classmethod
+    def _take(cls, services: Services, key: ItemKey, earlier_token: str | None, times: Item) -> Self:
+        token = services.new_id()
+        lease: Item = {"lease_token": token, **times}
         try:
-            expect = {"pk": key.pk, "lease_token": item.get("lease_token")}
+            expect = {"pk": key.pk, "lease_token": earlier_token}
             return cls(services, services.table.update(Write(key, set=lease, expect=expect)))
         except Stale:
             # The SDK repeats a write whose reply was lost, and the repeat finds the first one's lease.
@@ -56,6 +67,14 @@ class Lease:
     def writing(self, attributes: Mapping[str, Attribute], **expect: Attribute) -> Write:
         expected = {"lease_token": self.schedule.lease_token, **expect}
         return Write(self.key, set=attributes, add={"writes": 1}, expect=expected)
+
+    def renewing(self, seconds: float) -> Write:
+        return self.writing({"lease_until": self._services.now() + seconds})
+
+    def delegating(self, attributes: Mapping[str, Attribute], seconds: float) -> Write:
+        """Keeps the lease for another process, and schedules a message for the case that none takes it over."""
+        until = self._services.now() + seconds
+        return self.writing({"lease_until": until, "recheck_at": until, **attributes})
 
     def finishing(self, attributes: Mapping[str, Attribute], due_at: float | None = None) -> Write:
         """Gives the lease up. A wake that came meanwhile stays unhandled, and so gets a reconcile of its own."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sailplane.engine.api.errors import (
     Blocked,
+    Delegated,
     Held,
     MaybePropagating,
     NeedsApproval,
@@ -22,6 +23,8 @@ from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.controller import Result
 from sailplane.engine.store.edges import edges_of
 
+DELEGATED = "WaitingForRunner"
+"""The reason of the UpToDate condition."""
 _QUIET_FAILURES = 2
 """An error that passes within this many retries gets no event."""
 _LONGEST_BACKOFF_SECONDS = 300
@@ -38,6 +41,8 @@ class Requeue(NamedTuple):
 def conclude(ctx: ReconcileContext, outcome: ReconcileError | Requeue | None) -> Result:
     if isinstance(ctx.state.lifecycle.phase, Gone) and ctx.record.withdrawn:
         return _removal(ctx)
+    if isinstance(outcome, Delegated):
+        return _delegation(ctx, outcome)
     error = Waiting(outcome.message) if isinstance(outcome, Requeue) else outcome
     if isinstance(error, MaybePropagating) and not _has_lasted(ctx, error):
         error = Retryable(error.message, code=error.code, reason=error.reason)
@@ -48,6 +53,16 @@ def conclude(ctx: ReconcileContext, outcome: ReconcileError | Requeue | None) ->
     _announce(ctx)
     times = [ctx.services.now() if isinstance(outcome, Requeue) else _retry_at(ctx, error), ctx.recheck_at]
     return ctx.result(error, min(filter(None, times), default=None))
+
+
+def _delegation(ctx: ReconcileContext, outcome: Delegated) -> Result:
+    """A failure stays in the status until the write has an outcome, so that its retries still back off."""
+    if ctx.state.progress not in ("failing", "failed") or ctx.state.revision != ctx.record.revision:
+        _note_outcome(ctx, outcome)
+        _set_conditions(ctx, outcome, says_more=False)
+    ctx.set_condition("UpToDate", False, DELEGATED, outcome.message)
+    _announce(ctx)
+    return ctx.result(outcome, None)
 
 
 def _has_lasted(ctx: ReconcileContext, error: ReconcileError) -> bool:

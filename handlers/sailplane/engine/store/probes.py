@@ -5,6 +5,8 @@ from sailplane.engine.store.table import ItemKey, Table, Write
 from sailplane.engine.store.tasks import Schedule, waking
 
 PARTITION = "probe"
+PROVIDER = "aws-provider"
+"""The probe of the function that runs the Terraform provider. The others are named after their cloud."""
 _KEPT_SECONDS = 30 * 24 * 3600
 
 

@@ -2,12 +2,12 @@
 
 from sailplane.engine.store.files import Backlog, source_key
 from sailplane.engine.store.services import Services
-from sailplane.engine.store.table import Item, ItemKey, Table, Write
+from sailplane.engine.store.table import SWEEPS, Item, ItemKey, Table, Write
 from sailplane.engine.store.tasks import Schedule, waking
 from sailplane.manifests.keys import KindKey
 from sailplane.manifests.values import Values
 
-PARTITION = "sweep"
+PARTITION = SWEEPS
 
 
 def registering(kind: KindKey) -> Write:

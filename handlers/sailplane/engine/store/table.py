@@ -16,6 +16,7 @@ MAX_WRITES = 100
 MAX_DECLARATION_BYTES = 176 * 1024
 MAX_STATE_BYTES = 208 * 1024
 
+SWEEPS = "sweep"
 RECORDS = "resource#"
 """With a kind after it, the partition of that kind's records."""
 

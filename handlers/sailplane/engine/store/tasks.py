@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from sailplane.engine.store.table import Attribute, Item, ItemKey, Stale, Table, Write
+from sailplane.engine.store.table import RECORDS, SWEEPS, Attribute, Item, ItemKey, Stale, Table, Write
+from sailplane.manifests.keys import KindKey
 
 MAX_DELAY_SECONDS = 900
 """The longest that a queue holds a message back."""
@@ -24,6 +25,13 @@ class Task(NamedTuple):
     @property
     def key(self) -> ItemKey:
         return ItemKey(self.pk, self.sk)
+
+    @property
+    def kind(self) -> KindKey | None:
+        """Of the record that it reconciles, or that it sweeps."""
+        if self.pk.startswith(RECORDS):
+            return KindKey.parse(self.pk.removeprefix(RECORDS))
+        return KindKey.parse(self.sk) if self.pk == SWEEPS else None
 
 
 @dataclass(frozen=True)

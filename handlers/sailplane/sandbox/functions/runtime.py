@@ -28,6 +28,7 @@ class Function:
     timeout: int
     memory: int
     environment: dict[str, str]
+    stays_warm: bool = True
 
 
 @dataclass(frozen=True)

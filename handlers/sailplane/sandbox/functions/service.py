@@ -14,6 +14,7 @@ from sailplane.sandbox.functions.sources import Delivery, Mapping, Source
 Runner = Callable[[Function, Any], Outcome]
 
 NEW_ACCOUNT_CONCURRENCY = 10
+USUAL_CONCURRENCY = 1000
 
 
 class Lambda(Fake):

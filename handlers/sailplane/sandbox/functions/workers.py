@@ -93,7 +93,7 @@ class WorkerPool:
         outcome = worker.invoke(event)
         with self._lock:
             self._busy.remove(worker)
-            if worker.alive:
+            if worker.alive and function.stays_warm:
                 idle.append(worker)
             else:
                 worker.close()

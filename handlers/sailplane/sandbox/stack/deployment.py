@@ -11,6 +11,7 @@ from botocore.exceptions import ClientError
 from sailplane.sandbox.aws.cloudtrail import CloudTrail
 from sailplane.sandbox.call import AwsError, Call, Fake, Json, NotImitated
 from sailplane.sandbox.cloud import Cloud
+from sailplane.sandbox.functions.builds import CodeBuild
 from sailplane.sandbox.functions.rules import EventBridge
 from sailplane.sandbox.functions.service import Lambda, Runner
 from sailplane.sandbox.identity import ACCOUNT, REGION, Principal
@@ -35,6 +36,7 @@ class Deployment(Fake):
     def __init__(self, cloud: Cloud, endpoint: str, template: Template, run: Runner) -> None:
         self.functions = Lambda(cloud.lock, run)
         self.events = EventBridge()
+        self.builds = CodeBuild()
         self.status = "CREATE_COMPLETE"
         self.resources: dict[str, Json] = {}
         """By logical id: the resource's `Ref` and its attributes."""
@@ -47,12 +49,17 @@ class Deployment(Fake):
         keys = cloud.keyring.issue(Principal())
         session = boto3.Session(keys["AWS_ACCESS_KEY_ID"], keys["AWS_SECRET_ACCESS_KEY"], region_name=REGION)
         client = functools.cache(lambda service: session.client(service, endpoint_url=endpoint))
-        self._site = Site(endpoint, client, cloud.keyring, cloud.guard, self.functions, self.events)
+        self._site = Site(endpoint, client, cloud.keyring, cloud.guard, self.functions, self.events, self.builds)
         cloud.guard.stack_ids |= {STACK_NAME: self._id, self._id: self._id}
         for logical_id in self._enabled("Resources"):
             self._make(logical_id)
         self.outputs = {name: text(self._resolver.resolve(o["Value"])) for name, o in self._enabled("Outputs").items()}
-        cloud.services |= {"cloudformation": self, "events": self.events, "lambda": self.functions}
+        cloud.services |= {
+            "cloudformation": self,
+            "codebuild": self.builds,
+            "events": self.events,
+            "lambda": self.functions,
+        }
         if self.events.has_patterns:
             cloud.services["cloudtrail"] = trail = CloudTrail(self.events.publish)
             cloud.interceptors.append(trail.record)

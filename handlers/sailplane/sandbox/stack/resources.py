@@ -10,12 +10,15 @@ from typing import Any
 from sailplane.sandbox.aws.access.guard import Guard
 from sailplane.sandbox.aws.iam import find_role
 from sailplane.sandbox.call import AwsError, Json
+from sailplane.sandbox.functions import build_worker
+from sailplane.sandbox.functions.builds import CodeBuild, Project
 from sailplane.sandbox.functions.rules import EventBridge, PatternTarget, Rule
 from sailplane.sandbox.functions.runtime import Function
 from sailplane.sandbox.functions.service import Lambda
 from sailplane.sandbox.functions.sources import Mapping, QueueSource, Schedule, Source, StreamSource
 from sailplane.sandbox.identity import ACCOUNT, ISOLATION, REGION, Keyring, Principal
 from sailplane.sandbox.stack.intrinsics import text
+from sailplane.sandbox.stack.provider_half import with_local_provider
 
 _SOURCES: dict[str, Callable[[Function, Json], Source]] = {"sqs": QueueSource, "dynamodb": StreamSource}
 
@@ -30,6 +33,7 @@ class Site:
     guard: Guard
     functions: Lambda
     events: EventBridge
+    builds: CodeBuild
 
     def surroundings(self, principal: Principal) -> dict[str, str]:
         """The variables that lead a function's SDKs here, and nowhere else."""
@@ -126,6 +130,13 @@ def _role(site: Site, name: str, properties: Json) -> Json:
     return {"Ref": name, "Arn": role["Arn"], "RoleId": role["RoleId"]}
 
 
+def _policy(site: Site, name: str, properties: Json) -> Json:
+    document = json.dumps(properties["PolicyDocument"])
+    for role in properties["Roles"]:
+        site.client("iam").put_role_policy(RoleName=role, PolicyName=properties["PolicyName"], PolicyDocument=document)
+    return {"Ref": name}
+
+
 def _oidc_provider(site: Site, name: str, properties: Json) -> Json:
     request = {"Url": properties["Url"], "ClientIDList": properties.get("ClientIdList", [])}
     arn = site.client("iam").create_open_id_connect_provider(**request)["OpenIDConnectProviderArn"]
@@ -138,7 +149,7 @@ def _function(site: Site, name: str, properties: Json) -> Json:
     memory = int(properties.get("MemorySize", 128))
     principal = Principal(role_arn=properties["Role"], session=name, function=name)
     environment = {
-        **_attributes(properties.get("Environment", {}).get("Variables", {})),
+        **with_local_provider(_attributes(properties.get("Environment", {}).get("Variables", {}))),
         **site.keyring.issue(principal),
         **site.surroundings(principal),
         "AWS_REGION": REGION,
@@ -149,6 +160,18 @@ def _function(site: Site, name: str, properties: Json) -> Json:
     }
     timeout = int(properties.get("Timeout", 3))
     site.functions.functions.append(Function(name, arn, properties["Handler"], timeout, memory, environment))
+    return {"Ref": name, "Arn": arn}
+
+
+def _project(site: Site, name: str, properties: Json) -> Json:
+    arn = f"arn:aws:codebuild:{REGION}:{ACCOUNT}:project/{name}"
+    principal = Principal(role_arn=properties["ServiceRole"], session="AWSCodeBuild", function=name)
+    regions = dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION"), REGION)
+    environment = site.keyring.issue(principal) | site.surroundings(principal) | regions
+    timeout = 60 * int(properties.get("TimeoutInMinutes", 60))
+    function = Function(name, arn, f"{build_worker.__name__}.invoke", timeout, 3072, environment, stays_warm=False)
+    site.builds.projects[name] = project = Project(function, properties["Source"]["BuildSpec"])
+    site.functions.sources.append(project)
     return {"Ref": name, "Arn": arn}
 
 
@@ -202,9 +225,11 @@ def _without_effect(site: Site, name: str, properties: Json) -> Json:
 MAKERS: dict[str, Callable[[Site, str, Json], Json]] = {
     "AWS::CloudWatch::Alarm": _alarm,
     "AWS::CloudWatch::Dashboard": _dashboard,
+    "AWS::CodeBuild::Project": _project,
     "AWS::DynamoDB::Table": _table,
     "AWS::Events::Rule": _rule,
     "AWS::IAM::OIDCProvider": _oidc_provider,
+    "AWS::IAM::Policy": _policy,
     "AWS::IAM::Role": _role,
     "AWS::KMS::Key": _key,
     "AWS::Lambda::EventSourceMapping": _mapping,

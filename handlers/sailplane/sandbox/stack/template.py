@@ -13,10 +13,10 @@ from samtranslator.yaml_helper import yaml_parse
 
 from sailplane.sandbox.call import Json
 from sailplane.sandbox.identity import REGION
-from sailplane.sandbox.stack import azure_half
+from sailplane.sandbox.stack import azure_half, provider_half
 
-# A grace period short enough to watch, and no boundary, so that any manifest can be tried.
-_SANDBOX_PARAMETERS = {"GracePeriodSeconds": "2", "PermissionsBoundary": "none"}
+# A grace period short enough to watch, and every right and no boundary, so that any manifest can be tried.
+_SANDBOX_PARAMETERS = {"GracePeriodSeconds": "2", "PermissionsBoundary": "none", "ManageNatGateways": "true"}
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,18 @@ class Template:
 
     @classmethod
     def sailplane(cls, overrides: Mapping[str, str] | None = None) -> Self:
-        """Sailplane's own. An empty `AzureWorkQueueUrl` leaves Azure out."""
+        """Sailplane's own. An empty `AzureWorkQueueUrl` leaves Azure out, and `ProviderPolicyArns` the provider."""
         text = files("sailplane.sandbox").joinpath("template.yaml").read_text(encoding="utf-8")
-        return cls.parse(text, {**_SANDBOX_PARAMETERS, **azure_half.PARAMETERS, **(overrides or {})})
+        halves = azure_half.PARAMETERS | provider_half.PARAMETERS
+        return cls.parse(text, {**_SANDBOX_PARAMETERS, **halves, **(overrides or {})})
 
 
 def _rule_broken(declaration: Json, value: str) -> str | None:
     """CloudFormation checks these before it makes anything."""
     if (choices := [str(choice) for choice in declaration.get("AllowedValues", ())]) and value not in choices:
         return f"be one of {', '.join(choices)}"
-    if (pattern := declaration.get("AllowedPattern")) and not re.fullmatch(pattern, value, re.ASCII):
+    items = [item.strip() for item in value.split(",")] if "List" in declaration["Type"] else [value]
+    if (pattern := declaration.get("AllowedPattern")) and not all(re.fullmatch(pattern, i, re.ASCII) for i in items):
         return str(declaration.get("ConstraintDescription", f"match {pattern}")).removeprefix("must ")
     if declaration["Type"] != "Number":
         return None

@@ -21,6 +21,7 @@ _TOLD_THE_BOUNDARY = {
     "UpdateAssumeRolePolicy",
     "UpdateRole",
     "UpdateRoleDescription",
+    *("AttachUserPolicy", "CreateUser", "DeleteUserPolicy", "DetachUserPolicy", "PutUserPolicy"),
 }
 """The calls that have the condition key iam:PermissionsBoundary. Tagging and passing a role do not."""
 
@@ -37,6 +38,14 @@ def of_iam(call: Call, action: str) -> Iterator[Need]:
         resource = _arn(call, "role", name, role)
         if call.operation in _TOLD_THE_BOUNDARY:
             boundary = params.get("PermissionsBoundary") or (role and role.permissions_boundary_arn)
+            context["iam:PermissionsBoundary"] = boundary
+    elif name := params.get("GroupName"):
+        resource = _arn(call, "group", name, _named(backend.groups.values(), name))
+    elif name := params.get("UserName"):
+        user = _named(backend.users.values(), name)
+        resource = _arn(call, "user", name, user)
+        if call.operation in _TOLD_THE_BOUNDARY:
+            boundary = params.get("PermissionsBoundary") or getattr(user, "permissions_boundary_arn", None)
             context["iam:PermissionsBoundary"] = boundary
     elif call.operation == "CreatePolicy":
         resource = _arn(call, "policy", params["PolicyName"], None)

@@ -71,6 +71,36 @@ def _arn(call: Call, resource: str) -> str:
     return f"arn:aws:{call.service}:{call.region}:{call.caller.account}:{resource}"
 
 
+def _codebuild(call: Call, action: str) -> Iterator[Need]:
+    body = _body(call)
+    name = body.get("projectName") or body.get("name")
+    yield Need(action, _qualified(call, "project/", name))
+
+
+def _events(call: Call, action: str) -> Iterator[Need]:
+    body = _body(call)
+    name = body.get("Rule") or (body.get("Name") if call.operation.endswith("Rule") else None)
+    yield Need(action, _qualified(call, "rule/", name))
+
+
+def _lambda(call: Call, action: str) -> Iterator[Need]:
+    name = call.path_params.get("FunctionName") or call.path_params.get("Resource")
+    if call.operation == "CreateEventSourceMapping":
+        yield Need(action, context={"lambda:FunctionArn": _qualified(call, "function:", _body(call)["FunctionName"])})
+    else:
+        yield Need(action, _qualified(call, "function:", name and unquote(name)))
+
+
+def _logs(call: Call, action: str) -> Iterator[Need]:
+    yield Need(action, _qualified(call, "log-group:", _body(call).get("logGroupName")))
+
+
+def _qualified(call: Call, resource_type: str, name_or_arn: str | None) -> str:
+    if not name_or_arn:
+        return "*"
+    return name_or_arn if name_or_arn.startswith("arn:") else _arn(call, resource_type + name_or_arn)
+
+
 def _dynamodb(call: Call, action: str) -> Iterator[Need]:
     body = _body(call)
     for entry in body.get("TransactItems", ()):
@@ -140,10 +170,14 @@ def _sts(call: Call, action: str) -> Iterator[Need]:
 _SERVICES: dict[str, Callable[[Call, str], Iterator[Need]]] = {
     "autoscaling": compute.of_autoscaling,
     "batch": compute.of_batch,
+    "codebuild": _codebuild,
     "dynamodb": _dynamodb,
     "ec2": compute.of_ec2,
+    "events": _events,
     "iam": iam.of_iam,
     "kms": _kms,
+    "lambda": _lambda,
+    "logs": _logs,
     "s3": _s3,
     "secretsmanager": _secrets,
     "sns": _sns,
