@@ -14,6 +14,7 @@ import sailplane
 from sailplane.manifests.envelope import QUEUE
 from sailplane.sandbox.aws.trust import listed
 from sailplane.sandbox.identity import ACCOUNT
+from sailplane.sandbox.stack import provider_half
 from sailplane.sandbox.stack.template import Template
 from tests.flow.access.test_configs import OTHER, root, trusting_role
 from tests.flow.access.test_secrets import encryption_of
@@ -162,10 +163,11 @@ def test_each_function_uses_all_of_its_other_permissions(estate):
     assert not unused, sorted(unused)
 
 
+@pytest.mark.parametrize("stack", [provider_half.PARAMETERS], indirect=True)
 def test_every_function_may_write_its_log(stack):
     body, allowed = sailplane_template().body["Resources"], grants(stack, of_kinds=False)
     functions = [resource["Properties"] for resource in body.values() if resource["Type"] == "AWS::Lambda::Function"]
-    assert len(functions) == 6
+    assert len(functions) == 7
     for function in functions:
         role_arn = stack.resources[function["Role"]["Fn::GetAtt"][0]]["Arn"]
         log_arn = stack.resources[function["LoggingConfig"]["LogGroup"]["Ref"]]["Arn"]
@@ -222,7 +224,7 @@ def test_deleting_the_stack_keeps_its_data_and_runs_no_code():
     assert table["PointInTimeRecoverySpecification"] == {"PointInTimeRecoveryEnabled": True}
     assert (bucket["VersioningConfiguration"], bucket.get("LifecycleConfiguration")) == ({"Status": "Enabled"}, None)
     # CloudFormation deletes only what the template holds: no secret, nothing managed, and no hook that could.
-    services = {"CloudWatch", "DynamoDB", "Events", "IAM", "KMS", "Lambda", "Logs", "S3", "SNS", "SQS"}
+    services = {"CloudWatch", "CodeBuild", "DynamoDB", "Events", "IAM", "KMS", "Lambda", "Logs", "S3", "SNS", "SQS"}
     assert {resource["Type"].split("::")[1] for resource in resources.values()} <= services
 
 
