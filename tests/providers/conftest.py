@@ -18,5 +18,15 @@ def live(_live_cloud):
 
 
 @pytest.fixture
+def deployed(cloud, request):
+    """An estate on the virtual clock, whose stack has the provider half. Parametrize it as `stack`."""
+    from sailplane.sandbox.stack import provider_half
+    from tests.support.estate import Estate
+    from tests.support.stack import Stack, sailplane_template
+
+    return Estate(Stack(cloud, sailplane_template(**provider_half.PARAMETERS | getattr(request, "param", {}))))
+
+
+@pytest.fixture
 def rig(live):
     return Rig(live)

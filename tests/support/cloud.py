@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
@@ -162,6 +163,30 @@ class LocalCloud:
         fault = Fault(pattern, error, after, times, when)
         self._faults.append(fault)
         return fault
+
+    @contextmanager
+    def stalling(self, pattern):
+        """Makes matching calls slow: each takes effect, and its reply waits for the end of the block.
+
+        It yields an event that is set by the first. They must come from another process, such as a provider.
+        """
+        application, reached, released = self.application, threading.Event(), threading.Event()
+
+        def stall(call, proceed):
+            reply = proceed(call)
+            if fnmatchcase(call.name, pattern):
+                reached.set()
+                application.lock.wait_for(released.is_set)
+            return reply
+
+        application.interceptors.insert(0, stall)
+        try:
+            yield reached
+        finally:
+            with application.lock:
+                application.interceptors.remove(stall)
+                released.set()
+                application.lock.notify_all()
 
     def _intercept(self, call, proceed):
         self.advance(CALL_SECONDS)

@@ -97,6 +97,7 @@ class Stack:
         deployment = Deployment(cloud.application, cloud.endpoint, template, self._runner)
         self.env = deployment.environment
         self.resources = deployment.resources
+        self.builds = deployment.builds
         self._lambda = deployment.functions
         self._schedules = [source for source in self._lambda.sources if isinstance(source, Schedule)]
         self._mappings = [source for source in self._lambda.sources if source not in self._schedules]

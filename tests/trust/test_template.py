@@ -81,7 +81,9 @@ class Vocabulary:
 
 @pytest.fixture(scope="module")
 def vocabularies():
-    return [Vocabulary(path.parent) for path in PACKAGE.glob("kinds/aws/*/__init__.py")]
+    """Of the native kinds. The providers have a role of their own."""
+    folders = (path.parent for path in PACKAGE.glob("kinds/aws/*/__init__.py"))
+    return [Vocabulary(folder) for folder in folders if folder.name != "terraform"]
 
 
 @pytest.fixture(scope="module")

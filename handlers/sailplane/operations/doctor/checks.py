@@ -18,6 +18,8 @@ CHECKS: dict[str, Check] = {
     "trail": wiring.trail,
     "aws-reconciler": flow.aws_round_trip,
     "azure-reconciler": flow.azure_round_trip,
+    "provider-function": flow.provider_round_trip,
+    "runner": flow.runner,
     "provider-configs": boundaries.of_provider_configs,
     "dead-letters": flow.dead_letters,
     "queues": flow.queue_ages,

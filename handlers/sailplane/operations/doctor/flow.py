@@ -1,14 +1,15 @@
 """Whether work gets through: the reconcilers, the queues and the sweeps."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 
 from sailplane.engine.store import sweeps as sweeping
+from sailplane.engine.store.probes import PROVIDER
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import Item
 from sailplane.engine.store.tasks import MAX_DELAY_SECONDS
-from sailplane.kinds import lives_in_azure
+from sailplane.kinds import lives_in_azure, needs_provider
 from sailplane.manifests.keys import KindKey
 from sailplane.operations.doctor.context import CheckContext, Finding, or_else, passes_with
 from sailplane.query.text import age, brief, counted
@@ -16,6 +17,7 @@ from sailplane.query.text import age, brief, counted
 _DEAD_LETTERS = "DeadLetters"
 _OLD_MESSAGE_SECONDS = MAX_DELAY_SECONDS + 300
 _DEFAULT_MISSED_SWEEP_SECONDS = 900
+_RECENT_BUILDS = 20
 
 
 def aws_round_trip(context: CheckContext) -> Iterator[Finding]:
@@ -29,9 +31,8 @@ def aws_round_trip(context: CheckContext) -> Iterator[Finding]:
 def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
     """An answer proves both trusts: AWS sent to Azure's queue, and the Function app wrote to the table."""
     if not context.stack.parameters.get("AzureWorkQueueUrl"):
-        kinds = filter(lives_in_azure, sweeping.kinds_in_use(context.stack.table))
-        if stranded := [kind.kind for kind in kinds if any(Record.of_kind(context.stack.table, kind))]:
-            message = f"the stack has no Azure half, and holds Azure resources: {', '.join(stranded)}"
+        if stranded := _kinds_held(context, lives_in_azure):
+            message = f"the stack has no Azure half, and holds Azure resources: {stranded}"
             yield Finding("broken", message, "deploy the Function app in infra/, then set the Azure parameters")
         return
     if context.probe("azure"):
@@ -51,6 +52,43 @@ def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
             f" the cause is in the log: {context.logs}"
         )
         yield Finding("broken", f"AWS has yet to deliver {counted(waiting, 'message')} to Azure's work queue", remedy)
+
+
+def provider_round_trip(context: CheckContext) -> Iterator[Finding]:
+    """It starts no provider, so it causes no download."""
+    if not context.stack.parameters.get("ProviderPolicyArns"):
+        if stranded := _kinds_held(context, needs_provider):
+            message = f"the stack has no provider half, and holds resources that need it: {stranded}"
+            yield Finding("broken", message, "deploy the stack with policies in the parameter ProviderPolicyArns")
+    elif context.probe(PROVIDER):
+        yield Finding("ok", "it answered by way of the provider queue, and can assume the providers' role")
+    else:
+        remedy = (
+            "if its functions are all busy with long calls, raise ProviderConcurrency; "
+            f"otherwise fix the triggers, or read the log: {context.logs}"
+        )
+        yield Finding("broken", f"it did not answer within {brief(context.timeout)}", remedy)
+
+
+def runner(context: CheckContext) -> Iterator[Finding]:
+    if not context.stack.parameters.get("ProviderPolicyArns"):
+        return
+    codebuild = context.client("codebuild")
+    ids = codebuild.list_builds_for_project(projectName=context.resources["Runner"])["ids"][:_RECENT_BUILDS]
+    builds = {build["id"]: build for build in (codebuild.batch_get_builds(ids=ids)["builds"] if ids else ())}
+    last = next((builds[i] for i in ids if i in builds and builds[i]["buildStatus"] != "IN_PROGRESS"), None)
+    if last is None:
+        yield Finding("ok", "no build has finished yet")
+    elif last["buildStatus"] == "SUCCEEDED":
+        yield Finding("ok", "its last build succeeded")
+    else:
+        phases = context.aws_command(f"codebuild batch-get-builds --ids {last['id']} --query 'builds[].phases'")
+        yield Finding("warning", f"its last build ended as {last['buildStatus']}", f"see {phases}, and {context.logs}")
+
+
+def _kinds_held(context: CheckContext, wanted: Callable[[KindKey], bool]) -> str:
+    kinds = filter(wanted, sweeping.kinds_in_use(context.stack.table))
+    return ", ".join(kind.kind for kind in kinds if any(Record.of_kind(context.stack.table, kind)))
 
 
 @passes_with("there are none")

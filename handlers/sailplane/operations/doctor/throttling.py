@@ -38,7 +38,7 @@ def concurrency(context: CheckContext) -> Iterator[Finding]:
         "service-quotas request-service-quota-increase --service-code lambda"
         f" --quota-code {_CONCURRENCY_QUOTA} --desired-value {_ROOMY_QUOTA + shared}"
     )
-    remedy = f"lower the parameters ReconcileConcurrency and IntakeConcurrency, or: {request}"
+    remedy = f"lower the parameters that end in Concurrency, or: {request}"
     yield Finding("warning", f"{message}, so a burst is throttled and some work waits for minutes", remedy)
 
 
