@@ -32,6 +32,7 @@ def parameter(**parameters):
 
 
 POOL = managed("UserPool.cognitoidp", "shop", name="shop")
+CLIENT = managed("UserPoolClient.cognitoidp", "web", name="web", userPoolIdRef=ref("shop"), generateSecret=True)
 WITH_SECRETS = [
     parameter(),
     managed("SecretVersion.secretsmanager", "token", secretIdRef=ref("token"), secretStringSecretRef=key("b")),
@@ -46,9 +47,7 @@ WITH_SECRETS = [
     ),
     managed("Connection.glue", "orders", connectionType="CUSTOM", connectionPropertiesSecretRef={"name": "jdbc"}),
     managed("PlatformApplication.sns", "app", platform="GCM", platformCredentialSecretRef=key("g")),
-    managed(
-        "User.elasticache", "shop", userName="shop", engine="redis", accessString="on", passwordsSecretRef=[key("h")]
-    ),
+    publishing(CLIENT, "web"),
     publishing(managed("AccessKey.iam", "ci", userRef=ref("ci")), "ci"),
 ]  # fmt: skip
 PARENTS = [
@@ -60,7 +59,7 @@ PARENTS = [
 
 
 def login(version):
-    return secret("login", **{name: f"{PLANTED}-{name}{version}" for name in "abcdefgh"})
+    return secret("login", **{name: f"{PLANTED}-{name}{version}" for name in "abcdefg"})
 
 
 def everything_but_the_secrets(rig, caplog, *plans):
@@ -73,19 +72,20 @@ def test_a_planted_secret_reaches_the_cloud_and_nothing_else(rig, caplog, capfd)
     caplog.set_level("DEBUG", "sailplane")
     documents = [secret("jdbc", PASSWORD=f"{PLANTED}-jdbc"), *PARENTS, *WITH_SECRETS]
     plans = [rig.plan(login(1), *documents)]
-    rig.apply(login(1), *documents)
+    rig.apply(login(1), *documents, seconds=20)
     created = [event for event in rig.events("Created") if event["apiVersion"] != "v1"]
     assert len(created) == len(PARENTS) + len(WITH_SECRETS), rig.unsettled()
-    assert all(any(f"{PLANTED}-{name}1".encode() in call.request.data for call in rig.cloud.log) for name in "abcdfgh")
-    generated = rig.secret("ci")["password"]
+    sent = str([call.params for call in rig.cloud.log if not call.operation.startswith(("Describe", "Get", "List"))])
+    assert [name for name in ("a1", "b1", "c1", "d1", "f1", "g1", "jdbc") if f"{PLANTED}-{name}" not in sent] == []
+    generated = [rig.secret("ci")["password"], rig.secret("web")["attribute.client_secret"]]
 
     plans.append(rig.plan(login(2), *documents))
-    rig.apply(login(2), *documents)
-    rig.sweep()
+    rig.apply(login(2), *documents, seconds=20)
+    rig.sweep(seconds=20)
     plans.append(rig.imported("parameter.ssm.aws.upbound.io", "token"))
     shown = everything_but_the_secrets(rig, caplog, plans) + "".join(capfd.readouterr())
     assert PLANTED not in shown
-    assert generated not in shown
+    assert [value for value in generated if value in shown] == []
 
 
 def stored_value(rig):
@@ -145,7 +145,11 @@ def test_a_secret_that_only_a_create_returns_stays_published(rig):
 
 
 def test_a_password_is_generated_once_and_outlives_the_database(rig):
-    document = database(autoGeneratePassword=True, passwordSecretRef=key("password"), engine="no-such-engine")
+    document = database(autoGeneratePassword=True, passwordSecretRef=key("password"))
+    # The provider would wait for minutes for a database to come and go.
+    rig.cloud.application.interceptors.append(
+        lambda call, proceed: call.reply(AwsError("Quota", "No room.")) if "Create" in call.name else proceed(call)
+    )
     rig.apply(document, seconds=0)
     password = rig.secret("login")["password"]
     [create] = [call for call in rig.cloud.log if call.operation == "CreateDBInstance"]
