@@ -28,7 +28,7 @@ _PHASES = {
     **dict.fromkeys(("failed", "create_failed"), Phase.FAILED),
     **dict.fromkeys(("deleting", "delete_in_progress"), Phase.DELETING),
 }
-_VOLATILE = re.compile(r"(^|_)(last|latest|next)_|_(bytes|count|size)$|^(updated?|modified)_")
+_VOLATILE = re.compile(r"(^|_)(last|latest|next)_|_(bytes|count|size)$|^(estimated|modified|number_of|updated?)_")
 _BIRTH = ("unique_id", "created_at", "created_date", "created_time", "create_date", "create_time", "creation_date")
 # Going back to the default would shorten how long data is kept, or take away capacity.
 _LET_GO = re.compile(r"retention|^(desired|num|number_of)_|_(capacity|count)$")
