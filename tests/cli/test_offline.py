@@ -12,6 +12,7 @@ from sailplane.cli.options import complete_kind
 from sailplane.kinds import CATALOG
 from sailplane.kinds.terraform.archive import Archive
 from sailplane.manifests.keys import KindKey
+from sailplane.operations.importing import Request
 from sailplane.query.errors import Failure
 from sailplane.query.formats import as_yaml
 from sailplane.query.labels import LabelSelector
@@ -78,6 +79,7 @@ def test_output_is_never_wrapped(run, write):
         ("schema secret --api-version v2", "secret has no API version v2; use v1"),
         ("schema providerconfig", "providerconfig is ambiguous; use providerconfig.aws.crossplane.io"),
         ("schema cluster", "cluster is ambiguous; use cluster.dax, cluster.docdb, "),
+        ("schema workspace", "workspace is ambiguous; use workspace.operationalinsights.azure.m.upbound.io or"),
         ("schema buckte", "unknown kind buckte; did you mean bucket?"),
         ("schema --api-version sqs.aws.upbound.io/v2", "Sailplane has no API version sqs.aws.upbound.io/v2; did you"),
         ("schema vpc -f .", "give either KIND or -f"),
@@ -138,6 +140,19 @@ def test_the_schema_of_one_kind_or_of_any(run):
 )
 def test_a_short_name_means_the_native_kind(run, words, api_version):
     assert run(f"schema {words}").json["properties"]["apiVersion"]["const"] == api_version
+
+
+@pytest.mark.parametrize(
+    ("name", "namespace", "group"),
+    [
+        ("policy", "apps", "iam.aws.m.upbound.io"),
+        ("workspace", "apps", "operationalinsights.azure.m.upbound.io"),
+        ("jobqueue", "", "batch.aws.crossplane.io"),
+        ("jobqueue", "apps", "batch.aws.m.upbound.io"),
+    ],
+)
+def test_import_takes_the_native_kind_if_that_has_the_scope(name, namespace, group):
+    assert Request.parse(KindName(name), "a", "", "", namespace, "default").kind.key.group == group
 
 
 def test_every_kind_can_be_named():

@@ -48,7 +48,7 @@ class KindName:
         """The first API version of the one kind that it means."""
         keys = self.preferred(kind.key for kind in kinds)
         if len(keys) > 1:
-            raise self.ambiguity(kind.key for kind in kinds)
+            raise self.ambiguity(keys)
         return next(kind for kind in kinds if kind.key in keys)
 
     def ambiguity(self, kinds: Iterable[KindKey]) -> Failure:

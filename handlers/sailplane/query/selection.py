@@ -172,7 +172,7 @@ class Selection:
         kinds = {match.key.kind_key for match in matches}
         meant = kinds if target.kind in (_EVERY_KIND, _MANAGED) else target.kind.preferred(kinds)
         if len(meant) > 1:
-            raise target.kind.ambiguity(kinds)
+            raise target.kind.ambiguity(meant)
         matches = [match for match in matches if match.key.kind_key in meant]
         if len(matches) > 1:
             raise Failure(f"{target} is ambiguous; use {_either_namespace(matches)}")
