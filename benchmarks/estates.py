@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tests.providers.manifests import managed
 from tests.support import builders
 from tests.support.builders import manifest, namespaced, ref
 
@@ -46,3 +47,16 @@ def apps(count: int) -> list[Document]:
         manifest("containerapp.azure.upbound.io/v1beta1", "Environment", "main", **place, **group),
         *(manifest("containerapp.azure.upbound.io/v1beta2", "ContainerApp", f"app-{n}", **app) for n in range(count)),
     ]
+
+
+def mixed(count: int) -> list[Document]:
+    """That many each of five provider kinds, and the network that the other estates have."""
+    kinds = {
+        "Repository.ecr": {"tags": {"team": "shop"}},
+        "Group.cloudwatchlogs": {"retentionInDays": 30},
+        "Parameter.ssm": {"type": "String", "insecureValue": "on"},
+        "User.iam": {},
+        "RouteTable.ec2": {"vpcIdRef": ref("main")},
+    }
+    resources = (managed(kind, f"shop-{n}", **fields) for kind, fields in kinds.items() for n in range(count))
+    return [*groups(0)[:2], *resources]

@@ -25,7 +25,7 @@ from benchmarks import worker
 from benchmarks.clock import SharedClock
 from benchmarks.ledger import Invocation, Ledger, latency
 from benchmarks.quick_table import QuickTable
-from benchmarks.usage import peak_mib, python_environment
+from benchmarks.usage import children_of, cpu_seconds, peak_mib, python_environment
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.dynamodb import DynamoTable
 from sailplane.engine.store.records import Record
@@ -38,6 +38,7 @@ from sailplane.sandbox.functions.sources import Schedule, Source
 from sailplane.sandbox.identity import ACCOUNT, REGION
 from sailplane.sandbox.loopback import serve
 from sailplane.sandbox.stack.deployment import Deployment
+from sailplane.sandbox.stack.provider_half import runs_provider
 from sailplane.sandbox.stack.template import Template
 
 Manifests = Sequence[Mapping[str, Any]]
@@ -67,7 +68,10 @@ class _Process:
         while (message := json.loads(self._process.stdout.readline()))[0] == "table":
             self._send(table(*message[1:]))
         _, outcome, cpu = message
-        account.cpu, account.peak_mib, self._cpu = cpu - self._cpu, peak_mib(self._process.pid), cpu
+        providers = children_of(self._process.pid) if runs_provider(account.function.environment) else []
+        cpu += sum(map(cpu_seconds, providers))
+        account.cpu, self._cpu = cpu - self._cpu, cpu
+        account.peak_mib = sum(map(peak_mib, (self._process.pid, *providers)))
         return Outcome(**outcome)
 
     def _send(self, message: Any) -> None:
@@ -81,8 +85,9 @@ class _Process:
 
 
 class Rig:
-    def __init__(self, *, azure: bool = False, quick_table: bool = False) -> None:
-        self.template = Template.sailplane(_FOR_A_LARGE_ESTATE | ({} if azure else {"AzureWorkQueueUrl": ""}))
+    def __init__(self, *, azure: bool = False, providers: bool = False, quick_table: bool = False) -> None:
+        left_out = ({} if azure else {"AzureWorkQueueUrl": ""}) | ({} if providers else {"ProviderPolicyArns": ""})
+        self.template = Template.sailplane(_FOR_A_LARGE_ESTATE | left_out)
         self.cloud = Cloud()
         self._is_quick = quick_table
         self._processes: dict[str, _Process] = {}

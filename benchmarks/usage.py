@@ -16,12 +16,23 @@ def peak_mib(pid: int) -> float:
 
 def tree_mib(pid: int) -> float:
     """What it and its descendants have resident now."""
-    children = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError, IndexError):
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
-                children.append(int(stat.parent.name))
-    return _status_mib(pid, "VmRSS") + sum(map(tree_mib, children))
+    return _status_mib(pid, "VmRSS") + sum(map(tree_mib, children_of(pid)))
+
+
+def children_of(pid: int) -> list[int]:
+    running = (int(folder.name) for folder in Path("/proc").glob("[0-9]*"))
+    return [child for child in running if _stat(child)[1:2] == [str(pid)]]
+
+
+def cpu_seconds(pid: int) -> float:
+    return sum(map(int, _stat(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def _stat(pid: int) -> list[str]:
+    """The fields after the program's name."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return []
 
 
 def _status_mib(pid: int, field: str) -> float:

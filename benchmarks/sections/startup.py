@@ -12,9 +12,10 @@ from benchmarks import estates
 from benchmarks.options import Options
 from benchmarks.report import Row, at_most
 from benchmarks.usage import run_timed
+from tests.providers.manifests import managed
 
 _RUNS = 7
-_TRIGGERS = ("intake", "route", "notify", "relay", "reconcile", "sweep", "azure_app")
+_TRIGGERS = ("intake", "route", "notify", "relay", "reconcile", "provider", "sweep", "azure_app")
 # Some of a library's modules are made by others, and cannot be imported.
 _LIST_LIBRARIES = """
 import json, sys
@@ -37,6 +38,20 @@ def measure(options: Options) -> Iterator[Row]:
         for name, words in commands.items():
             code = f"from sailplane.cli.main import main\nassert main({words}) == 0"
             yield _against_floor(name, code, 1.5)
+        yield from _provider_kinds(Path(folder))
+
+
+def _provider_kinds(folder: Path) -> Iterator[Row]:
+    """Each beside a native kind of about its size."""
+    database = managed("Instance.rds", "orders", engine="postgres", instanceClass="db.t3.micro")
+    for pair in ((estates.mixed(1)[2], estates.mixed(1)[1]), (database, estates.groups(1)[-1])):
+        codes = []
+        for document in pair:
+            (file := folder / f"{document['kind']}.yaml").write_text(yaml.safe_dump(document))
+            codes.append(f"from sailplane.cli.main import main\nassert main({['validate', '-f', str(file)]}) == 0")
+        ours, native = map(min, zip(*([_python(code)[0] for code in codes] for _ in range(_RUNS)), strict=True))
+        name = f"`validate` of one {pair[0]['kind']}, a provider kind, against one {pair[1]['kind']}"
+        yield at_most(name, ours / native, 1.1, " times", digits=2, beside=f"{ours:.2f} s against {native:.2f} s")
 
 
 def _against_floor(name: str, code: str, limit: float) -> Row:
