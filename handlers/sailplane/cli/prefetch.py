@@ -6,7 +6,6 @@ import sys
 import threading
 from contextlib import suppress
 
-from sailplane.adapters.outbox import task_in
 from sailplane.adapters.terraform.binaries import AWS, local_binary
 from sailplane.cli import terminal
 from sailplane.cli.views.downloads import download_with_progress
@@ -32,6 +31,8 @@ class Prefetcher:
         self._lock, self._has_fetched = threading.Lock(), False
 
     def before(self, event: Values) -> None:
+        from sailplane.adapters.outbox import task_in  # It loads the SDK, which `sandbox --help` has no need of.
+
         tasks = (task_in(record.get("body", "")) for record in event.get("Records", ()))
         if any(task and task.kind and needs_provider(task.kind) for task in tasks):
             with self._lock:
