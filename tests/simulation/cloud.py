@@ -7,7 +7,7 @@ from tests.simulation.sdk import refusal
 DEFAULT_SIZE = 1
 MEMBER = "reader"
 """The one member that a role can have."""
-ID_PREFIXES = {"Network": "net", "Disk": "disk", "Key": "key"}
+ID_PREFIXES = {"Network": "net", "Disk": "disk", "Key": "key", "Database": "db"}
 """Of the types that the cloud names."""
 
 

@@ -118,9 +118,15 @@ class Habits:
         elif thing.kind not in ("Grant", "Member"):
             thing.external_name = thing.cloud_name
         fresh = f"{thing.names[0]}-{len(thing.names)}"
-        thing.name = self.random.choice([fresh, *(name for name in thing.names[-2:] if name != thing.name)])
+        thing.name = self.random.choice([fresh, *(name for name in thing.names[-2:] if self._is_free(thing, name))])
         thing.names += [fresh] if thing.name == fresh else []
         yield from self._publish([thing, *(user for user in self.user.wanted() if thing in user.needs)])
+
+    def _is_free(self, thing, name):
+        """A record that holds another resource rightly refuses to change its external name."""
+        record = self.watch.records.get(thing.subject(name))
+        holds_another = record and thing.external_name and record.external_name not in (None, "", thing.external_name)
+        return name != thing.name and not (thing.named_by_cloud and holds_another)
 
     def pause_one(self):
         yield from self._pause(self._pick(lambda thing: thing.is_managed and len(thing.names) == 1), is_stack=False)

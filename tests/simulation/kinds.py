@@ -4,6 +4,7 @@
 | Network | a VPC | named by the cloud, without a token |
 | Disk | a launch template | named by the cloud, with a token; it uses a network |
 | Key | an access key, through the provider | named by the cloud, untagged and unsearchable; a create can half fail |
+| Database | an RDS instance, through the provider | named by the cloud, and written only by a runner |
 | Role | an IAM role | named by the user, and global |
 | Grant | a policy attachment | an untagged part of a role |
 | Member | a policy attachment | an entry that a role's `members` can declare too |
@@ -101,6 +102,10 @@ class DiskDriver(NetworkDriver):
     takes_token = True
 
 
+class DatabaseDriver(NetworkDriver):
+    is_slow = True
+
+
 class KeyDriver(ToyDriver):
     named_by_cloud = True
     taggable = False
@@ -195,6 +200,7 @@ _TOYS = {
     "Network": (Sized, NetworkDriver),
     "Disk": (DiskParameters, DiskDriver),
     "Key": (Sized, KeyDriver),
+    "Database": (Sized, DatabaseDriver),
     "Role": (RoleParameters, RoleDriver),
     "Member": (GrantParameters, MemberDriver),
     "Grant": (GrantParameters, GrantDriver),

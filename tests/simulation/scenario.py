@@ -45,6 +45,8 @@ def come_to_rest(user):
         attended = user.attend()
         world.clock.after(SWEEP_SECONDS, world.sweep)
         idle = world.clock.run(2 * SWEEP_SECONDS)
+        # A lease that was kept for a runner outlasts several sweeps.
+        idle &= not any("lease_token" in item for item in world.table.items())
         if idle and not attended and before == (watch.writes, len(watch.events)):
             return
     raise _restless(watch)

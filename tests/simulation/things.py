@@ -128,6 +128,7 @@ def random_estate(random):
             networks[:1],
             [Thing("Disk", "disk")],
             [Thing("Key", "key")],
+            [Thing("Database", "db")],
             [role],
             [pool],
             [Thing("Secret", "login")],

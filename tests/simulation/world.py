@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -21,12 +21,15 @@ from sailplane.adapters.wiring import Wiring
 from sailplane.engine import manager
 from sailplane.engine.api.errors import ReconcileError, TableError
 from sailplane.engine.managed import drift
+from sailplane.engine.managed.delegating import DelegatingClient, RunnerClient
 from sailplane.engine.resources import controller as resources
+from sailplane.engine.runtime.lease import Lease
 from sailplane.engine.sources import controller as files
 from sailplane.engine.store import events
 from sailplane.engine.store.services import Settings, TryLater
+from sailplane.engine.store.table import Stale
 from sailplane.triggers import intake as intake_trigger
-from sailplane.triggers import invocation, notify, queues, reconcile, route, stream, sweep
+from sailplane.triggers import invocation, notify, queues, reconcile, route, runner, stream, sweep
 from tests.simulation import tracing
 from tests.simulation.clock import START, Clock
 from tests.simulation.cloud import Account
@@ -85,6 +88,7 @@ class World:
             *((module, "wiring", lambda: self) for module in (intake_trigger, reconcile, sweep)),
             *((module, "logger", log) for module in (manager, resources, files, drift, queues, stream, sweep)),
             *((module, "count", _ignore) for module in (notify, queues, stream)),
+            (reconcile, "reconcile", self._reconcile),
             (dynamodb, "random", self.random),
             (events, "_sequence", itertools.count()),
             *((module, "outbox", lambda: box) for module in (notify, route)),
@@ -121,6 +125,29 @@ class World:
 
         self.calls["invocations"] += 1
         self.clock.start(f"{function}-{self.calls['invocations']}", timeout, handle, then)
+
+    def _reconcile(self, services, tasks):
+        """One function serves all kinds here. It treats the slow kind as the provider function would."""
+        slow = {task.key: task for task in sorted(tasks, key=lambda task: task.due) if "Database" in task.pk}
+        failures = manager.reconcile(services, [task for task in tasks if task.key not in slow])
+        for task in slow.values():
+            failures |= manager.reconcile(services, [task], DelegatingClient(self._start_runner))
+        return failures
+
+    def _start_runner(self, lease):
+        def run(running):
+            services = replace(self.services, deadline=self.clock.now + runner.RUN_SECONDS)
+            with suppress(Stale, *_FORESEEN):
+                taken = Lease.take_over(services, lease.key, lease.schedule.lease_token, runner.LEASE_SECONDS)
+                manager.reconcile_leased(services, taken, RunnerClient("the runner"))
+
+        def start():
+            self.calls["invocations"] += 1
+            self.clock.start(f"runner-{self.calls['invocations']}", runner.UNRENEWED_SECONDS, run, _ignore)
+
+        if not self.weather.strikes("message dropped"):  # Or the build never starts.
+            self.clock.after(self.random.uniform(1, 1200 if self.weather.strikes("message delayed") else 60), start)
+        return "the runner"
 
     def sweep(self):
         self.note("the schedule fires")
