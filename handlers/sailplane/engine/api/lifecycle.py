@@ -74,9 +74,9 @@ class Gone:
     name: Literal["Gone"] = "Gone"
 
 
-Phase = Unbound | Creating | Configuring | Bound | Deleting | Gone
+AnyPhase = Unbound | Creating | Configuring | Bound | Deleting | Gone
 
-TRANSITIONS: dict[type[Phase], set[type[Phase]]] = {
+TRANSITIONS: dict[type[AnyPhase], set[type[AnyPhase]]] = {
     Unbound: {Creating, Bound, Gone},
     Creating: {Configuring, Bound, Unbound, Gone},
     Configuring: {Bound, Creating, Deleting, Unbound, Gone},
@@ -87,12 +87,12 @@ TRANSITIONS: dict[type[Phase], set[type[Phase]]] = {
 
 
 class Lifecycle(Stored):
-    phase: Annotated[Phase, Field(discriminator="name")] = Unbound()
+    phase: Annotated[AnyPhase, Field(discriminator="name")] = Unbound()
     removing_since: float | None = None
     """When a withdrawn record passed its grace period and holds. Dependents may still block the delete call."""
 
     @field_serializer("phase")
-    def _with_its_name(self, phase: Phase) -> Values:
+    def _with_its_name(self, phase: AnyPhase) -> Values:
         return asdict(phase)
 
     @property
@@ -121,7 +121,7 @@ class Lifecycle(Stored):
     def send_create(self, attempt: Creating) -> None:
         self._enter(attempt)
 
-    def create_refused(self, earlier: Phase, *, may_appear: bool) -> None:
+    def create_refused(self, earlier: AnyPhase, *, may_appear: bool) -> None:
         """Rolls back a rejected create. If an earlier create may still show up in reads, its phase is restored."""
         if may_appear:
             self._enter(earlier)
@@ -176,7 +176,7 @@ class Lifecycle(Stored):
             return None
         return self.phase.at if isinstance(self.phase, Creating) else self.phase.created_at
 
-    def _enter(self, phase: Phase) -> None:
+    def _enter(self, phase: AnyPhase) -> None:
         if type(phase) not in (type(self.phase), *TRANSITIONS[type(self.phase)]):
             raise RuntimeError(f"no transition leads from {self.phase.name} to {phase.name}")
         self.phase = phase

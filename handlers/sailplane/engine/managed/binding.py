@@ -120,13 +120,13 @@ class Binding:
             ctx.save(resources.supersede(ctx, earlier))
         return external
 
-    def let_go(self) -> None:
+    def forget_resource(self) -> None:
         """Forgets a cloud resource that no longer exists, and releases its lock."""
         self.lifecycle.unbind()
         self.state.applied, self.state.external, self.state.updates.converged = Applied(), None, ""
         self.ctx.save(*locks.release(self.ctx))
 
-    def found(self, connection: Connection, external: ExternalRef, known_by: Values) -> ExternalRef:
+    def discover_name(self, connection: Connection, external: ExternalRef, known_by: Values) -> ExternalRef:
         """Searches the cloud for the external name, if the cloud chooses it and it is not stored yet."""
         if not external.name:
             search = self._resource(connection, external, known_by)

@@ -49,7 +49,7 @@ class ManagedController(ResourceController):
             binding.point_at(external)
         if not binding.lifecycle.committed:
             external = _before_binding(binding, external, resolution)
-        external = binding.found(connection, external, resolution.at_creation)
+        external = binding.discover_name(connection, external, resolution.at_creation)
         if state.links.choices != resolution.choices:
             return Requeue("taking over what the earlier manifest's selectors chose")
 

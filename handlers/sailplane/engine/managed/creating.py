@@ -29,7 +29,7 @@ def when_absent(goal: Goal) -> Requeue | None:
     if existed and goal.resolution.initial:
         return Requeue("the resource is gone")  # The references in `initProvider` count again.
     if goal.moves:
-        binding.let_go()
+        binding.forget_resource()
         return Requeue("the resource at the earlier place is gone")
 
     drifted = updater.is_drift
@@ -42,7 +42,7 @@ def when_absent(goal: Goal) -> Requeue | None:
         return None
     if binding.driver.named_by_cloud and name:
         # Without the old name, the next reconcile looks by tags before it creates, and after a crash too.
-        binding.let_go()
+        binding.forget_resource()
         return Requeue("the resource is gone, and will be created again")
     _create(goal)
     raise Waiting("being created")

@@ -43,7 +43,7 @@ def begin(binding: Binding, removal: Removal) -> AfterRead | None:
         if not isinstance(binding.lifecycle.phase, Deleting):
             removal.require_unused(deletes=True)
         connection = binding.reconnect(external)
-        external = binding.found(connection, external, state.last_desired)
+        external = binding.discover_name(connection, external, state.last_desired)
         resource = binding.read(connection, external, state.last_desired)
         resource.target.approved = is_approved(ctx.record, Reason.IN_USE)
         resource.target.ceded = set()  # The read shows all that it still has. Who takes what is decided afresh.
