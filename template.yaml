@@ -1384,7 +1384,8 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt Logs.Arn}
+              # CodeBuild asks for all three.
+              - {Effect: Allow, Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt Logs.Arn}
               - Effect: Allow
                 Action: lambda:GetFunction
                 Resource: !Sub

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from checks.support.packages import assert_imports_alone
-from checks.support.templates import handlers
-from checks.support.tools import HOST, OFFLINE, SAILPLANE, TOOLS, free_port, run, serving
+from checks.support.templates import handlers, template
+from checks.support.tools import HOST, OFFLINE, PYTHON313, SAILPLANE, TOOLS, ToolFailed, free_port, run, serving
 from tests.support.builders import subnet, vpc
 
 
@@ -43,7 +43,20 @@ def _make_limits_numbers(client):
 
 @pytest.mark.parametrize("function", handlers())
 def test_a_package_imports_alone(built, function):
+    if function == "ProviderFunction" and platform.machine() != "x86_64":
+        pytest.skip("it is built for x86-64 alone")
     assert_imports_alone([built / function], handlers()[function])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it is built for x86-64 alone")
+def test_the_runner_starts_from_the_provider_functions_package_as_its_buildspec_says(built):
+    folder = built / "ProviderFunction"
+    buildspec = yaml.safe_load(template()["Resources"]["Runner"]["Properties"]["Source"]["BuildSpec"])
+    assert f"python{buildspec['phases']['install']['runtime-versions']['python']}" == PYTHON313.parents[1].name
+    _, *arguments = buildspec["phases"]["build"]["commands"][-1].split()
+    assert_imports_alone([folder], arguments[-1])
+    with pytest.raises(ToolFailed, match="The runner failed: KeyError"):  # It has none of its settings.
+        run(PYTHON313, *arguments, cwd=folder, env=OFFLINE)
 
 
 def test_the_stack_deploys_and_takes_an_upload_to_ready(sam, built, ministack, tmp_path):

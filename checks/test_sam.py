@@ -18,23 +18,24 @@ def test_the_template_validates(sam):
 def test_each_package_is_for_lambda_and_holds_only_its_own_pins(sam):
     settings = template()["Globals"]["Function"]
     assert (settings["Runtime"], settings["Architectures"]) == ("python3.13", ["arm64"])
+    assert template()["Resources"]["ProviderFunction"]["Properties"]["Architectures"] == ["x86_64"]
     built = sam.build()
     for function in handlers():
         folder = built / function
-        assert_built_for("aarch64", folder)
+        assert_built_for("x86_64" if function == "ProviderFunction" else "aarch64", folder)
         assert sum(file.stat().st_size for file in folder.rglob("*")) < LAMBDA_UNZIPPED_LIMIT
         installed = libraries(folder)
         if function == "RelayFunction":
             assert installed == pins("lambda", "relay")
             assert {path.name for path in (folder / "azure").iterdir()} == {"core", "identity", "storage"}
         else:
-            assert installed == pins("lambda")
+            assert installed == (pins("lambda", "provider") if function == "ProviderFunction" else pins("lambda"))
             assert not (folder / "azure").exists()
 
 
 def test_the_packages_pin_what_the_tests_run():
     tested = {line.split(" ;")[0] for line in (ROOT / "requirements.txt").read_text().splitlines()}
-    for package in ("lambda", "relay", "azure"):
+    for package in ("lambda", "relay", "provider", "azure"):
         assert {"==".join(pin) for pin in pins(package).items()} <= tested, "run `make pins`"
 
 

@@ -77,7 +77,8 @@ def _parameter(name: str, definition: dict[str, Any]) -> tuple[str, str, str]:
 
 
 def _output(name: str, definition: dict[str, Any]) -> tuple[str, str]:
-    only = " It exists only with the Azure half." if definition.get("Condition") == "HasAzure" else ""
+    half = {"HasAzure": "Azure", "HasProviders": "provider"}.get(definition.get("Condition", ""))
+    only = f" It exists only with the {half} half." if half else ""
     return f"`{name}`", definition["Description"] + only
 
 

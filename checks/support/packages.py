@@ -49,6 +49,9 @@ def assert_imports_alone(folders, entry_point, *others):
     graph = grimp.build_graph("sailplane", cache_dir=None)
     roots = {entry_point, *graph.find_descendants("sailplane.kinds")}
     modules = roots.union(others, *map(graph.find_upstream_modules, roots))
+    if entry_point not in ("sailplane.triggers.provider", "sailplane.triggers.runner"):
+        # These are imported when a provider is first run, which happens nowhere else.
+        modules -= graph.find_descendants("sailplane.adapters.terraform")
     request = json.dumps([list(map(str, folders)), sorted(modules)])
     kinds, compiled = json.loads(run(PYTHON313, "-I", "-S", "-B", "-c", _IMPORT, request))
     assert kinds > 0

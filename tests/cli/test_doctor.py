@@ -7,11 +7,13 @@ import pytest
 from sailplane.engine.store.pauses import STACK_ITEM, Pause, pausing
 from sailplane.sandbox.azure.entra import Client, Federation
 from sailplane.sandbox.identity import ACCOUNT
+from sailplane.sandbox.stack import provider_half
 from sailplane.sandbox.stack.azure_half import SENDER
 from tests.flow.access.test_configs import OTHER, credentials_file, from_secret, root, trusting_role
 from tests.flow.azure.groups import group
 from tests.flow.sources.tools import BAD_FILE, take_messages
-from tests.support.builders import provider_config, role, secret, vpc
+from tests.providers.manifests import repository
+from tests.support.builders import provider_config, role, secret, trust_policy, vpc
 from tests.support.stack import Stack, sailplane_template
 from tests.trust.test_roles import ADMIN, BOUNDARY, create_boundary
 
@@ -92,6 +94,29 @@ def test_the_boundary_of_each_provider_configs_role_is_shown(cli, estate, faults
     cap = "arn:aws:iam::aws:policy/PowerUserAccess"
     estate.aws("iam", account=OTHER).put_role_permissions_boundary(RoleName="ops", PermissionsBoundary=cap)
     assert f"ok provider-configs ProviderConfig/far acts as {arn}, within {cap}" in cli("doctor").lines
+
+
+@pytest.mark.parametrize("stack", [provider_half.PARAMETERS | {"AzureWorkQueueUrl": ""}], indirect=True)
+def test_the_provider_half_fits_the_quota_and_is_checked_without_a_provider(cli, estate, faults, monkeypatch):
+    monkeypatch.delattr("sailplane.adapters.terraform.binaries.local_binary")
+    lines = cli("doctor").lines
+    assert "ok concurrency the stack may run 10 functions at once, and the account's quota leaves 10" in lines
+    assert [line.split()[0] for line in lines if line.split()[1] in ("provider-function", "runner")] == ["ok", "ok"]
+
+    estate.allow_failures = True
+    build = estate.aws("codebuild").start_build(projectName=estate.resources["Runner"]["Ref"])["build"]["id"]
+    estate.run()
+    assert f"its last build ended as FAILED -> see aws codebuild batch-get-builds --ids {build}" in faults(0)["runner"]
+
+    role = estate.resources["ProviderRole"]["Ref"]
+    estate.aws("iam").update_assume_role_policy(RoleName=role, PolicyDocument=trust_policy("ec2"))
+    estate.cold_start()
+    assert faults()["provider-function"].startswith("broken: it did not answer")
+
+
+def test_provider_kinds_in_a_stack_without_the_half_are_named(estate, faults):
+    estate.apply(repository())
+    assert "holds resources that need it: Repository -> deploy the stack with" in faults()["provider-function"]
 
 
 def test_the_defaults_fit_a_new_accounts_quota(cli):

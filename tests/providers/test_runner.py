@@ -19,6 +19,8 @@ from sailplane.triggers import runner
 from tests.providers.manifests import network, repository, route_table
 from tests.support.stack import sailplane_template
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*found in sys.modules")  # Builds run in this process too.
+
 LABEL = "RouteTable/apps/net"
 RUNNER = "sailplane-Runner"
 HOURS = 2 * 3600
@@ -90,7 +92,13 @@ def test_each_write_takes_one_build_and_reads_take_none(estate):
         estate.assert_settled(len(documents))
         estate.assert_at_rest()
         assert [build.status for build in builds(estate)] == ["SUCCEEDED"] * number
-    assert estate.reasons(LABEL) == ["Accepted", "Created", "Ready", "Accepted", "Updated", "Accepted", "Deleted"]
+    assert [r for r in estate.reasons(LABEL) if r != "Accepted"] == [
+        "Created",
+        "Ready",
+        "Updated",
+        "NotReady",
+        "Deleted",
+    ]
     writes = [call for call in estate.log if call.operation.endswith(("eRouteTable", "CreateTags"))]
     assert {(call.caller.function, call.caller.role_arn) for call in writes} == {
         (RUNNER, estate.resources["ProviderRole"]["Arn"])

@@ -29,6 +29,12 @@ def test_in_lambda_only_the_relay_loads_anything_of_azures():
     assert within(loaded_by(*triggers("relay")), "azure.mgmt", "azure.functions") == []
 
 
+def test_no_function_loads_a_providers_libraries_before_it_runs_one():
+    others = loaded_by(*triggers("intake", "notify", "reconcile", "relay", "route", "sweep"))
+    assert within(others, "google", "grpc", "msgpack", "platformdirs", "rattler", "sailplane.adapters.terraform") == []
+    assert within(loaded_by(*triggers("provider")), "grpc", "rattler") == []
+
+
 def test_the_functions_that_only_pass_work_on_start_without_pydantic():
     assert within(loaded_by(*triggers("notify", "route", "sweep")), "pydantic", "yaml") == []
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import botocore.session
 import pytest
 from botocore import xform_name
+from samtranslator.yaml_helper import yaml_parse
 
 import sailplane
 from sailplane.manifests.envelope import QUEUE
@@ -19,6 +20,7 @@ from sailplane.sandbox.stack.template import Template
 from tests.flow.access.test_configs import OTHER, root, trusting_role
 from tests.flow.access.test_secrets import encryption_of
 from tests.flow.azure.groups import group
+from tests.kinds.ec2.nat import ADDRESS, address
 from tests.sandbox import toy
 from tests.support.builders import provider_config, ref, role, secret, with_spec
 from tests.support.stack import Stack, sailplane_template
@@ -117,6 +119,21 @@ def test_the_reconciler_may_call_everything_that_a_driver_names(stack, vocabular
         assert named - {name for client, name in allowed if client in used} == set()
 
 
+@pytest.mark.parametrize("stack", [{"ManageNatGateways": "false"}], indirect=True)
+def test_nat_gateways_and_addresses_are_granted_only_on_request(estate):
+    for path in ("template.yaml", "infra/target-account.yaml"):
+        assert (
+            yaml_parse((PACKAGE.parents[1] / path).read_text())["Parameters"]["ManageNatGateways"]["Default"] == "false"
+        )
+    assert [a for _, a, _ in grants(estate, of_kinds=True) if re.search("Address|NatGateway", a)] == []
+    estate.stack.allow_denials = True
+    estate.apply(address())
+    assert "ec2:DescribeAddresses" in estate.message(ADDRESS)
+    assert estate.message(ADDRESS).endswith("only with the parameter ManageNatGateways=true")
+    estate.apply()
+    assert estate.records() == {}
+
+
 def test_each_function_uses_all_of_its_other_permissions(estate):
     def publishing(document, name, **metadata):
         return with_spec(document, publishConnectionDetailsTo={"name": name, "metadata": metadata})
@@ -189,8 +206,14 @@ def test_going_without_a_boundary_must_be_asked_for(path):
 
 @pytest.mark.parametrize(
     ("function", "queue", "seconds"),
-    [("intake", "IntakeQueue", 180), ("reconcile", "WorkQueue", 180), ("relay", "AzureRelayQueue", 120)],
+    [
+        ("intake", "IntakeQueue", 180),
+        ("reconcile", "WorkQueue", 180),
+        ("relay", "AzureRelayQueue", 120),
+        ("provider", "ProviderQueue", 960),
+    ],
 )
+@pytest.mark.parametrize("stack", [provider_half.PARAMETERS], indirect=True)
 def test_a_queue_outlasts_throttling_and_yet_a_dead_handlers_batch_comes_back_soon(
     stack, monkeypatch, function, queue, seconds
 ):

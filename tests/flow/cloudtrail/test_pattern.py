@@ -42,7 +42,8 @@ def test_the_pattern_takes_every_write_to_our_kinds_and_little_else(stack):
         for p in TEMPLATE["Resources"]["ReconcileRole"]["Properties"]["Policies"]
         if "kinds" in p.get("PolicyName", "")
     ]
-    actions = policy["PolicyDocument"]["Statement"][0]["Action"]
+    always, on_request = policy["PolicyDocument"]["Statement"][:2]
+    actions = always["Action"] + on_request["Fn::If"][1]["Action"]
     writes = {a for a in actions if not a.partition(":")[2].startswith(("Describe", "Get", "List"))}
     missed = {a for a in writes if not matches(pattern, event(a, requestParameters=tagging("i-1", "vpc-1")))}
     creations = {

@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import os
 import platform
+import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -93,7 +94,9 @@ def is_genuine(release: Release, package: Path) -> bool:
 def _install(release: Release, fetch: Fetch, binary: Path) -> None:
     from rattler.package_streaming import extract
 
-    with TemporaryDirectory(dir=binary.parent) as scratch:
+    for leftover in binary.parent.glob(f"{release.name}.*.partial"):  # Of a process that was killed. It may be large.
+        shutil.rmtree(leftover)
+    with TemporaryDirectory(".partial", f"{release.name}.", binary.parent) as scratch:
         package, content = Path(scratch, release.package), Path(scratch, "content")
         fetch(release, package)
         if not is_genuine(release, package):

@@ -14,7 +14,7 @@ from sailplane.engine.api.errors import ReconcileError
 from sailplane.engine.api.times import timestamp
 
 _VALID_SECONDS = 480
-"""Keys are renewed ten minutes before they expire, and the provider asks again five minutes before this is over."""
+"""Keys are renewed 15 minutes before they expire, and the provider asks again five minutes before this is over."""
 
 
 class CredentialsEndpoint:
