@@ -12,6 +12,8 @@ from checks.support.templates import handlers, template
 from checks.support.tools import HOST, OFFLINE, PYTHON313, SAILPLANE, TOOLS, ToolFailed, free_port, run, serving
 from tests.support.builders import subnet, vpc
 
+GRANTED = "arn:aws:iam::aws:policy/AmazonSQSFullAccess"
+
 
 @pytest.fixture(scope="module")
 def built(sam):
@@ -65,9 +67,15 @@ def test_the_stack_deploys_and_takes_an_upload_to_ready(sam, built, ministack, t
 
     boto3.client("s3", endpoint_url=ministack).create_bucket(Bucket="packages")
     options = ("--stack-name", "sailplane", "--s3-bucket", "packages", "--capabilities", "CAPABILITY_IAM")
-    options += ("--parameter-overrides", "PermissionsBoundary=none")
+    options += ("--parameter-overrides", "PermissionsBoundary=none", f"ProviderPolicyArns={GRANTED}")
     sam("deploy", *options, AWS_ENDPOINT_URL=ministack, SAM_CLI_POLL_DELAY="0.2")
     _make_limits_numbers(boto3.client("lambda", endpoint_url=ministack))
+
+    iam = boto3.client("iam", endpoint_url=ministack)
+    [providers] = [role["RoleName"] for role in iam.list_roles()["Roles"] if "ProviderRole" in role["RoleName"]]
+    assert [p["PolicyArn"] for p in iam.list_attached_role_policies(RoleName=providers)["AttachedPolicies"]] == [
+        GRANTED
+    ]
 
     manifests = tmp_path / "manifests"
     manifests.mkdir()
