@@ -3,7 +3,7 @@
 import pytest
 
 from tests.providers.manifests import bucket, log_group, managed, network, publishing, repository, route_table
-from tests.support.builders import annotated, named_externally, ref, with_spec
+from tests.support.builders import annotated, fields, named_externally, ref, with_spec
 
 TRUST = '{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"ec2.amazonaws.com"},"Action":"sts:AssumeRole"}]}'  # noqa: E501
 READING = '{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:GetObject","Resource":"*"}]}'
@@ -214,3 +214,76 @@ def test_drift_is_only_reported_if_the_manifest_asks(rig):
     rig.sweep()
     assert len(rig.events("DriftDetected")) == 1
     assert rig.aws("s3").list_buckets()["Buckets"] == []
+
+
+def test_an_alias_of_someone_elses_key_is_held(rig):
+    theirs = rig.aws("kms").create_key()["KeyMetadata"]["KeyId"]
+    rig.aws("kms").create_alias(AliasName="alias/data", TargetKeyId=theirs)
+    rig.apply(*IDENTIFIERS["prefix"][0])
+    assert [event["kind"] for event in rig.events("AdoptionHeld")] == ["Alias"]
+    assert rig.aws("kms").describe_key(KeyId="alias/data")["KeyMetadata"]["KeyId"] == theirs
+
+
+@pytest.mark.parametrize("force", [False, None])
+def test_a_delete_goes_by_the_last_manifest_though_it_was_never_applied(rig, force):
+    policies = ["Observe", "Create", "Delete"]
+    rig.apply(with_spec(bucket(forceDestroy=True), managementPolicies=policies))
+    rig.aws("s3").put_object(Bucket="shop-assets", Key="logo", Body=b"x")
+    rig.apply(with_spec(bucket(forceDestroy=force), managementPolicies=policies))
+    rig.apply(seconds=10)
+    assert "BucketNotEmpty" in rig.unsettled()["Bucket/apps/shop-assets"]
+    assert rig.aws("s3").list_objects_v2(Bucket="shop-assets")["KeyCount"] == 1
+
+
+def test_a_rule_that_takes_anothers_place_inherits_nothing(rig):
+    def planned(name):
+        rule = {"id": name, "status": "Enabled", "filter": [{}], "noncurrentVersionExpiration": [{"noncurrentDays": 9}]}
+        rules = managed("BucketLifecycleConfiguration.s3", "rules", bucketRef=ref("shop-assets"), rule=[rule])
+        [step] = rig.plan(bucket(), rules)["BucketLifecycleConfiguration/apps/rules"].steps
+        return [expiration["days"] for expiration in step.after[0]["expiration"]]
+
+    rig.apply(bucket())
+    rule = {"ID": "scratch", "Status": "Enabled", "Filter": {"Prefix": "tmp/"}, "Expiration": {"Days": 1}}
+    rig.aws("s3").put_bucket_lifecycle_configuration(Bucket="shop-assets", LifecycleConfiguration={"Rules": [rule]})
+    assert (planned("versions"), planned("scratch")) == ([], [1])
+
+
+def test_a_repair_removes_an_undeclared_field_that_excludes_a_declared_one(rig):
+    settings = {"comparisonOperator": "GreaterThanThreshold", "evaluationPeriods": 1, "period": 60, "threshold": 0}
+    settings |= {"metricName": "Errors", "namespace": "shop"}
+    rig.apply(managed("MetricAlarm.cloudwatch", "errors", statistic="Sum", **settings))
+    request = {name[0].upper() + name[1:]: value for name, value in settings.items()}
+    rig.aws("cloudwatch").put_metric_alarm(AlarmName="errors", ExtendedStatistic="p99", AlarmDescription="x", **request)
+    rig.sweep()
+    [alarm] = rig.aws("cloudwatch").describe_alarms()["MetricAlarms"]
+    assert (alarm["Statistic"], alarm.get("ExtendedStatistic"), alarm["AlarmDescription"]) == ("Sum", None, "x")
+
+
+def test_a_swap_of_two_fields_that_needs_replacement_is_refused(rig):
+    *parents, rule = IDENTIFIERS["plugin framework"][0]
+    rig.apply(*parents, rule)
+    swapped = {name: value for name, value in fields(rule).items() if name != "cidrIpv4"} | {"cidrIpv6": "::/0"}
+    calls = len(rig.cloud.log)
+    rig.apply(*parents, with_spec(rule, forProvider=swapped))
+    assert "spec.forProvider.cidrIpv6 cannot change" in rig.message("SecurityGroupIngressRule/apps/https")
+    assert rig.cloud.writes(calls) == []
+
+
+def test_a_fixed_field_that_is_dropped_from_its_block_is_let_go(rig):
+    rig.apply(repository(encryptionConfiguration=[{"encryptionType": "KMS"}], imageTagMutability="IMMUTABLE"))
+    rig.apply(repository(encryptionConfiguration=[{}]))
+    rig.assert_settled(1)
+    [found] = rig.aws("ecr").describe_repositories()["repositories"]
+    assert (found["encryptionConfiguration"]["encryptionType"], mutability(rig)) == ("KMS", "MUTABLE")
+
+
+def test_the_external_name_follows_an_update_that_changes_the_id(rig):
+    subnet = managed("Subnet.ec2", "web", vpcIdRef=ref("net"), cidrBlock="10.4.1.0/24")
+    for table in ("net", "other"):
+        link = managed("RouteTableAssociation.ec2", "web", subnetIdRef=ref("web"), routeTableIdRef=ref(table))
+        rig.apply(network(), subnet, route_table(), route_table("other"), link)
+    tables = rig.aws("ec2").describe_route_tables()["RouteTables"]
+    [now] = [each["RouteTableAssociationId"] for table in tables for each in table["Associations"] if not each["Main"]]
+    assert rig.resource("RouteTableAssociation/apps/web")["metadata"]["annotations"] == {
+        "crossplane.io/external-name": now
+    }

@@ -122,7 +122,8 @@ def test_a_missing_secret_is_named_and_resets_nothing(rig):
     assert stored_value(rig) == f"{PLANTED}-a1"
 
 
-def test_an_error_that_quotes_a_secret_is_scrubbed(rig):
+@pytest.mark.parametrize("value", [PLANTED, "a"])
+def test_an_error_that_quotes_a_secret_is_scrubbed(rig, value):
     def refuse(call, proceed):
         is_write = call.operation == "PutParameter"
         return (
@@ -130,7 +131,7 @@ def test_an_error_that_quotes_a_secret_is_scrubbed(rig):
         )
 
     rig.cloud.application.interceptors.append(refuse)
-    rig.apply(login(1), parameter())
+    rig.apply(secret("login", a=value), parameter())
     assert rig.message("Parameter/apps/token").endswith("ValidationException: Bad: (hidden)")
 
 
@@ -142,6 +143,52 @@ def test_a_secret_that_only_a_create_returns_stays_published(rig):
     assert published["password"] == published["attribute.secret"] != ""
     rig.assert_at_rest()
     assert rig.secret("ci") == published
+
+
+def test_a_secret_that_only_a_create_returns_survives_a_lost_table(rig, live):
+    rig.apply(PARENTS[-1], WITH_SECRETS[-1])
+    published, rebuilt = dict(rig.secret("ci")), type(rig)(live)
+    vars(rebuilt.secrets).update(vars(rig.secrets))
+    rebuilt.apply(PARENTS[-1], named_externally(WITH_SECRETS[-1], published["username"]))
+    rebuilt.assert_settled(2)
+    assert rebuilt.secret("ci") == published
+
+
+def test_a_password_is_sent_again_if_the_create_failed_before_it(rig):
+    sent = []
+
+    def refuse_once(call, proceed):
+        if call.operation == "AdminSetUserPassword":
+            sent.append(call.params["Password"])
+            if len(sent) == 1:
+                return call.reply(AwsError("InvalidPasswordException", "Too simple."))
+        return proceed(call)
+
+    rig.cloud.application.interceptors.append(refuse_once)
+    rig.apply(login(1), POOL, WITH_SECRETS[3])
+    rig.assert_at_rest()
+    assert sent == [f"{PLANTED}-d1"] * 2
+
+
+def test_a_key_or_a_reference_that_is_dropped_is_planned(rig):
+    def connection(**parameters):
+        return managed("Connection.glue", "orders", connectionType="CUSTOM", **parameters)
+
+    def paths(*documents):
+        return [step.path for step in rig.plan(*documents)["Connection/apps/orders"].steps if "Secret" in step.path]
+
+    both, declared = secret("jdbc", USERNAME="shop", PASSWORD=PLANTED), WITH_SECRETS[6]
+    rig.apply(both, declared)
+    assert paths(both, declared) == []
+    assert paths(secret("jdbc", USERNAME="shop"), declared) == ["spec.forProvider.connectionPropertiesSecretRef"]
+    assert paths(both, connection()) == ["spec.forProvider.connectionPropertiesSecretRef"]
+
+
+def test_a_secret_is_kept_out_of_the_table_though_the_provider_does_not_call_it_sensitive(rig, caplog):
+    key_of_site = managed("PublicKey.cloudfront", "site", name="site", encodedKeySecretRef=key("a"))
+    rig.apply(secret("login", a=f"{PLANTED}\n"), key_of_site)
+    rig.assert_settled(2)
+    assert PLANTED not in everything_but_the_secrets(rig, caplog, rig.plan(login(2), key_of_site))
 
 
 def test_a_password_is_generated_once_and_outlives_the_database(rig):

@@ -257,3 +257,8 @@ def test_a_field_that_reads_a_file_is_refused_in_every_version(kind, field):
         assert errors_in(document) == {field: cause}
     initial = with_spec(managed(kind, "a"), initProvider={field: "/etc/hostname"})
     assert errors_in(initial) == {f"spec.initProvider.{field}": cause}
+
+
+def test_a_password_as_plain_text_is_refused():
+    cause = "is refused: its value would be stored with the manifest; use the field that ends in SecretRef"
+    assert errors_in(managed("Cluster.docdb", "orders", masterPasswordWo="hunter2")) == {"masterPasswordWo": cause}

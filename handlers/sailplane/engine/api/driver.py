@@ -91,7 +91,7 @@ class Target:
     secret: Callable[[Values], SecretValue | None] = lambda reference: None
     """Reads the key that a `...SecretRef` block names, or else the whole Secret as JSON. None if there is none."""
     published: Callable[[], Mapping[str, object]] = dict
-    """Reads the connection details that were published last."""
+    """Reads the connection details that were published last, by this record or before its table existed."""
     created_details: dict[str, str] = field(default_factory=dict, repr=False)
     """`create` sets this if only its reply shows a connection detail, so that it is published at once."""
     deadline: float = math.inf
@@ -126,6 +126,8 @@ class Observation:
     """The parent that it can only be deleted with, such as a default security group's VPC. Removal then orphans it."""
     aliases: list[str] = field(default_factory=list)
     """Other values by which manifests may name it, where `locate` cannot derive its name from those."""
+    parent_kinds: frozenset[str] = frozenset()
+    """The kinds, as `Kind.service`, that it is a part of though their users need not wait for it."""
     plan: Callable[[], list[Change]] | None = None
     """Gives the diff, for a driver that works that out itself."""
     imagined: bool = False
@@ -158,8 +160,6 @@ class Driver(ABC, Generic[ApiT]):
     """Like Crossplane for this kind, use `metadata.name` and ignore the external name, unless `means_annotated`."""
     takes_token: ClassVar[bool] = False
     """`create` sends an idempotency token, so it can be retried at once."""
-    parent_kinds: frozenset[str] = frozenset()
-    """The kinds, as `Kind.service`, that it is a part of though their users need not wait for it."""
     reads_singly: ClassVar[bool] = False
     """`observe` gains nothing from a batch, so one resource's error is kept from the others."""
     is_slow: bool = False

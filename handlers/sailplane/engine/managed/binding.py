@@ -195,7 +195,10 @@ class Binding:
         self.state.last_read.options = steering_values(self.kind.parameters, written)
         secrets = SecretReader(ctx.services.secrets, ctx.missing_secrets.append)
         resource = ExternalResource.of(ctx.services, ctx.record, external, connection, desired, secrets)
-        resource.target.publishes = bool(self.spec.written_secret(ctx.key.namespace) or self.spec.published_secret())
+        connection_secret = self.spec.written_secret(ctx.key.namespace)
+        resource.target.publishes = bool(connection_secret or self.spec.published_secret())
+        if connection_secret and not self.state.secrets.names:
+            resource.target.published = partial(secrets.entries, [str(connection_secret)])
         resource.target.save_memory = ctx.save
         return resource
 

@@ -35,7 +35,7 @@ def has_evidence(ctx: ReconcileContext, driver: Driver[object], target: Target, 
     if any(_is_tagged_for(ctx.services.settings, key, observed.tags) for key in keys):
         return True
     if not driver.taggable:
-        return ctx.tracking(lambda tracker: _is_part_of_a_managed_resource(tracker, ctx.record, driver))
+        return ctx.tracking(lambda tracker: _is_part_of_a_managed_resource(tracker, ctx.record, observed))
     # An entry may be adopted if it is moving here from another manifest's inline list.
     entries = driver.entries(target.name, observed.fields) if driver.consists_of_entries else set()
     return bool(entries) and all(map(target.may_take, entries))
@@ -48,12 +48,12 @@ def _is_tagged_for(settings: Settings, key: ResourceKey, tags: Mapping[str, str]
     return by_crossplane == ours or bears(tags, owner_tags(settings, key))
 
 
-def _is_part_of_a_managed_resource(tracker: DependencyTracker, record: Record, driver: Driver[object]) -> bool:
+def _is_part_of_a_managed_resource(tracker: DependencyTracker, record: Record, observed: Observation) -> bool:
     """An attachment has no tags to prove ownership, so it may be adopted if its parent, such as a role, is managed."""
     edges = record.state.links.edges
-    used = filter(None, map(tracker.record_at, targets_of(edges, "uses") if driver.parent_kinds else ()))
+    used = filter(None, map(tracker.record_at, targets_of(edges, "uses") if observed.parent_kinds else ()))
     parents = (
-        other for other in used if f"{other.key.kind}.{other.key.group.partition('.')[0]}" in driver.parent_kinds
+        other for other in used if f"{other.key.kind}.{other.key.group.partition('.')[0]}" in observed.parent_kinds
     )
     wholes = chain(map(tracker.record_at, targets_of(edges, "completes")), parents)
     return any(whole and whole.state.lifecycle.bound for whole in wholes)

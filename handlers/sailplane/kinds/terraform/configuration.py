@@ -19,9 +19,10 @@ def preserving(type_: Type, declared: Values, applied: Values, current: Values) 
         wanted, ours, present = declared.get(name), applied.get(name), current.get(name)
         if attribute.type.name == "map" and (wanted is not None or ours is not None):
             others = {key: entry for key, entry in (present or {}).items() if key not in (ours or {})}
-            config[name] = others | (wanted or {})
+            # Which keys a Secret had is not stored, so it gives the whole map.
+            config[name] = ({} if attribute.sensitive else others) | (wanted or {})
         elif wanted is not None:
-            config[name] = _declared(attribute.type, wanted, ours, present)
+            config[name] = _declared(attribute, wanted, ours, present)
         elif present is not None and _is_copied(attribute, was_applied=ours is not None):
             config[name] = filtered(attribute.type, present, lambda inner: inner.configurable)
     return config
@@ -69,7 +70,8 @@ def _is_copied(attribute: Attribute, *, was_applied: bool) -> bool:
     return attribute.required or (attribute.optional and not attribute.computed and not was_applied)
 
 
-def _declared(type_: Type, wanted: Any, ours: Any, present: Any) -> Any:
+def _declared(attribute: Attribute, wanted: Any, ours: Any, present: Any) -> Any:
+    type_ = attribute.type
     if type_.name == "object":
         return preserving(type_, wanted, ours or {}, present or {})
     element = type_.element
@@ -77,11 +79,19 @@ def _declared(type_: Type, wanted: Any, ours: Any, present: Any) -> Any:
         return wanted
     # Entries have no keys, so what was applied to any of them counts for each.
     ours = reduce(deep_merge, ours or [], {})
-    if type_.name == "list" and len(wanted) == len(present) == 1:
+    is_alone = type_.name == "list" and len(wanted) == len(present) == 1
+    if is_alone and (attribute.single or _is_same_entry(element, wanted[0], present[0])):
         return [preserving(element, wanted[0], ours, present[0])]
     # An entry that has changed cannot be paired with its old form, so the provider's defaults apply to it.
     fits = ((p for p in present if _satisfies(element, entry, ours, p)) for entry in wanted)
     return [preserving(element, entry, ours, next(fit, {})) for entry, fit in zip(wanted, fits, strict=True)]
+
+
+def _is_same_entry(type_: Type, wanted: Values, present: Values) -> bool:
+    """A rule that takes another's place must not inherit from it. Its id, or a required text, tells them apart."""
+    texts = {name: each for name, each in type_.attributes.items() if each.type.name == "string" and name in wanted}
+    keys = (name for name, each in texts.items() if each.required or name in ("id", "name"))
+    return all(wanted[name] == present.get(name) for name in keys)
 
 
 def _satisfies(type_: Type, wanted: Values, ours: Values, present: Values) -> bool:

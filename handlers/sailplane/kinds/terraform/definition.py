@@ -1,12 +1,14 @@
 """One kind's entry in the generated catalog: its manifest's fields, and the resource type behind them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Literal
 
-from sailplane.kinds.terraform.schema import ResourceSchema, parse_schema
+from sailplane.kinds.terraform.schema import ResourceSchema, Type, parse_schema
 from sailplane.manifests.values import Values
+
+_SECRET_TYPES = ("key", "secret")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Field:
 
     @property
     def is_secret(self) -> bool:
-        return self.type in ("key", "secret")
+        return self.type in _SECRET_TYPES
 
 
 Fields = Mapping[str, Field]
@@ -49,7 +51,24 @@ class Definition:
 
     @cached_property
     def schema(self) -> ResourceSchema:
-        return parse_schema(self._stored["schema"] or {"name": "", "version": 0, "type": 0, "objects": [{}]})
+        """The provider's, and what only the manifest's fields tell: more secrets, and which blocks are single."""
+
+        @cache
+        def completed(type_: Type, block: int) -> Type:
+            if type_.element:
+                return replace(type_, element=completed(type_.element, block))
+            attributes = dict(type_.attributes)
+            for item in self._stored["blocks"][block].values():
+                name = item["attribute"]
+                if name in attributes and item["type"] in _SECRET_TYPES:
+                    attributes[name] = replace(attributes[name], sensitive=True)
+                elif name in attributes and "block" in item:
+                    inner = completed(attributes[name].type, item["block"])
+                    attributes[name] = replace(attributes[name], type=inner, single=not item.get("collections"))
+            return replace(type_, attributes=attributes)
+
+        schema = parse_schema(self._stored["schema"] or {"name": "", "version": 0, "type": 0, "objects": [{}]})
+        return replace(schema, type=completed(schema.type, self._stored["parameters"]))
 
     @cached_property
     def status(self) -> Fields:

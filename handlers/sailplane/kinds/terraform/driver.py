@@ -14,8 +14,10 @@ from sailplane.engine.api.driver import Driver, Observation, Phase, Place, Targe
 from sailplane.kinds.terraform.api import Instance, ProviderApi
 from sailplane.kinds.terraform.definition import Definition
 from sailplane.kinds.terraform.identifier import Identifier
-from sailplane.kinds.terraform.resource import Resource, ResourceType, Update
-from sailplane.kinds.terraform.schema import known, same, secrets_in, without_secrets
+from sailplane.kinds.terraform.importing import smallest
+from sailplane.kinds.terraform.planning import Update
+from sailplane.kinds.terraform.resource import Resource, ResourceType
+from sailplane.kinds.terraform.schema import known, secrets_in, without_secrets
 from sailplane.kinds.terraform.translation import from_terraform, to_terraform
 from sailplane.manifests.managed import Parameters
 from sailplane.manifests.values import Values, camel_case
@@ -32,6 +34,10 @@ _VOLATILE = re.compile(r"(^|_)(last|latest|next)_|_(bytes|count|size)$|^(estimat
 _BIRTH = ("unique_id", "created_at", "created_date", "created_time", "create_date", "create_time", "creation_date")
 # Going back to the default would shorten how long data is kept, or take away capacity.
 _LET_GO = re.compile(r"retention|^(desired|num|number_of)_|_(capacity|count)$")
+_DELETE_OPTION = re.compile(
+    r"force_(delete|destroy|detach)|skip_(destroy|final_.*)|final_(snapshot|backup).*|.*_on_(delete|deletion|destroy)"
+    r"|(deletion_window|recovery_window|permanent_deletion_time)_in_days|delete_(automated_backups|reports)|retain_stack"
+)
 
 
 @dataclass
@@ -80,13 +86,9 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
         self.volatile = frozenset(map(camel_case, volatile))
         self.unique_id_field = next((camel_case(name) for name in _BIRTH if name in outputs), "")
         self._outputs = outputs
-        self.parent_kinds = frozenset(
-            item.refers[0]
-            for item in definition.parameters.values()
-            if item.refers and (item.required or item.attribute in self.identifier.attributes)
-        )
-        let_go = [item.attribute for item in definition.parameters.values() if _LET_GO.search(item.attribute)]
-        self._type = ResourceType(definition, self.identifier, self.taggable, volatile, let_go)
+        inputs = [item.attribute for item in definition.parameters.values()]
+        let_go, options = list(filter(_LET_GO.search, inputs)), list(filter(_DELETE_OPTION.fullmatch, inputs))
+        self._type = ResourceType(definition, self.identifier, self.taggable, volatile, let_go, options)
 
     @abstractmethod
     def context(self, api: ApiT | None, place: Place) -> Values:
@@ -136,38 +138,27 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
         fields, resource = self.definition.parameters, observed.resource
         edited = {fields[c.top_level_field].attribute for c in observed.update.changes if c.top_level_field in fields}
         resource.validate(resource.declared, only=edited)
-        resource.update(observed.current, observed.update)
+        resource.update(observed.update)
 
     def mark_owned(self, api: ApiT, target: Target, observed: Observation) -> None:
         assert isinstance(observed, Refreshed)
-        resource = observed.resource
-        resource.update(observed.current, resource.plan(observed.current, {"tags": target.owner_tags}), of_tags=True)
+        observed.resource.add_owner_tags(observed.current)
 
     def delete(self, api: ApiT, target: Target, observed: Observation) -> None:
         assert isinstance(observed, Refreshed)
         observed.resource.delete(observed.current)
 
     def smallest_parameters(self, observed: Observation) -> Values:
-        """Without empty values, defaults, or one of two attributes that exclude each other."""
         assert isinstance(observed, Refreshed)
-        resource, attributes = observed.resource, self.definition.schema.type.attributes
-        shown = from_terraform(self.definition.parameters, observed.current.attributes)
-        whole = self.attributes_of(shown)
-        config = {n: v for n, v in whole.items() if attributes[n].required and v in ([], {})}
-        config |= _without_blanks(whole) | self.respelt(whole) | resource.declared
-        defaults = resource.defaults({name: value for name, value in config.items() if attributes[name].required})
-        for name, value in list(config.items()):
-            if attributes[name].optional and same(attributes[name].type, value, defaults.get(name)):
-                del config[name]
-        config |= resource.declared
-        while faults := [error.path for error in resource.problems(config) if _drop(config, error.path, dry=True)]:
-            _drop(config, max(faults, key=str))
-        return {n: v for n, v in from_terraform(self.definition.parameters, config).items() if n != "region"}
+        fields, resource = self.definition.parameters, observed.resource
+        shown = self.attributes_of(from_terraform(fields, observed.current.attributes))
+        config = smallest(self.definition.schema.type, resource.planner, shown | self.respelt(shown), resource.declared)
+        return {name: value for name, value in from_terraform(fields, config).items() if name != "region"}
 
     def _observation(self, resource: Resource, current: Instance) -> Observation:
         public = known(without_secrets(self.definition.schema.type, current.attributes))
         name = resource.target.name
-        if self.named_by_cloud and not resource.target.desired:  # It may have been imported by another id.
+        if self.named_by_cloud:  # It may have been imported by another id, or got a new one from an update.
             name = self.identifier.name_in(public, resource.context) or name
         external_name = self.identifier.external_name(name, public | resource.context)
         exports = {"name": external_name} | dict(_exports(["id", "arn", *self.definition.exports], public))
@@ -182,11 +173,24 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
             dict(public.get("tags_all") or public.get("tags") or {}) if self.taggable else {},
             self._details(current.attributes),
             aliases=sorted(names),
+            parent_kinds=self._parent_kinds(resource.declared, public),
             resource=resource,
             current=current,
         )
         observation.plan = observation.planned_changes
         return observation
+
+    def _parent_kinds(self, declared: Values, present: Values) -> frozenset[str]:
+        """An alias that points to another key is no part of the key that its manifest names."""
+        return frozenset(
+            item.refers[0]
+            for item in self.definition.parameters.values()
+            if item.refers
+            and (
+                item.attribute in self.identifier.attributes
+                or (item.required and declared.get(item.attribute) == present.get(item.attribute))
+            )
+        )
 
     def _details(self, attributes: Values) -> dict[str, str]:
         secrets = secrets_in(self.definition.schema.type, attributes)
@@ -203,23 +207,3 @@ def _exports(wanted: list[str], attributes: Values) -> Iterator[tuple[str, str]]
     for export in wanted:
         with suppress(KeyError):
             yield export, export.format_map(texts) if "{" in export else texts[export]
-
-
-def _without_blanks(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_blanks(entry) for name, entry in value.items() if entry not in ("", [], {})}
-    return list(map(_without_blanks, value)) if isinstance(value, list) else value
-
-
-def _drop(config: Values, path: Sequence[str | int], *, dry: bool = False) -> bool:
-    """Removes the attribute at the path, or as near to it as can be told. False if there is none."""
-    holder: Any = None
-    name, value = "", config
-    for step in path:
-        try:
-            value, (holder, name) = value[step], (value, step) if isinstance(step, str) else (holder, name)  # type: ignore[index]
-        except (LookupError, TypeError):
-            break
-    if holder is not None and not dry:
-        del holder[name]
-    return holder is not None

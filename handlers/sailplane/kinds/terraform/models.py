@@ -118,6 +118,8 @@ class _Models:
         is_gone = not item.attribute or (top and name not in self._definition.parameters)
         if self._definition.is_served and is_gone and not (is_moved or name == _MERGE_KEY):
             return "the provider no longer has this field"
+        if item.attribute.endswith("_wo") and not item.is_secret:  # upjet takes a few write-only passwords as text.
+            return "its value would be stored with the manifest; use the field that ends in SecretRef"
         return self.driver.refused.get(name) if top else None
 
 

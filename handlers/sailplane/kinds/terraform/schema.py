@@ -45,6 +45,8 @@ class Attribute:
     sensitive: bool = False
     write_only: bool = False
     block: bool = False
+    single: bool = False
+    """A block that occurs at most once, though Terraform has it in a list."""
 
     @property
     def configurable(self) -> bool:
