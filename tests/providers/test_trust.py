@@ -105,6 +105,14 @@ def test_a_new_value_is_planned_without_being_shown_and_is_sent(rig):
     assert stored_value(rig) == f"{PLANTED}-a2"
 
 
+def test_a_secret_that_replaces_a_plain_value_is_sent(rig, caplog):
+    rig.apply(login(1), parameter(type="String", valueSecretRef=None, insecureValue="plain"))
+    rig.apply(login(1), parameter(type="String"))
+    rig.assert_at_rest()
+    assert stored_value(rig) == f"{PLANTED}-a1"
+    assert PLANTED not in everything_but_the_secrets(rig, caplog)
+
+
 def test_a_password_that_the_cloud_never_shows_is_sent_once_for_each_version(rig):
     user = WITH_SECRETS[3]
     rig.apply(login(1), POOL, user)

@@ -62,7 +62,11 @@ class Planner:
 
     def update(self, current: Instance, declared: Values, applied: Values) -> Update:
         """What is `applied` and not `declared` goes back to its default, unless that would replace the resource."""
-        applied = applied | self._displaced(current, declared, applied)
+        attributes, displaced = self._schema.type.attributes, self._displaced(current, declared, applied)
+        applied = applied | displaced
+        # The provider would keep a computed attribute that its state has, and might send that instead.
+        staying = {n: v for n, v in current.attributes.items() if not (n in displaced and attributes[n].computed)}
+        current = replace(current, attributes=staying)
         config = self._config(current, declared, applied)
         planned = self._plan(current, config)
         fixed = [path for path in planned.requires_replace if path != ("id",)]
@@ -71,7 +75,6 @@ class Planner:
         if fixed and all(path[0] in even or _undeclared(declared, path) for path in fixed):
             for path in fixed:
                 applied = _without(applied, _undeclared(declared, path) or path)
-            attributes = self._schema.type.attributes
             # The provider takes a computed collection that its state lacks for one that has yet to be known.
             empty: Values = {str(path[0]): [] for path in fixed if attributes[str(path[0])].type.is_sequence}
             evened = {name: config[name] for name in even & declared.keys()}
@@ -89,9 +92,11 @@ class Planner:
 
     def _displaced(self, current: Instance, declared: Values, applied: Values) -> Values:
         """The undeclared attributes that cannot stay beside one that is being set, as a route has only one target."""
-        attributes, config = self._schema.type.attributes, self._config(current, declared, applied)
+        attributes, present = self._schema.type.attributes, current.attributes
+        dropped = {name: present.get(name) for name in applied if attributes[name].computed}
+        config = dropped | self._config(current, declared, applied)
         kept = {name: value for name, value in config.items() if value and name not in declared}
-        being_set = {n for n, value in declared.items() if n in attributes and value and not current.attributes.get(n)}
+        being_set = {name for name, value in declared.items() if value and not present.get(name)}
         found: Values = {}
         for text, path in self.problems(declared | kept) if kept and being_set else ():
             named = {*path[:1], *re.findall(r"\w+", text)}
