@@ -287,3 +287,17 @@ def test_the_external_name_follows_an_update_that_changes_the_id(rig):
     assert rig.resource("RouteTableAssociation/apps/web")["metadata"]["annotations"] == {
         "crossplane.io/external-name": now
     }
+
+
+def test_without_tags_its_own_recreation_is_told_from_someone_elses(rig):
+    iam = rig.aws("iam")
+    rig.apply(managed("Group.iam", "admins"))
+    iam.delete_group(GroupName="admins")
+    rig.sweep()
+    rig.assert_settled(1)
+
+    iam.delete_group(GroupName="admins")
+    iam.create_group(GroupName="admins")
+    rig.sweep()
+    rig.apply()
+    assert (len(rig.events("AdoptionHeld")), len(iam.list_groups()["Groups"])) == (1, 1)

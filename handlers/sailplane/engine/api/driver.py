@@ -145,7 +145,7 @@ class Driver(ABC, Generic[ApiT]):
     """The field that decides the region of a resource's place."""
     taggable: bool = True
     unique_id_field: str = ""
-    """The path of the cloud's unique id, which tells a taggable resource from one recreated under the same name."""
+    """The path of the cloud's unique id, which tells a resource from one recreated under the same name."""
     has_parts: ClassVar[bool] = True
     """Other kinds may attach to it (`Refers.completes`). False saves its dependents the queries for attachments."""
     named_by_cloud: bool = False

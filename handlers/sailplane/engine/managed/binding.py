@@ -176,7 +176,8 @@ class Binding:
     def is_namesake(self, observed: Observation) -> bool:
         """The bound resource was deleted by hand, and someone has made their own under its name."""
         known, tags = self.state.applied.unique_id, owner_tags(self.ctx.services.settings, self.ctx.key)
-        return bool(known) and self.unique_id(observed) not in ("", known) and not bears(observed.tags, tags)
+        is_another = bool(known) and self.unique_id(observed) not in ("", known)
+        return is_another and not (bears(observed.tags, tags) or self.is_result_of_create(observed))
 
     def other_holder(self) -> ResourceKey | None:
         external = self.state.external

@@ -66,6 +66,7 @@ def _after_read(binding: Binding, removal: Removal, resource: ExternalResource) 
             if not lifecycle.bound:
                 ctx.emit("Created", f"created {name}")  # By a call that got no answer.
             lifecycle.see_created(ctx.services.now())
+            binding.state.applied.unique_id = binding.unique_id(observed)
         try:
             _delete(binding, removal, resource, observed)
         except Waiting as waiting:

@@ -31,7 +31,7 @@ _PHASES = {
     **dict.fromkeys(("deleting", "delete_in_progress"), Phase.DELETING),
 }
 _VOLATILE = re.compile(r"(^|_)(last|latest|next)_|_(bytes|count|size)$|^(estimated|modified|number_of|updated?)_")
-_BIRTH = ("unique_id", "created_at", "created_date", "created_time", "create_date", "create_time", "creation_date")
+_BIRTH = re.compile(r"unique_id|.*_uuid|(dbi|.*cluster)_resource_id|creat(e|ed|ion)(_at|_date|_time|_timestamp)?")
 # Going back to the default would shorten how long data is kept, or take away capacity.
 _LET_GO = re.compile(r"retention|^(desired|num|number_of)_|_(capacity|count)$")
 _DELETE_OPTION = re.compile(
@@ -84,7 +84,7 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
         outputs = [item.attribute for name, item in definition.status.items() if name not in definition.parameters]
         volatile = frozenset(filter(_VOLATILE.search, outputs))
         self.volatile = frozenset(map(camel_case, volatile))
-        self.unique_id_field = next((camel_case(name) for name in _BIRTH if name in outputs), "")
+        self.unique_id_field = next(map(camel_case, filter(_BIRTH.fullmatch, sorted(outputs))), "")
         self._outputs = outputs
         inputs = [item.attribute for item in definition.parameters.values()]
         let_go, options = list(filter(_LET_GO.search, inputs)), list(filter(_DELETE_OPTION.fullmatch, inputs))
