@@ -234,3 +234,15 @@ def test_of_two_manifests_that_create_the_same_thing_the_second_never_deletes_it
     rig.apply(topic, subscription("first"))
     rig.assert_settled(2)
     assert "sns:Unsubscribe" not in rig.cloud.writes()
+
+
+def test_the_result_of_a_create_is_found_though_its_manifest_was_edited_meanwhile(rig):
+    group = FINDABLE["by its attributes"][0][0]
+    rig.apply(group)
+    pid = provider_pid(rig)
+    on_call(rig, "CreateLogStream", lambda: os.kill(pid, signal.SIGKILL) or time.sleep(0.5))
+    rig.apply(group, STREAM, seconds=0)
+    rig.apply(group, managed("Stream.cloudwatchlogs", "web", name="other", logGroupNameRef=ref("shop")))
+    assert "cannot change" in rig.message("Stream/apps/web")
+    rig.apply(group)
+    assert log_streams(rig) == []

@@ -108,7 +108,10 @@ class Habits:
         if not thing or thing in self._taken_from_queue:
             return
         if thing.named_by_cloud and not thing.external_name and self.random.random() < 0.3:
-            pass  # Only its fields show that it is the same.
+            # Only its fields show that it is the same, and only within one file.
+            record = self.watch.records.get(thing.subject())
+            if record and record.declaration.get("file") != thing.home:
+                return
         elif thing.named_by_cloud:
             record = self.watch.records.get(thing.subject())
             if not (record and record.external_name and record.holds("Ready")):

@@ -110,7 +110,7 @@ class KeyDriver(ToyDriver):
     named_by_cloud = True
     taggable = False
 
-    def can_find(self, target):
+    def can_find(self, desired):
         return False
 
     def observation(self, fields):

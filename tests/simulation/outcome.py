@@ -40,8 +40,9 @@ def _cloud_faults(user):
 
 def _mismatches(user, thing):
     [resource] = user.resources_of(thing)
-    # Sailplane does not own a field that is not declared, so a change by hand may stay.
-    if resource["Size"] not in ([thing.size] if thing.size else [DEFAULT_SIZE, *[9] * thing.changed_by_hand]):
+    # Sailplane does not own a field that is not declared, so a change by hand may stay, and what was adopted.
+    undeclared = [DEFAULT_SIZE, *[9] * thing.changed_by_hand, *[2, 3] * thing.adopted]
+    if resource["Size"] not in ([thing.size] if thing.size else undeclared):
         yield "the wrong size"
     if (resource["State"], resource["Enabled"]) != ("ready", True):
         yield "the wrong state"

@@ -417,12 +417,13 @@ def test_a_secret_is_kept_for_an_earlier_publisher_that_names_it_again_during_an
         user.change(pool, publishes="login", size=2, wait=120)
 
 
-@pytest.mark.parametrize("kind", ["Network", "Key"])
-def test_a_manifest_that_is_renamed_during_its_create_gets_that_resource(kind):
-    thing = Thing(kind, "first", wanted=False)
+@pytest.mark.parametrize("fault", ["stalled", "killed after"])
+def test_a_manifest_that_is_renamed_during_its_create_gets_that_resource(fault):
+    thing = Thing("Network", "first", wanted=False)
     with case(thing, grace=300) as user:
-        user.script("stalled", "create")
+        user.script(fault, "create")
         user.change(thing, wanted=True, wait=3)
         thing.names.append("second")
-        user.change(thing, name="second", wait=120)
+        user.change(thing, name="second", wait=250)
+        assert user.condition(thing, "Ready")["status"]
         assert len(user.resources_of(thing)) == 1

@@ -7,6 +7,7 @@ from tests.simulation.kinds import GROUP
 
 QUEUE = "the queue"
 NAMESPACE = "apps"
+SECRETS = ("keys", "login", "pool-login")
 
 
 @dataclass(eq=False)
@@ -24,6 +25,7 @@ class Thing:
     """The name of its connection secret."""
     lists_member: bool = False
     changed_by_hand: bool = False
+    adopted: bool = False
     external_name: str | None = None
     role: "Thing | None" = None
     by_literal: bool = False
@@ -111,6 +113,12 @@ class Thing:
         if self.publishes:
             spec["writeConnectionSecretToRef"] = {"namespace": NAMESPACE, "name": self.publishes}
         return spec
+
+
+def secret_of(manifest):
+    if manifest["kind"] == "Secret":
+        return manifest["metadata"]["name"]
+    return manifest["spec"].get("writeConnectionSecretToRef", {}).get("name")
 
 
 def random_estate(random):

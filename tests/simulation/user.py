@@ -13,7 +13,7 @@ from sailplane.engine.store.records import Record, record_key
 from sailplane.engine.store.table import Stale
 from sailplane.manifests.keys import ResourceKey
 from tests.simulation.sdk import OTHER_ACCOUNT, OWN_ACCOUNT
-from tests.simulation.things import NAMESPACE, QUEUE
+from tests.simulation.things import NAMESPACE, QUEUE, SECRETS, secret_of
 
 _APPROVED = ("mass-removal", "rename", "rejected-version")
 """Any other hold must end by itself, once the manifests can all come true."""
@@ -130,7 +130,7 @@ class User:
         strays = [resource["Name"] for resource in self.resources_of(thing) if resource["Name"] not in known]
         is_current = thing.wanted and held.subject == thing.subject() and not held.withdrawn
         if strays and is_current and thing.home != QUEUE and self.world.random.random() < 0.5:
-            thing.external_name = strays[0]
+            thing.external_name, thing.adopted = strays[0], True
             self.watch.owed.pop((thing, "Created"), None)  # It is reported as Adopted.
             self.watch.mark(("named", thing.external_name), True)
             self.declare(thing)
@@ -183,8 +183,8 @@ class User:
         self.world.bucket.put(file, None if text is None else text.encode())
         self.watch.mark(("rejected",), bool(self.broken))
         manifests = [manifest for manifests in self.files.values() for manifest in manifests.values()]
-        for name in ("keys", "login", "pool-login"):
-            self.watch.mark(("secret in a file", f"{NAMESPACE}/{name}"), name in map(_secret_of, manifests))
+        for name in SECRETS:
+            self.watch.mark(("secret in a file", f"{NAMESPACE}/{name}"), name in map(secret_of, manifests))
         has_member = file not in self.broken and any(map(_declares_member, self.files.get(file, {}).values()))
         self.watch.mark(("member in", file), has_member)
         for thing in self.things:
@@ -193,12 +193,6 @@ class User:
             self.watch.mark(("undeclared", thing), not declared)
             if declared:
                 self.watch.mark(("sent", thing), False)  # A file takes over from the queue.
-
-
-def _secret_of(manifest):
-    if manifest["kind"] == "Secret":
-        return manifest["metadata"]["name"]
-    return manifest["spec"].get("writeConnectionSecretToRef", {}).get("name")
 
 
 def _declares_member(manifest):

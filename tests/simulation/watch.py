@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from tests.simulation.cloud import targets_of
 from tests.simulation.dynamodb import plain
 from tests.simulation.sdk import OTHER_ACCOUNT, OWN_ACCOUNT
-from tests.simulation.things import QUEUE
+from tests.simulation.things import NAMESPACE, QUEUE, SECRETS, secret_of
 
 OWNER_TAG = "sailplane:resource"
 
@@ -110,9 +110,12 @@ class Watch:
             return
         thing = self.owner(before)
         self._writing(thing)
+        # Of two networks that are alike, one that has no resource yet may be taken for a rename of the other.
+        self._owners[after["Type"], after["Name"]] = self.thing_named(after["Tags"].get(OWNER_TAG)) or thing
         if before["Enabled"] and not after["Enabled"]:
             self.asked_to_delete(account, before)
-        if before["Size"] != after["Size"] and any(record.holds("Ready") for record in self._records_of(thing)):
+        is_ready = any(record.holds("Ready") and record.state.get("lock") for record in self._records_of(thing))
+        if before["Size"] != after["Size"] and is_ready:
             self.owed[thing, "Updated"] = before["Name"]
 
     def asked_to_delete(self, account, resource):
@@ -146,7 +149,11 @@ class Watch:
     def deleting_secret(self, name):
         self.writes["cloud"] += 1
         self._require(not self._binds("paused", None), "the stack is paused")
-        self._require(not self._binds("secret in a file", name), f"declared: the secret {name} was deleted")
+        # A delete through the queue does not wait for files to be read.
+        is_known = not self._deleted_through_queue or self._binds("secret in a record", name)
+        self._require(
+            not (is_known and self._binds("secret in a file", name)), f"declared: the secret {name} was deleted"
+        )
         thing = self.thing_named(f"Secret/{name}")
         if thing and not any(other.kind == "Pool" for other in self.things if name.endswith("/login")):
             self._writing(thing)
@@ -170,6 +177,9 @@ class Watch:
         subject, earlier = record.subject, self.records.pop(record.subject, None)
         if exists:
             self.records[subject] = record
+        bodies = [other.declaration["body"] for other in self.records.values() if not other.withdrawn]
+        for name in SECRETS:
+            self.mark(("secret in a record", f"{NAMESPACE}/{name}"), name in map(secret_of, bodies))
         thing = self.thing_named(subject)
         self.mark(("protected", thing), any(record.protected for record in self._records_of(thing) if _counts(record)))
         if not record.withdrawn:

@@ -225,7 +225,7 @@ class Driver(ABC, Generic[ApiT]):
         """Looks for a resource that the cloud named: by its owner tags, or by whatever else makes it unique."""
         return None
 
-    def can_find(self, target: Target) -> bool:
+    def can_find(self, desired: Values) -> bool:
         """Whether `find` would see the result of a create that got no answer. If not, a person must look."""
         return True
 

@@ -213,9 +213,13 @@ class State(Stored):
         return self.applied.fields if self.last_read.desired is None else self.last_read.desired
 
     @property
+    def awaits_name(self) -> bool:
+        """A create may have made a resource, whose name the cloud has yet to tell."""
+        return not self.external_name and isinstance(self.lifecycle.phase, Creating)
+
+    @property
     def holds_nothing(self) -> bool:
-        """It names no cloud resource, and no create of its own may have made one."""
-        return not (self.external and self.external.name) and not isinstance(self.lifecycle.phase, Creating)
+        return not (self.external_name or self.awaits_name)
 
     def encoded_within(self, limit: int) -> str:
         """Leaves out what can be read or worked out again, if it must. Raises `TooLarge` if that is not enough."""

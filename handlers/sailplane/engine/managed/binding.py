@@ -114,7 +114,7 @@ class Binding:
         """Takes over from the record that this one renames, for a kind with no external name to match them by."""
         ctx, takes_resource = self.ctx, not external.name
         earlier = ctx.tracking(lambda t: earlier_name(t, ctx.record, external.place, takes_resource=takes_resource))
-        if earlier and earlier.state.lifecycle.bound and earlier.state.external:
+        if earlier and earlier.state.lifecycle.committed and earlier.state.external:
             self.point_at(external := external.named(earlier.state.external.name))
         elif earlier:
             ctx.save(resources.supersede(ctx, earlier))
@@ -128,12 +128,15 @@ class Binding:
 
     def discover_name(self, connection: Connection, external: ExternalRef, known_by: Values) -> ExternalRef:
         """Searches the cloud for the external name, if the cloud chooses it and it is not stored yet."""
-        if not external.name:
-            search = self._resource(connection, external, known_by)
+        # The manifest may have been edited since a create that got no answer.
+        sent = self.state.applied.fields if self.state.awaits_name else known_by
+        for values in [] if external.name else [sent, *[known_by] * (sent != known_by)]:
+            search = self._resource(connection, external, values)
             # A withdrawn record hands over its whole resource, so its entries are not taken one by one.
             search.target.may_take = partial(self._is_on_offer, external.place, by_withdrawn=False)
             if name := self.client.find(search):
                 self.point_at(external := external.named(name))
+                break
         return external
 
     def read(self, connection: Connection, external: ExternalRef, desired: Values) -> ExternalResource:
@@ -153,13 +156,15 @@ class Binding:
             is_sure = self.lifecycle.bound
             raise Waiting("not visible yet" if is_sure else "looking for the result of a create that got no answer")
 
-    def require_known_outcome(self, absent: ExternalResource) -> None:
+    def require_known_outcome(self) -> None:
         """Holds the record if a create that got no answer may have made a resource that cannot be found."""
-        phase, target = self.lifecycle.phase, absent.target
-        is_open = isinstance(phase, Creating) and not (phase.confirmed or target.name or self.driver.can_find(target))
-        if isinstance(phase, Creating) and is_open and not is_approved(self.ctx.record, Reason.UNKNOWN_CREATE):
+        phase, external = self.lifecycle.phase, self.state.external
+        if not (isinstance(phase, Creating) and external) or external.name:
+            return
+        can_find = self.driver.can_find(self.in_cloud_shape(self.state.applied.fields))
+        if not (can_find or is_approved(self.ctx.record, Reason.UNKNOWN_CREATE)):
             raise Held(
-                f"a create got no answer, and its result cannot be looked up; look in {shown(target.place)} for a "
+                f"a create got no answer, and its result cannot be looked up; look in {shown(external.place)} for a "
                 f"{self.kind.name} like this one, made before {timestamp(phase.at)}; if there is one, give its id in "
                 f"the annotation {EXTERNAL_NAME}, and otherwise run `sailplane approve KIND NAME`",
                 reason=Reason.UNKNOWN_CREATE,

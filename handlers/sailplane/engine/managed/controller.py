@@ -64,6 +64,16 @@ class ManagedController(ResourceController):
             _converge, Goal(binding, binding.read(connection, external, desired), resolution, moves, kept_for)
         )
 
+    def take_stock(self, ctx: ReconcileContext) -> None:
+        """Looks for the result of a create that got no answer, as a renamed manifest may be waiting to take it over."""
+        binding, state = Binding(ctx, self.client), ctx.state
+        if not (state.awaits_name and state.external):
+            return
+        if not binding.discover_name(binding.reconnect(state.external), state.external, state.last_desired).name:
+            binding.wait_if_it_may_appear()
+            binding.require_known_outcome()
+            binding.forget_resource()
+
     def finalize(self, ctx: ReconcileContext, removal: Removal) -> AfterRead | None:
         return deleting.begin(Binding(ctx, self.client), removal)
 

@@ -37,7 +37,7 @@ def when_absent(goal: Goal) -> Requeue | None:
     if drifted:
         updater.note_drift([VANISHED])
     _require_right_to_create(goal)
-    binding.require_known_outcome(goal.resource)
+    binding.require_known_outcome()
     if drifted and not updater.may_repair():
         return None
     if binding.driver.named_by_cloud and name:

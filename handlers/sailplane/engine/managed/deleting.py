@@ -56,7 +56,6 @@ def _after_read(binding: Binding, removal: Removal, resource: ExternalResource) 
     observed = binding.client.observation_of(resource)
     if observed is None:
         binding.wait_if_it_may_appear()
-        binding.require_known_outcome(resource)
         removal.finish("Deleted", f"deleted {name}" if name else "removed the record; nothing was created")
     elif why := _why_it_stays(binding, resource, observed):
         removal.finish("Orphaned", f"left {name} in the cloud, as {why}")

@@ -5,7 +5,7 @@ same kind, namespace, ProviderConfig and `forProvider`.
 """
 
 from sailplane.engine.api.driver import Place
-from sailplane.engine.api.errors import Held, Reason, Waiting
+from sailplane.engine.api.errors import Blocked, Held, Reason
 from sailplane.engine.diff.mapping import declared_values
 from sailplane.engine.ownership.contenders import Contender
 from sailplane.engine.ownership.resources import pause_on
@@ -35,12 +35,15 @@ def earlier_name(tracker: DependencyTracker, record: Record, place: Place, *, ta
         if other.key != record.key and other.declaration.upload and other.declaration.upload.source == upload.source
     ]
     new = Contender(services, record, place)
-    leaving = (old for old in siblings if _is_leaving(old.record, since, services.now(), with_resource=takes_resource))
+    leaving = (old for old in siblings if _is_leaving(old.record, since, with_resource=takes_resource))
     earlier = [old for old in leaving if _came_with(record, old.record) and _is_like(new, old) and not old.is_elsewhere]
     if not earlier:
         return None
-    if busy := next((old.record for old in earlier if _is_mid_create(old.record, services.now())), None):
-        raise Waiting(f"it may be a rename of {busy.key.label}, which is being created")
+    if unsure := next((old.record for old in earlier if old.record.state.awaits_name), None):
+        tracker.link("watches", unsure.key)
+        raise Blocked(
+            f"it may be a rename of {unsure.key.label}, whose create has no result yet", blocked_by=[unsure.key]
+        )
     Backlog.of(services).require_read(upload)  # A second candidate may be on its way.
 
     others = [other.record for other in siblings if _is_new(other) and _is_like(other, earlier[0])]
@@ -51,16 +54,11 @@ def earlier_name(tracker: DependencyTracker, record: Record, place: Place, *, ta
     raise Held(_doubt([old.record for old in earlier], others), reason=Reason.RENAME)
 
 
-def _is_leaving(record: Record, since: float, now: float, *, with_resource: bool) -> bool:
+def _is_leaving(record: Record, since: float, *, with_resource: bool) -> bool:
     is_recent = (record.declaration.withdrawn_at or 0) > since and not record.deleting
-    lifecycle = record.state.lifecycle
-    if lifecycle.committed:
-        return is_recent and with_resource and (lifecycle.bound or _is_mid_create(record, now))
+    if record.state.lifecycle.committed:
+        return is_recent and with_resource
     return is_recent and pause_on(record) is not None
-
-
-def _is_mid_create(record: Record, now: float) -> bool:
-    return record.state.lifecycle.committed and not record.state.lifecycle.bound and record.schedule.is_leased(now)
 
 
 def _came_with(new: Record, withdrawn: Record) -> bool:

@@ -62,6 +62,10 @@ class ResourceController(ABC):
     @abstractmethod
     def sync(self, ctx: ReconcileContext) -> AfterRead | Requeue | None: ...
 
+    def take_stock(self, ctx: ReconcileContext) -> None:
+        """For a withdrawn record, before its grace period and holds: finds out what it has in the cloud."""
+        return
+
     def finalize(self, ctx: ReconcileContext, removal: Removal) -> AfterRead | None:
         """Runs once the grace period and the holds are past, until it calls `removal.finish`."""
         removal.require_unused(deletes=False)
@@ -104,7 +108,10 @@ class ResourceController(ABC):
         if cause := _why_paused(ctx):
             self.link(ctx)
             raise Paused(cause)
-        return self.finalize(ctx, Removal.start(ctx)) if record.withdrawn else self.sync(ctx)
+        if not record.withdrawn:
+            return self.sync(ctx)
+        self.take_stock(ctx)
+        return self.finalize(ctx, Removal.start(ctx))
 
 
 class ConfigController(ResourceController):

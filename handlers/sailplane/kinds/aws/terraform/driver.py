@@ -110,8 +110,8 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
         found = self._finder.find(api, resource)
         return self.identifier.name_in(found.attributes, resource.context) if found else None
 
-    def can_find(self, target: Target) -> bool:
-        return self._finder.is_conclusive(self.attributes_of(target.desired))
+    def can_find(self, desired: Values) -> bool:
+        return self._finder.is_conclusive(self.attributes_of(desired))
 
 
 DRIVER = AwsProviderDriver
