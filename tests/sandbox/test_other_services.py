@@ -57,3 +57,26 @@ def test_a_topic_posts_nothing_to_an_http_subscriber(cloud):
     with patch("requests.post") as post:
         sns.publish(TopicArn=topic, Message="hello")
     assert post.call_args_list == []
+
+
+def test_the_tagging_api_lists_zones_and_services_that_moto_leaves_out(cloud):
+    zone = cloud.aws("route53").create_hosted_zone(Name="example.com", CallerReference="1")["HostedZone"]["Id"]
+    tags, zone = [{"Key": "team", "Value": "shop"}], zone.rpartition("/")[2]
+    cloud.aws("route53").change_tags_for_resource(ResourceType="hostedzone", ResourceId=zone, AddTags=tags)
+    wafv2, common = cloud.aws("wafv2"), {"Scope": "REGIONAL", "IPAddressVersion": "IPV4", "Addresses": []}
+    arn = wafv2.create_ip_set(Name="ours", Tags=tags, **common)["Summary"]["ARN"]
+    wafv2.create_ip_set(Name="theirs", Tags=[{"Key": "team", "Value": "ops"}], **common)
+    reply = cloud.aws("resourcegroupstaggingapi").get_resources(TagFilters=[{"Key": "team", "Values": ["shop"]}])
+    listed = {each["ResourceARN"] for each in reply["ResourceTagMappingList"]}
+    assert listed == {arn, f"arn:aws:route53:::hostedzone/{zone}"}
+
+
+def test_a_bucket_keeps_a_configuration_until_it_is_deleted(cloud):
+    s3, which = cloud.aws("s3"), {"Bucket": "files", "Id": "logs"}
+    s3.create_bucket(Bucket="files")
+    configuration = {"Id": "logs", "Filter": {"Prefix": "logs/"}}
+    s3.put_bucket_metrics_configuration(**which, MetricsConfiguration=configuration)
+    assert s3.get_bucket_metrics_configuration(**which)["MetricsConfiguration"] == configuration
+    s3.delete_bucket_metrics_configuration(**which)
+    with pytest.raises(s3.exceptions.ClientError, match="NoSuchConfiguration"):
+        s3.get_bucket_metrics_configuration(**which)

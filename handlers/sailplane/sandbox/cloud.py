@@ -17,7 +17,7 @@ from moto.core.utils import method_names_from_class
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
-from sailplane.sandbox.aws import elb, offline, s3_configurations, tagging  # noqa: F401
+from sailplane.sandbox.aws import ecs, elb, offline, s3_configurations, tagging  # noqa: F401
 from sailplane.sandbox.aws.access.guard import Guard
 from sailplane.sandbox.aws.autoscaling.service import AutoScaling
 from sailplane.sandbox.aws.batch.jobs import Ecs
@@ -25,6 +25,7 @@ from sailplane.sandbox.aws.batch.service import Batch
 from sailplane.sandbox.aws.cloudwatch import CloudWatch
 from sailplane.sandbox.aws.dynamodb import DynamoDb
 from sailplane.sandbox.aws.ec2.service import Ec2
+from sailplane.sandbox.aws.eks import Eks
 from sailplane.sandbox.aws.iam import Iam
 from sailplane.sandbox.aws.rds import Rds
 from sailplane.sandbox.aws.secretsmanager import SecretsManager
@@ -74,6 +75,7 @@ class Cloud:
                 "dynamodb": through_moto(DynamoDb),
                 "ec2": Ec2(self.timeline),
                 "ecs": Ecs(),
+                "eks": through_moto(Eks),
                 "elb": through_moto(elb.Elb),
                 "elbv2": through_moto(elb.ElbV2),
                 "iam": through_moto(Iam),

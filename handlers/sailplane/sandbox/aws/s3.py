@@ -94,5 +94,7 @@ def _missing_key(error: MissingKey, key: str | None = None, describe: Any = Miss
 
 
 MissingKey.__init__ = _missing_key  # type: ignore[assignment]
+# AWS asks for no permission up front, unless the target bucket has ACLs.
+FakeBucket._log_permissions_enabled_policy = staticmethod(lambda *_, **__: True)  # type: ignore[method-assign]
 s3_backends.backend = Backend
 notifications._get_s3_event = _event
