@@ -37,7 +37,7 @@ from sailplane.sandbox.identity import ACCOUNT, REGION, Principal
 
 SETTINGS = Settings("sailplane", ACCOUNT, REGION, grace_seconds=2, removal_limit=1000)
 STACK_BUCKET = "sailplane-bucket-1x2y3z"
-_READS = ("AdminGet", "BatchGet", "Describe", "Get", "Head", "List", "Lookup", "Search", "Validate")
+_READS = ("AdminGet", "AdminList", "BatchGet", "Describe", "Get", "Head", "List", "Lookup", "Search", "Validate")
 
 
 class Death(BaseException):

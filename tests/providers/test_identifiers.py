@@ -1,5 +1,7 @@
 """Resources that are named within a parent, or that the cloud names though the manifest tells them apart."""
 
+import time
+
 import pytest
 
 from tests.providers.manifests import log_group, managed, network
@@ -56,12 +58,14 @@ def test_a_create_that_would_overwrite_a_setting_is_held(rig):
     assert rig.aws("iam").get_account_password_policy()["PasswordPolicy"]["MinimumPasswordLength"] == 20
 
 
+TEMPLATE = '{"Resources":{"Files":{"Type":"AWS::S3::Bucket"}}}'
 FOUND = {
     "import id": [log_group(), managed("Stream.cloudwatchlogs", "web", name="web", logGroupNameRef=ref("shop"))],
     "lookup": [
         network(),
         managed("VPCIPv4CidrBlockAssociation.ec2", "more", vpcIdRef=ref("net"), cidrBlock="10.5.0.0/16"),
     ],
+    "lookup of a templated id": [managed("Stack.cloudformation", "files", name="files", templateBody=TEMPLATE)],
     "id in a tagged ARN": [managed("IPSet.wafv2", "office", name="office", scope="REGIONAL", ipAddressVersion="IPV4")],
 }
 
@@ -73,3 +77,27 @@ def test_an_empty_table_finds_it_and_creates_nothing(rig, live, documents):
     rebuilt.apply(*documents)
     rebuilt.assert_settled(len(documents))
     assert live.writes(calls) == []
+
+
+def test_a_secret_that_awaits_deletion_is_not_taken_for_the_manifests(rig):
+    secrets = rig.aws("secretsmanager")
+    secrets.delete_secret(SecretId=secrets.create_secret(Name="shop", SecretString="x")["ARN"])
+    [entry] = rig.plan(managed("Secret.secretsmanager", "shop", name="shop")).values()
+    assert entry.action == "create"
+
+
+def test_a_child_whose_id_lacks_its_parent_is_found_again(rig, live):
+    transformation = {"name": "Errors", "namespace": "shop", "value": "1"}
+    errors = managed(
+        "MetricFilter.cloudwatchlogs", "errors", logGroupNameRef=ref("shop"), pattern="ERROR",
+        metricTransformation=transformation,
+    )  # fmt: skip
+    rig.apply(log_group(), errors)
+    assert [entry.action for entry in type(rig)(live).plan(log_group(), errors).values()] == ["adopt"] * 2
+
+
+def test_an_absent_service_is_planned_without_the_providers_retries(rig):
+    start = time.monotonic()
+    service = managed("Service.ecs", "web", cluster="shop", taskDefinition="web:1")
+    assert [entry.action for entry in rig.plan(service).values()] == ["create"]
+    assert time.monotonic() - start < 60

@@ -18,6 +18,7 @@ _LONGEST_WRITE_SECONDS = 24 * 3600
 _RESERVE_SECONDS = 40
 """For the provider to stop, and for its partial state to be stored."""
 _ERROR = 1
+_NO_IDENTITY = "Missing Resource Identity After Read"
 
 
 class Plugin:
@@ -48,6 +49,9 @@ class Plugin:
 
     def read(self, schema: ResourceSchema, prior: Instance) -> Instance | None:
         reply = self._call("ReadResource", schema, state=_value(schema, prior.attributes), **_extras(prior))
+        # The plugin framework answers so if the resource is absent, and the state had no identity yet.
+        if not prior.identity and [d.summary for d in reply.diagnostics if d.severity == _ERROR] == [_NO_IDENTITY]:
+            return _instance(schema, reply)
         return _instance(schema, _check(reply))
 
     def plan(self, schema: ResourceSchema, prior: Instance | None, proposed: Values, config: Values) -> Planned:

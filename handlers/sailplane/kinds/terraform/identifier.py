@@ -36,8 +36,6 @@ class Identifier:
     """The attribute of the id that Crossplane takes for the external name. Of an ARN, it takes the last part."""
     lowered: str = ""
     """An attribute that the id has in lower case."""
-    has_short_id: bool = False
-    """The provider imports it by the template, but its id is the external name alone."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """Templates for the attributes that the id needs, and that a manifest may leave out."""
 

@@ -116,11 +116,16 @@ class Planner:
         result = [
             replace(change, refusal=_REPLACEMENT) if any(_overlap(change.path, path) for path in fixed) else change
             for change in found
-            if change.path not in self._unshown
+            if change.path not in self._unshown and not self._only_fills_in(change, declared)
         ]
         if planned.requires_replace and not any(change.refusal for change in result):
             result.append(Change(min(fixed, default="spec.forProvider"), None, None, refusal=_REPLACEMENT))
         return result
+
+    def _only_fills_in(self, change: Change, declared: Values) -> bool:
+        """An imported state lacks the defaults of the attributes that the cloud never shows."""
+        item = self._fields.get(change.top_level_field)
+        return change.before is None and item is not None and item.attribute not in declared
 
 
 def _undeclared(value: Any, path: FieldPath) -> FieldPath:

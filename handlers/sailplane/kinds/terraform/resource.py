@@ -220,8 +220,10 @@ class Resource:
                 self._import_failure = failure
             else:
                 return imported and replace(imported, attributes=self.planner.defaults(declared) | imported.attributes)
-        if self._identifier.has_short_id:
-            resource_id = self._identifier.external_name(name, declared | self.context)
+        elif self._identifier.attribute and self._identifier.attributes:
+            with suppress(Diagnostics):  # The id in its state may be the name alone, without the parent.
+                imported = self._import(resource_id)
+                resource_id = imported.attributes.get("id", resource_id) if imported else resource_id
         named = {
             key: value for key, value in (("id", resource_id), (self._identifier.assigned, name)) if key in attributes
         }

@@ -1,14 +1,17 @@
 """The driver of AWS's provider kinds."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from sailplane.engine.api.driver import Place, Target
+from sailplane.engine.api.driver import Observation, Place, Target
 from sailplane.kinds.aws.driver import Arn
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import ObjectTagMap, TagKey, TagMap
 from sailplane.kinds.aws.terraform.details import extra_details
 from sailplane.kinds.aws.terraform.finding import AwsProviderApi, Finder
 from sailplane.kinds.aws.terraform.identifiers import identifier_of
+from sailplane.kinds.aws.terraform.presence import PRESENCE
 from sailplane.kinds.terraform.definition import Definition
 from sailplane.kinds.terraform.driver import ProviderDriver
 from sailplane.manifests.values import Values
@@ -81,7 +84,7 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
             self.narrowed = {"tags": ObjectTagMap if name in (*_OBJECT_TYPES, "aws_s3_object_copy") else TagMap}
         elif name in ("aws_dynamodb_tag", "aws_ec2_tag"):
             self.narrowed = {"key": TagKey}
-        self._finder = Finder(definition, taggable=self.taggable)
+        self._finder = Finder(definition, taggable=self.taggable, assigned=self.identifier.assigned)
 
     def context(self, api: AwsProviderApi | None, place: Place) -> Values:
         region = api.region if api else place.region
@@ -90,6 +93,11 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
 
     def extra_details(self, attributes: Values) -> dict[str, str]:
         return extra_details(self.definition.resource_type, attributes)
+
+    def observe(self, api: AwsProviderApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
+        if exists := PRESENCE.get(self.definition.resource_type):
+            targets = [each for each in targets if (each.bound and each.memory) or exists(api, each.name)]
+        return super().observe(api, targets)
 
     def respelt(self, attributes: Values) -> Values:
         is_oidc = self.definition.resource_type == "aws_iam_openid_connect_provider"
@@ -108,7 +116,14 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
             return None  # Its name waits for a reference.
         resource = self.resource(api, target)
         found = self._finder.find(api, resource)
-        return self.identifier.name_in(found.attributes, resource.context) if found else None
+        name = found and self.identifier.name_in(found.attributes, resource.context)
+        # AWS still lists some resources that the provider counts as gone, such as a secret that awaits deletion.
+        return name if name and self.observe(api, [replace(target, name=name, memory={})]) else None
+
+    @property
+    def may_be_found(self) -> bool:
+        """Whether some manifest of this kind is enough to find its resource."""
+        return not self.named_by_cloud or self._finder.has_a_way
 
     def can_find(self, desired: Values) -> bool:
         return self._finder.is_conclusive(self.attributes_of(desired))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Protocol
 
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.ownership.tags import RESOURCE_TAG, bears
 from sailplane.kinds.aws.api import AwsApi
-from sailplane.kinds.aws.terraform.import_ids import import_id
+from sailplane.kinds.aws.terraform.import_ids import IMPORT_IDS, import_id
 from sailplane.kinds.aws.terraform.lookups import LOOKUPS
 from sailplane.kinds.terraform.api import Instance, ProviderApi
 from sailplane.kinds.terraform.definition import Definition
@@ -163,9 +164,16 @@ _GLOBAL_REGIONS = {"aws": "us-east-1", "aws-cn": "cn-northwest-1", "aws-us-gov":
 
 
 class Finder:
-    def __init__(self, definition: Definition, *, taggable: bool) -> None:
+    def __init__(self, definition: Definition, *, taggable: bool, assigned: str) -> None:
+        self._assigned = assigned
         self._definition, self._taggable, self._type = definition, taggable, definition.resource_type
         self._is_ec2 = definition.service in ("ec2", "verifiedaccess")
+
+    @property
+    def has_a_way(self) -> bool:
+        attributes = self._definition.schema.type.attributes
+        declarable = {name: "any" for name, each in attributes.items() if each.configurable and name != "id"}
+        return self._type in IMPORT_IDS or self.is_conclusive(declarable)
 
     def is_conclusive(self, attributes: Values) -> bool:
         """Whether finding nothing shows that nothing exists."""
@@ -173,9 +181,13 @@ class Finder:
         return is_listed or bool(self._lookup_values(attributes) or self._key(attributes, _ANYWHERE))
 
     def find(self, api: AwsProviderApi, resource: Resource) -> Instance | None:
-        if values := self._lookup_values(resource.declared):
+        values = self._lookup_values(resource.declared)
+        if not values and self._type == "aws_sqs_queue":  # Its ARN gives a generated name, but not its URL.
+            values = list(islice(self._tagged(api, resource), 1))
+        if values:
             resource.require_not_the_stacks(values)
-            return next(map(resource.imported, LOOKUPS[self._type].ids(api, *values)), None)
+            ids = LOOKUPS[self._type].ids(api, *values)
+            return next((Instance({"id": found, self._assigned: found}) for found in ids), None)
         if key := self._key(resource.declared, resource.context):
             return resource.imported(key)
         for candidate in self._tagged(api, resource) if self._taggable else ():

@@ -1,14 +1,12 @@
 """The identifiers that the catalog lacks or has wrong, and those that say more than upjet's."""
 
 from dataclasses import replace
-from functools import partial
 
 from sailplane.kinds.terraform.definition import Definition
 from sailplane.kinds.terraform.identifier import Identifier
 
 _FROM_CLOUD = Identifier()
 _ARN = "arn:{{partition}}:{}:{{region}}:{{account}}:{}".format
-_NAMED_WITHIN = partial(Identifier, attribute="name", has_short_id=True)
 _DEFAULTS = {
     "aws_account_id": "{account}",
     "catalog_id": "{account}",
@@ -20,11 +18,11 @@ _DEFAULTS = {
 # upjet has a function of its own for these, or a template that does not fit the provider.
 _CUSTOM = {
     "aws_api_gateway_account": _FROM_CLOUD,
-    "aws_apigatewayv2_stage": _NAMED_WITHIN("{api_id}/{external_name}"),
+    "aws_apigatewayv2_stage": Identifier("{api_id}/{external_name}", "name"),
     "aws_appconfig_environment": _FROM_CLOUD,
     "aws_bedrockagentcore_agent_runtime_endpoint": Identifier("{agent_runtime_id}:{name}"),
     "aws_bedrockagentcore_token_vault_cmk": Identifier(assigned="token_vault_id"),
-    "aws_cloudwatch_log_metric_filter": _NAMED_WITHIN("{log_group_name}:{external_name}"),
+    "aws_cloudwatch_log_metric_filter": Identifier("{log_group_name}:{external_name}", "name"),
     "aws_codeartifact_domain": Identifier(_ARN("codeartifact", "domain/{domain}"), shown="domain"),
     "aws_codeartifact_repository": Identifier(
         _ARN("codeartifact", "repository/{domain}/{repository}"), shown="repository"
@@ -40,7 +38,7 @@ _CUSTOM = {
         "{cluster_name}:{external_name}", "oidc.identity_provider_config_name"
     ),
     "aws_eks_pod_identity_association": Identifier(assigned="association_id"),
-    "aws_elastic_beanstalk_configuration_template": _NAMED_WITHIN("{application}/{external_name}"),
+    "aws_elasticsearch_domain": Identifier(attribute="domain_name"),
     "aws_glue_catalog_table_optimizer": Identifier("{catalog_id},{database_name},{table_name},{type}"),
     "aws_iam_user_group_membership": _FROM_CLOUD,
     "aws_kms_alias": Identifier("alias/{external_name}", "name", prefix="alias/"),
@@ -54,9 +52,9 @@ _CUSTOM = {
         "{global_network_id},{transit_gateway_connect_peer_arn}"
     ),
     "aws_networkmonitor_probe": Identifier("{monitor_name},{external_name}"),
-    "aws_opensearchserverless_access_policy": _NAMED_WITHIN("{external_name}/{type}"),
+    "aws_opensearchserverless_access_policy": Identifier("{external_name}/{type}", "name"),
     "aws_opensearchserverless_collection": _FROM_CLOUD,
-    "aws_opensearchserverless_security_policy": _NAMED_WITHIN("{external_name}/{type}"),
+    "aws_opensearchserverless_security_policy": Identifier("{external_name}/{type}", "name"),
     "aws_opensearchserverless_vpc_endpoint": _FROM_CLOUD,
     "aws_rds_instance_state": Identifier("{identifier}"),
     "aws_route": Identifier(
@@ -64,7 +62,7 @@ _CUSTOM = {
     ),
     "aws_s3vectors_vector_bucket_policy": Identifier("{vector_bucket_arn}"),
     "aws_securityhub_product_subscription": _FROM_CLOUD,
-    "aws_ses_event_destination": _NAMED_WITHIN("{configuration_set_name}/{external_name}"),
+    "aws_ses_event_destination": Identifier("{configuration_set_name}/{external_name}", "name"),
     "aws_sfn_activity": Identifier(_ARN("states", "activity:{external_name}"), "name"),
     "aws_signer_signing_profile_permission": _FROM_CLOUD,
     "aws_ssoadmin_permissions_boundary_attachment": Identifier(
@@ -108,6 +106,7 @@ _DERIVED = {
     "{load_balancer_name}:{policy_name}": ("aws_load_balancer_policy",),
     "{name}": ("aws_lightsail_static_ip",),
     "{policy}|{target}": ("aws_iot_policy_attachment",),
+    "{security_group_id}_{network_interface_id}": ("aws_network_interface_sg_attachment",),
     "{snapshot_id}-{account_id}": ("aws_snapshot_create_volume_permission",),
     "{static_ip_name}": ("aws_lightsail_static_ip_attachment",),
     "{thing}|{principal}": ("aws_iot_thing_principal_attachment",),

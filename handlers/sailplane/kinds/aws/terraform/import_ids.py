@@ -5,7 +5,7 @@ from contextlib import suppress
 from sailplane.manifests.values import Values
 
 # In terms of the attributes, the account, the region and the partition. The first whose parts are all known applies.
-_IMPORT_IDS = {
+IMPORT_IDS = {
     "aws_ami_launch_permission": (
         "{account_id}/{image_id}",
         "{group}/{image_id}",
@@ -41,7 +41,6 @@ _IMPORT_IDS = {
     "aws_chime_voice_connector_origination": ("{voice_connector_id}",),
     "aws_chime_voice_connector_streaming": ("{voice_connector_id}",),
     "aws_chime_voice_connector_termination": ("{voice_connector_id}",),
-    "aws_cloudformation_stack": ("{name}",),
     "aws_cloudfront_monitoring_subscription": ("{distribution_id}",),
     "aws_cloudfront_realtime_log_config": ("arn:{partition}:cloudfront::{account}:realtime-log-config/{name}",),
     "aws_cloudsearch_domain_service_access_policy": ("{domain_name}",),
@@ -51,7 +50,7 @@ _IMPORT_IDS = {
     ),
     "aws_cloudwatch_log_stream": ("{log_group_name}:{name}",),
     "aws_cloudwatch_metric_stream": ("{name}",),
-    "aws_codepipeline_custom_action_type": ("{category}:{provider_name}:{version}",),
+    "aws_codepipeline_custom_action_type": ("{category}/{provider_name}/{version}",),
     "aws_cognito_identity_pool_provider_principal_tag": ("{identity_pool_id}:{identity_provider_name}",),
     "aws_cognito_identity_pool_roles_attachment": ("{identity_pool_id}",),
     "aws_cognito_identity_provider": ("{user_pool_id}:{provider_name}",),
@@ -127,7 +126,6 @@ _IMPORT_IDS = {
     "aws_macie2_account": ("{account}",),
     "aws_media_package_channel": ("{channel_id}",),
     "aws_msk_scram_secret_association": ("{cluster_arn}",),
-    "aws_network_interface_sg_attachment": ("{network_interface_id}_{security_group_id}",),
     "aws_networkfirewall_firewall": ("arn:{partition}:network-firewall:{region}:{account}:firewall/{name}",),
     "aws_networkfirewall_logging_configuration": ("{firewall_arn}",),
     "aws_opensearch_domain": ("{domain_name}",),
@@ -168,7 +166,6 @@ _IMPORT_IDS = {
     "aws_scheduler_schedule_group": ("{name}",),
     "aws_securityhub_account": ("{account}",),
     "aws_servicecatalog_budget_resource_association": ("{budget_name}:{resource_id}",),
-    "aws_servicecatalog_portfolio_share": ("{portfolio_id}:{type}:{principal_id}",),
     "aws_servicecatalog_product_portfolio_association": ("en:{portfolio_id}:{product_id}",),
     "aws_ses_domain_mail_from": ("{domain}",),
     "aws_ses_email_identity": ("{email}",),
@@ -196,7 +193,7 @@ _IMPORT_IDS = {
 
 
 def import_id(resource_type: str, values: Values) -> str | None:
-    for template in _IMPORT_IDS.get(resource_type, ()):
+    for template in IMPORT_IDS.get(resource_type, ()):
         with suppress(LookupError):
             return template.format_map({name: value for name, value in values.items() if value != ""})
     return None
