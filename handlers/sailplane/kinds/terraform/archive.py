@@ -40,9 +40,6 @@ class Archive:
         return ((key.partition(".")[0].lower(), partial(self._kinds, key)) for key in self.index)
 
     def _load_kinds(self, key: str) -> Sequence[Kind]:
-        def driver_class() -> object:
-            return import_module(f"{self._package}.driver").DRIVER
-
         from sailplane.kinds.terraform.models import provider_kinds
 
-        return provider_kinds(self, key, driver_class)
+        return provider_kinds(self, key, lambda kind: import_module(f"{self._package}.driver").driver_for(kind))

@@ -36,12 +36,12 @@ _MERGE_KEY = "index"
 """upjet adds this field to some lists, only so that a cluster can merge their entries."""
 
 
-def provider_kinds(archive: "Archive", key: str, driver_class: Callable[[], Any]) -> list[ManagedKind]:
+def provider_kinds(archive: "Archive", key: str, driver_for: Callable[[Definition], Any]) -> list[ManagedKind]:
     name, service = key.split(".")
 
     @cache
     def models() -> _Models:
-        return _Models(driver_class()(Definition(name, service, archive.entry(key))))
+        return _Models(driver_for(Definition(name, service, archive.entry(key))))
 
     def version(version_name: str, wraps: bool) -> Version:
         return models().version(version_name, wraps=wraps)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sailplane.engine.api.driver import Entry
 from sailplane.engine.api.errors import ReconcileError, tolerating
 from sailplane.kinds.aws.api import AwsApi
 from sailplane.kinds.aws.iam._documents import canonical_document, document_size
@@ -9,6 +10,10 @@ from sailplane.kinds.aws.iam._shared import ABSENT, besides
 from sailplane.manifests.values import Values
 
 INLINE_POLICIES = "RolePolicyList"
+
+
+def inline_entry(role: str, policy_name: str | None) -> Entry:
+    return (role.lower(), "inline", policy_name and policy_name.lower())
 
 
 def inline_policy_names(api: AwsApi, role: str) -> list[str]:

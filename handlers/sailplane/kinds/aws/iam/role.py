@@ -20,6 +20,7 @@ from sailplane.kinds.aws.iam._field_errors import MAX_ROLE_NAME, external_name_e
 from sailplane.kinds.aws.iam._inline_policies import (
     INLINE_POLICIES,
     delete_inline_policies,
+    inline_entry,
     inline_policy_names,
     read_inline_policies,
     set_inline_policies,
@@ -56,7 +57,7 @@ class RoleDriver(IamDriver):
     unique_id_field = "RoleId"
     entity = "role"
     has_parts = True
-    shares_entries_with = ATTACHING_KINDS
+    shares_entries_with = (*ATTACHING_KINDS, "RolePolicy")
     volatile = frozenset({"roleLastUsed"})
 
     def name_error(self, name: str) -> str | None:
@@ -64,7 +65,8 @@ class RoleDriver(IamDriver):
 
     def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
         arns = [None] if ATTACHED_POLICIES in unresolved else values.get(ATTACHED_POLICIES, ())
-        return {attachment_entry(name, arn) for arn in arns}
+        inline = {inline_entry(name, policy["PolicyName"]) for policy in values.get(INLINE_POLICIES, ())}
+        return inline | {attachment_entry(name, arn) for arn in arns}
 
     def observe(self, api: AwsApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         roles = _list_roles(api) if len(targets) >= LISTING_THRESHOLD else _read_roles(api, targets)
@@ -152,6 +154,7 @@ def _observation(role: Values, target: Target) -> Observation:
         fields[INLINE_POLICIES] = [
             {"PolicyName": policy["PolicyName"], "PolicyDocument": document_text(policy["PolicyDocument"])}
             for policy in sorted(role.get(INLINE_POLICIES, ()), key=lambda policy: policy["PolicyName"])
+            if inline_entry(target.name, policy["PolicyName"]) not in target.ceded
         ]
     if ATTACHED_POLICIES in last_applied:
         as_declared = {arn.lower(): arn for arn in reversed(last_applied[ATTACHED_POLICIES])}

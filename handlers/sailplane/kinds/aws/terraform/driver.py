@@ -1,11 +1,12 @@
 """The driver of AWS's provider kinds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from sailplane.engine.api.driver import Observation, Place, Target
+from sailplane.engine.api.driver import Entry, Observation, Place, Target
 from sailplane.kinds.aws.driver import Arn
+from sailplane.kinds.aws.iam._inline_policies import inline_entry
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import ObjectTagMap, TagKey, TagMap
 from sailplane.kinds.aws.terraform.details import extra_details
@@ -74,7 +75,6 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
         self.regional = "region" in definition.parameters
         self.is_slow = bool(_SLOW.fullmatch(name)) or (definition.slow and not _QUICK.fullmatch(name))
         self.moved = _MOVED.get(name, {})
-        self.completes = ("role",) if name == "aws_iam_role_policy" else ()
         self.refused = {
             field: _READS_A_FILE
             for field, item in definition.parameters.items()
@@ -129,4 +129,16 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
         return self._finder.is_conclusive(self.attributes_of(desired))
 
 
-DRIVER = AwsProviderDriver
+class RolePolicyDriver(AwsProviderDriver):
+    """A native Role's `inlinePolicy` can declare the same policy."""
+
+    completes = ("role",)
+    shares_entries_with = ("Role", "RolePolicy")
+    consists_of_entries = True
+
+    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        return {inline_entry(values["role"], name.partition(":")[2] or None)} if values.get("role") else set()
+
+
+def driver_for(definition: Definition) -> AwsProviderDriver:
+    return (RolePolicyDriver if definition.resource_type == "aws_iam_role_policy" else AwsProviderDriver)(definition)
