@@ -427,3 +427,16 @@ def test_a_manifest_that_is_renamed_during_its_create_gets_that_resource(fault):
         user.change(thing, name="second", wait=250)
         assert user.condition(thing, "Ready")["status"]
         assert len(user.resources_of(thing)) == 1
+
+
+def test_a_stale_search_that_lists_a_deleted_resource_does_not_orphan_the_new_one():
+    network = Thing("Network", "net")
+    with case(network) as user:
+        user.wait(300)
+        user.change(network, wanted=False, wait=30)
+        user.script("failed after", "create")
+        user.script(None, "describe")
+        user.script("stale read", "describe")
+        user.change(network, wanted=True, wait=10)
+        user.change(network, wanted=False, wait=600)
+        assert user.resources_of(network) == []

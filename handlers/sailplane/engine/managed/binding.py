@@ -29,6 +29,8 @@ from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values, dig
 
+_LOOKING = "looking for the result of a create that got no answer"
+
 
 class Binding:
     def __init__(self, ctx: ReconcileContext, client: ExternalClient) -> None:
@@ -152,9 +154,16 @@ class Binding:
         self.client.before_write(self.ctx)
 
     def wait_if_it_may_appear(self) -> None:
-        if self.lifecycle.may_appear(self.ctx.began_at):
-            is_sure = self.lifecycle.bound
-            raise Waiting("not visible yet" if is_sure else "looking for the result of a create that got no answer")
+        """Call it when a read has not found the resource."""
+        lifecycle, external = self.lifecycle, self.state.external
+        if lifecycle.may_appear(self.ctx.began_at):
+            raise Waiting("not visible yet" if lifecycle.bound else _LOOKING)
+        is_unanswered = isinstance(lifecycle.phase, Creating) and not lifecycle.bound
+        is_searched_for = self.driver.named_by_cloud and not self.manifest.metadata.external_name
+        if is_unanswered and is_searched_for and external and external.name:
+            # A stale search listed an earlier resource, since deleted, and missed what the create made.
+            self.point_at(external.named(""))
+            raise Waiting(_LOOKING)
 
     def require_known_outcome(self) -> None:
         """Holds the record if a create that got no answer may have made a resource that cannot be found."""
