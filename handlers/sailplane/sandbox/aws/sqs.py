@@ -1,5 +1,6 @@
 """SQS: moto's, quick on long queues, with sizes in bytes and long polls that hold up no other call."""
 
+import json
 import re
 import threading
 import time
@@ -93,6 +94,13 @@ class Backend(SQSBackend):
         queue = super().get_queue(queue_name)
         assert isinstance(queue, Queue)
         return queue
+
+    def get_queue_attributes(self, queue_name: str, attribute_names: list[str]) -> dict[str, Any]:
+        """AWS gives a redrive policy without spaces."""
+        attributes = super().get_queue_attributes(queue_name, attribute_names)
+        if policy := attributes.get("RedrivePolicy"):
+            return attributes | {"RedrivePolicy": json.dumps(json.loads(policy), separators=(",", ":"))}
+        return attributes
 
     def is_message_valid_based_on_retention_period(self, queue_name: str, message: Message) -> bool:
         """The queue drops expired messages itself, where moto lets one block those behind it."""
