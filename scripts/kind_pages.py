@@ -3,7 +3,7 @@
 import inspect
 import json
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import NoneType, UnionType
@@ -11,6 +11,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds import NATIVE
+from sailplane.kinds.aws.terraform import ARCHIVE
+from sailplane.kinds.aws.terraform.driver import DRIVER
+from sailplane.kinds.terraform.definition import Definition
 from sailplane.manifests import markers
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of
 from sailplane.manifests.catalog import Kind
@@ -28,7 +31,7 @@ _INDEX = """\
 # Kinds
 
 Each page lists a native kind's fields and what Sailplane does with them. The other AWS kinds are
-[provider kinds](../how-to/provider-kinds.md). [Manifests](../reference/manifests.md) covers what all kinds share, and
+[provider kinds](providers.md). [Manifests](../reference/manifests.md) covers what all kinds share, and
 `sailplane schema KIND` prints the exact JSON Schema.
 
 - **Fixed** fields cannot change once the resource exists. Such an edit is refused by name.
@@ -39,6 +42,32 @@ Each page lists a native kind's fields and what Sailplane does with them. The ot
 | Kind | API versions |
 |---|---|"""
 
+_CENSUS = FOLDER.parent.parent / "tests" / "providers" / "census" / "results.json"
+_OUTCOMES = {
+    "passed": ("Passed", "An example passed every stage."),
+    "emulator": ("Emulator", "The sandbox lacks a call, or answers it unlike AWS."),
+    "example": ("Example", "No example can run as it stands."),
+    "sailplane": ("Failed", "An example shows a fault in Sailplane or the provider."),
+    "untried": ("Untried", "The sandbox lacks the service, or the kind has no example of its own."),
+    "refused": ("Refused", "Sailplane rejects the kind."),
+}
+_PROVIDER_INDEX = """\
+# Provider kinds
+
+These are the [provider kinds](../how-to/provider-kinds.md), by service. Each is in the API groups
+`SERVICE.aws.m.upbound.io` and `SERVICE.aws.upbound.io`, and `sailplane schema KIND.GROUP` prints its fields.
+
+The results are those of a [census](../testing.md#the-census) of provider-upjet-aws's own examples, run with the real
+provider against [the sandbox](../sandbox.md), not against AWS. An example is planned, created, swept without a write,
+imported (unless the provider has no importer), found again from an empty table, and deleted.
+
+| Result | Meaning | Kinds | Examples |
+|---|---|---|---|"""
+_PROVIDER_NOTE = """
+† marks the {held} kinds that Sailplane cannot look up without their id. If the create of one gets no answer, it is
+[held](../how-to/provider-kinds.md#release-a-create-that-got-no-answer). Its create also cannot tell that it repeats
+or overwrites something that exists."""
+
 
 def pages() -> dict[str, str]:
     by_name: defaultdict[str, list[Kind]] = defaultdict(list)
@@ -46,7 +75,28 @@ def pages() -> dict[str, str]:
         by_name[kind.name].append(kind)
     rows = [f"| [{name}]({name}.md) | {_versions(kinds)} |" for name, kinds in by_name.items()]
     texts = {"README.md": [_INDEX, *rows]} | {f"{name}.md": list(_page(kinds)) for name, kinds in by_name.items()}
+    texts["providers.md"] = list(_provider_index())
     return {file: "\n".join([_NOTICE, *lines, ""]) for file, lines in texts.items()}
+
+
+def _provider_index() -> Iterator[str]:
+    census = json.loads(_CENSUS.read_text(encoding="utf-8"))
+    drivers = {key: DRIVER(Definition(*key.partition(".")[::2], ARCHIVE.entry(key))) for key in ARCHIVE.index}
+    services: defaultdict[str, defaultdict[tuple[str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+    for key, driver in sorted(drivers.items()):
+        name, service = key.split(".")
+        result = ("refused", driver.unsupported) if driver.unsupported else census["kinds"].get(key, ("untried", ""))
+        services[service][tuple(result)].append(name if driver.may_be_found else f"{name}†")
+    kinds = Counter(outcome for groups in services.values() for (outcome, _), names in groups.items() for _ in names)
+    yield _PROVIDER_INDEX
+    for outcome, (label, meaning) in _OUTCOMES.items():
+        yield f"| {label} | {meaning} | {kinds[outcome]} | {census['examples'].get(outcome, '')} |"
+    held = sum(not driver.may_be_found for driver in drivers.values())
+    yield _PROVIDER_NOTE.format(held=held)
+    for service, groups in sorted(services.items()):
+        yield f"\n## {service}\n"
+        for (outcome, cause), names in sorted(groups.items(), key=lambda g: (list(_OUTCOMES).index(g[0][0]), g[0])):
+            yield f"- **{_OUTCOMES[outcome][0]}**{f' ({cause})' if cause else ''}: {', '.join(names)}"
 
 
 def _page(kinds: list[Kind]) -> Iterator[str]:
