@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from sailplane.engine.api.driver import ManagedKind
 from sailplane.kinds import NATIVE
 from sailplane.kinds.aws.terraform import ARCHIVE
-from sailplane.kinds.aws.terraform.driver import DRIVER
+from sailplane.kinds.aws.terraform.driver import AwsProviderDriver
 from sailplane.kinds.terraform.definition import Definition
 from sailplane.manifests import markers
 from sailplane.manifests.blocks import Block, BlockField, Shape, excluded_by, fields_of
@@ -81,7 +81,9 @@ def pages() -> dict[str, str]:
 
 def _provider_index() -> Iterator[str]:
     census = json.loads(_CENSUS.read_text(encoding="utf-8"))
-    drivers = {key: DRIVER(Definition(*key.partition(".")[::2], ARCHIVE.entry(key))) for key in ARCHIVE.index}
+    drivers = {
+        key: AwsProviderDriver(Definition(*key.partition(".")[::2], ARCHIVE.entry(key))) for key in ARCHIVE.index
+    }
     services: defaultdict[str, defaultdict[tuple[str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
     for key, driver in sorted(drivers.items()):
         name, service = key.split(".")
