@@ -440,3 +440,16 @@ def test_a_stale_search_that_lists_a_deleted_resource_does_not_orphan_the_new_on
         user.change(network, wanted=True, wait=10)
         user.change(network, wanted=False, wait=600)
         assert user.resources_of(network) == []
+
+
+def test_a_search_that_goes_on_listing_a_deleted_resource_is_repeated_with_backoff():
+    network = Thing("Network", "net")
+    with case(network) as user:
+        user.wait(300)
+        user.change(network, wanted=False, wait=30)
+        for _ in range(100):
+            user.script("stale read", "describe")
+            user.script(None, "describe")
+        before = user.world.calls["invocations"]
+        user.change(network, wanted=True, wait=100)
+        assert user.world.calls["invocations"] - before < 60

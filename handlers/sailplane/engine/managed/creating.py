@@ -42,7 +42,10 @@ def when_absent(goal: Goal) -> Requeue | None:
         return None
     if binding.driver.named_by_cloud and name:
         # Without the old name, the next reconcile looks by tags before it creates, and after a crash too.
+        was_only_listed = not binding.lifecycle.committed
         binding.forget_resource()
+        if was_only_listed:
+            raise Waiting(f"a search still lists {name}, which is gone")
         return Requeue("the resource is gone, and will be created again")
     _create(goal)
     raise Waiting("being created")
