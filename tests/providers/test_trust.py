@@ -290,3 +290,17 @@ def test_the_credentials_endpoint_gives_the_current_keys_and_only_for_its_token(
     with pytest.raises(HTTPError, match="403") as refusal:
         fetch("guess")
     refusal.value.close()
+
+
+def test_a_write_only_secret_is_sent_when_its_version_field_changes(rig, caplog):
+    def write_only(version):
+        return parameter(valueSecretRef=None, valueWoSecretRef=key("a"), valueWoVersion=version)
+
+    rig.apply(login(1), write_only(1))
+    rig.apply(login(2), write_only(1))
+    rig.assert_at_rest()
+    assert stored_value(rig) == f"{PLANTED}-a1"
+    rig.apply(login(2), write_only(2))
+    rig.assert_at_rest()
+    assert stored_value(rig) == f"{PLANTED}-a2"
+    assert PLANTED not in everything_but_the_secrets(rig, caplog)
