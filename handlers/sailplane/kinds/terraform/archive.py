@@ -42,4 +42,4 @@ class Archive:
     def _load_kinds(self, key: str) -> Sequence[Kind]:
         from sailplane.kinds.terraform.models import provider_kinds
 
-        return provider_kinds(self, key, lambda kind: import_module(f"{self._package}.driver").driver_for(kind))
+        return provider_kinds(self, key, lambda kind: import_module(f"{self._package}.factory").driver_for(kind))

@@ -15,7 +15,9 @@ from sailplane.manifests.values import Values
 RULES = Listing("describe_security_group_rules", "SecurityGroupRules", "SecurityGroupRuleId")
 ALL_IPV4, ALL_IPV6 = Rule("-1", None, "CidrIp", "0.0.0.0/0"), Rule("-1", None, "CidrIpv6", "::/0")
 
-RULE_KINDS = ("SecurityGroup", "SecurityGroupRule")
+RULE_KINDS = ("SecurityGroup", "SecurityGroupRule", "SecurityGroupIngressRule", "SecurityGroupEgressRule")
+NAME_TAG = "sailplane:name"
+"""On a rule: the external name of the resource that it belongs to."""
 
 _IMPLIED = "ImpliedRules"
 """The observation's field for the rules, by direction, that are kept but left out of the diff."""

@@ -16,6 +16,7 @@ from sailplane.kinds.aws.driver import Arn, AwsDriver, short_name, tag_list, tag
 from sailplane.kinds.aws.ec2._group_rules import (
     EGRESS,
     INGRESS,
+    NAME_TAG,
     RULE_KINDS,
     RULES,
     Editor,
@@ -31,7 +32,6 @@ from sailplane.kinds.upbound.spellings import upbound_kinds
 from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.manifests.values import Values
 
-_NAME_TAG = "sailplane:name"
 _UNKNOWN = "unknown"
 """Stands in for a group or a peer that waits for a reference."""
 _DETAILS = "Rules"
@@ -76,9 +76,9 @@ class SecurityGroupRuleDriver(AwsDriver):
             return None  # A create was sent, and rules without our tags are not its result.
         wanted = rules_for(target.desired)
         found = owned or _existing(api, target.desired, wanted)
-        named = [detail for detail in found if _tags(detail).keys() >= {_NAME_TAG, STACK_TAG}]
+        named = [detail for detail in found if _tags(detail).keys() >= {NAME_TAG, STACK_TAG}]
         # With another manifest's name, the lock decides whether this one waits or takes over.
-        if names := [_tags(detail)[_NAME_TAG] for detail in named if owned or not target.may_take(entry_of(detail))]:
+        if names := [_tags(detail)[NAME_TAG] for detail in named if owned or not target.may_take(entry_of(detail))]:
             return min(names)
         if named:
             return None  # `create` takes them from the manifest that has dropped them.
@@ -161,9 +161,7 @@ class SecurityGroupRuleDriver(AwsDriver):
 
 def _named(api: AwsApi, name: str) -> list[Values]:
     """For an import, which knows nothing else: one rule by its id, or those that a stack gave this name."""
-    return list(
-        RULES.matching(api, {"security-group-rule-id" if name.startswith("sgr-") else f"tag:{_NAME_TAG}": name})
-    )
+    return list(RULES.matching(api, {"security-group-rule-id" if name.startswith("sgr-") else f"tag:{NAME_TAG}": name}))
 
 
 def _name_from(seed: str) -> str:
@@ -179,7 +177,7 @@ def _tags(detail: Values) -> dict[str, str]:
 
 
 def _tag_specifications(target: Target, name: str) -> list[Values]:
-    return [{"ResourceType": "security-group-rule", "Tags": tag_list(target.owner_tags | {_NAME_TAG: name})}]
+    return [{"ResourceType": "security-group-rule", "Tags": tag_list(target.owner_tags | {NAME_TAG: name})}]
 
 
 def _editor(api: AwsApi, observed: Observation) -> Editor:
@@ -189,7 +187,7 @@ def _editor(api: AwsApi, observed: Observation) -> Editor:
 def _tag(api: AwsApi, target: Target, name: str, details: list[Values]) -> None:
     """Makes rules this resource's, with no moment in which they do not apply."""
     if details:
-        api.call("ec2", "create_tags", Resources=_ids(details), Tags=tag_list(target.owner_tags | {_NAME_TAG: name}))
+        api.call("ec2", "create_tags", Resources=_ids(details), Tags=tag_list(target.owner_tags | {NAME_TAG: name}))
 
 
 def _offered_and_taken(
@@ -223,7 +221,7 @@ def _own_rules(target: Target, details: list[Values]) -> list[Values]:
 
     def is_held(detail: Values) -> bool:
         tags = _tags(detail)
-        is_ceded = tags.get(STACK_TAG) == stack and tags.get(_NAME_TAG, target.name) != target.name
+        is_ceded = tags.get(STACK_TAG) == stack and tags.get(NAME_TAG, target.name) != target.name
         return bears(tags, target.owner_tags) or (detail[RULES.id_field] in (remembered or ()) and not is_ceded)
 
     if own := list(filter(is_held, details)):
@@ -232,7 +230,7 @@ def _own_rules(target: Target, details: list[Values]) -> list[Values]:
     adopts = not own and remembered is None
     for detail in declared:
         tags = _tags(detail)
-        if detail not in own and (tags.get(_NAME_TAG) == target.name or (adopts and STACK_TAG not in tags)):
+        if detail not in own and (tags.get(NAME_TAG) == target.name or (adopts and STACK_TAG not in tags)):
             own = [*own, detail]
     # Another stack's rules are shown only if there are no others, and then nothing is written.
     return [detail for detail in own if _tags(detail).get(STACK_TAG, stack) == stack] or own
@@ -242,7 +240,7 @@ def _common_tags(target: Target, details: list[Values]) -> dict[str, str]:
     """A rule without the external name counts as unmarked."""
     tags = [_tags(detail) for detail in details]
     common = {key: value for key, value in tags[0].items() if all(other.get(key) == value for other in tags)}
-    if common.get(_NAME_TAG) != target.name:
+    if common.get(NAME_TAG) != target.name:
         common.pop(RESOURCE_TAG, None)
     return common
 

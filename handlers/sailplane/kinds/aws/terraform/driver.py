@@ -1,12 +1,11 @@
 """The driver of AWS's provider kinds."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sailplane.engine.api.driver import Entry, Observation, Place, Target
+from sailplane.engine.api.driver import Observation, Place, Target
 from sailplane.kinds.aws.driver import Arn
-from sailplane.kinds.aws.iam._inline_policies import inline_entry
 from sailplane.kinds.aws.regions import InRegion
 from sailplane.kinds.aws.tags import ObjectTagMap, TagKey, TagMap
 from sailplane.kinds.aws.terraform.details import extra_details
@@ -127,18 +126,3 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
 
     def can_find(self, desired: Values) -> bool:
         return self._finder.is_conclusive(self.attributes_of(desired))
-
-
-class RolePolicyDriver(AwsProviderDriver):
-    """A native Role's `inlinePolicy` can declare the same policy."""
-
-    completes = ("role",)
-    shares_entries_with = ("Role", "RolePolicy")
-    consists_of_entries = True
-
-    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
-        return {inline_entry(values["role"], name.partition(":")[2] or None)} if values.get("role") else set()
-
-
-def driver_for(definition: Definition) -> AwsProviderDriver:
-    return (RolePolicyDriver if definition.resource_type == "aws_iam_role_policy" else AwsProviderDriver)(definition)
