@@ -45,6 +45,14 @@ AWS = Release(
     "63a69da2df254f8d5c4ce76162ad9b1f56f065877875d35cf95828fa5e6af7a7",
     "SAILPLANE_AWS_PROVIDER",
 )
+AZURE = Release(
+    "terraform-provider-azurerm",
+    "4.74.0",
+    "h520bb56_0",
+    96_284_344,
+    "4e27e87d9a8020f281d29ce89740d35e6930e041e02ca248bc2f75512e81cda8",
+    "SAILPLANE_AZURE_PROVIDER",
+)
 
 Fetch = Callable[[Release, Path], None]
 """Writes the release's package to that file."""
