@@ -19,8 +19,8 @@ ISOLATION = {
     "NO_PROXY": "*",
 }
 _SETTING_PREFIXES = ("AWS_", "AZURE_", "IDENTITY_", "MSI_", "MOTO_", "SAILPLANE_")
-PROVIDER_SETTINGS = ("SAILPLANE_AWS_PROVIDER", "SAILPLANE_CACHE_DIR")
-"""They say where the Terraform provider is on this machine."""
+PROVIDER_SETTINGS = ("SAILPLANE_AWS_PROVIDER", "SAILPLANE_AZURE_PROVIDER", "SAILPLANE_CACHE_DIR")
+"""They say where the Terraform providers are on this machine."""
 
 
 def isolated(environment: Mapping[str, str]) -> dict[str, str]:

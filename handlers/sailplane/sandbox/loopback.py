@@ -1,10 +1,12 @@
 """An HTTP server on 127.0.0.1 for a WSGI application.
 
 Werkzeug's and wsgiref's servers close the connection after every reply, which costs more than most calls do.
+As a proxy it forwards nothing: it ends TLS itself, and the application answers for every host.
 """
 
 import io
 import re
+import ssl
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -19,7 +21,12 @@ from werkzeug.datastructures import Headers
 from werkzeug.serving import DechunkedInput
 from werkzeug.test import run_wsgi_app
 
+from sailplane.sandbox.azure.tls import server_context
+
 HOST = "127.0.0.1"
+
+_HOST_NAME = re.compile(r"[a-z0-9_.-]{1,253}")
+_AWS_HOST = re.compile(r"(^|\.)(amazonaws\.com(\.cn)?|amazon\.com|aws)$")
 
 
 @contextmanager
@@ -34,7 +41,13 @@ def serve(application: WSGIApplication, port: int = 0) -> Iterator[str]:
 
 
 def respond(
-    application: WSGIApplication, port: int, method: str, target: str, headers: Iterable[tuple[str, str]], body: bytes
+    application: WSGIApplication,
+    port: int,
+    method: str,
+    target: str,
+    headers: Iterable[tuple[str, str]],
+    body: bytes,
+    scheme: str = "http",
 ) -> tuple[str, Headers, bytes]:
     """The status, headers and body with which the application answers a request for a path and its query."""
     environ: dict[str, Any] = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in headers}
@@ -53,7 +66,7 @@ def respond(
         "SERVER_PORT": str(port),
         "SERVER_PROTOCOL": _Connection.protocol_version,
         "wsgi.input": io.BytesIO(body),
-        "wsgi.url_scheme": "http",
+        "wsgi.url_scheme": scheme,
     }
     chunks, status, reply_headers = run_wsgi_app(application, environ, buffered=True)
     reply = b"".join(chunks)
@@ -72,7 +85,7 @@ class _Server(ThreadingTCPServer):
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         # Clients hang up all the time: a worker is killed, a command ends.
-        if not isinstance(sys.exception(), ConnectionError):
+        if not isinstance(sys.exception(), ConnectionError | ssl.SSLError):
             super().handle_error(request, client_address)
 
 
@@ -80,9 +93,27 @@ class _Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: _Server
+    _scheme = "http"
+
+    def do_CONNECT(self) -> None:
+        """Go's clients retry a refused tunnel, so an unknown host gets one, and the application's refusal in it."""
+        host = self.path.rpartition(":")[0].lower()
+        if self._scheme == "https" or not _HOST_NAME.fullmatch(host) or _AWS_HOST.search(host):
+            self.send_error(501)
+            return
+        self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        self.finish()
+        with server_context(host).wrap_socket(self.request, server_side=True) as self.request:
+            self._scheme = "https"
+            self.setup()
+            self.handle()
+        self.close_connection = True
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A refusal is in the reply, and need not be on the user's terminal too."""
 
     def _answer(self) -> None:
-        request = self.command, self.path, self.headers.items(), self._body()
+        request = self.command, self.path, self.headers.items(), self._body(), self._scheme
         status, headers, body = respond(self.server.application, self.server.server_address[1], *request)
         headers.setdefault("Date", self.date_time_string())
         self.wfile.write(f"HTTP/1.1 {status}\r\n{headers}".encode("latin-1") + body)

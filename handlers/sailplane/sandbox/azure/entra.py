@@ -100,12 +100,12 @@ class Entra:
         endpoints = {"token_endpoint": tenant + TOKEN_PATH, "authorization_endpoint": f"{tenant}/oauth2/v2.0/authorize"}
         return json_reply(endpoints | {"issuer": f"{tenant}/v2.0"})
 
-    def check(self, call: AzureCall, resource: str) -> None:
+    def check(self, call: AzureCall, *resources: str) -> None:
         """Refuses a token of its own that has expired, or is for another service. Any other token passes."""
         if grant := self.grant_of(call):
             require(time.time() < grant.expires, "ExpiredAuthenticationToken", "The token has expired.", 401)
             message = f"The token is for '{grant.resource}'."
-            require(grant.resource.rstrip("/") == resource, "InvalidAuthenticationTokenAudience", message, 401)
+            require(grant.resource.rstrip("/") in resources, "InvalidAuthenticationTokenAudience", message, 401)
 
     def grant_of(self, call: AzureCall) -> Grant | None:
         return self.grants.get(call.request.headers.get("Authorization", "").removeprefix("Bearer "))
@@ -140,6 +140,8 @@ class Entra:
             "iss": f"https://sts.windows.net/{tenant}/",
             "aud": resource,
             "sub": principal_id(client_id),
+            "oid": principal_id(client_id),
+            "tid": tenant,
             "appid": client_id,
             "exp": grant.expires,
             "uti": uuid.uuid4().hex,
