@@ -12,12 +12,12 @@ from checks.support.tools import OFFLINE, ROOT, TOOLS, ToolFailed, run
 INFRA = ROOT / "infra"
 
 
-def build(file, folder):
+def build(file, folder, verb="build"):
     """Returns the ARM template. Bicep only warns of a misspelt property, so here a warning fails."""
     prefix = TOOLS / "bicep"
     settings = {"CONDA_PREFIX": str(prefix), "DOTNET_ROOT": str(prefix / "lib/dotnet"), "DOTNET_ROLL_FORWARD": "Major"}
     output = folder / "built.json"
-    command = (prefix / "bin/bicep", "build", "--no-restore", file, "--outfile", output)
+    command = (prefix / "bin/bicep", verb, "--no-restore", file, "--outfile", output)
     if warnings := run("sh", "-c", '"$@" 2>&1', "sh", *command, env=OFFLINE | settings | {"HOME": str(folder)}):
         raise ToolFailed(warnings)
     return json.loads(output.read_text())
@@ -42,8 +42,11 @@ def arm(tmp_path_factory):
 
 
 def test_the_build_covers_every_file(arm):
-    modules = re.findall(r"^module \w+ '(.+)'", (INFRA / "main.bicep").read_text(), re.MULTILINE)
-    assert {INFRA / name for name in ("main.bicep", *modules)} == set(INFRA.rglob("*.bicep"))
+    def built_with(file):
+        modules = re.findall(r"^module \w+ '(.+?)'", file.read_text(), re.MULTILINE)
+        return {file}.union(*(built_with(file.parent / name) for name in modules))
+
+    assert built_with(INFRA / "main.bicep") == set(INFRA.rglob("*.bicep"))
 
 
 def test_a_misspelt_property_fails(tmp_path):
@@ -61,7 +64,8 @@ def test_the_app_has_the_queues_and_settings_that_its_code_names(arm):
 
     [app] = of_type(arm, "sites")
     settings = {setting["name"] for setting in app["properties"]["siteConfig"]["appSettings"]}
-    read = re.findall(r"SAILPLANE_\w+", (ROOT / "handlers/sailplane/triggers/azure_app.py").read_text())
+    code = "".join(file.read_text() for file in (ROOT / "handlers/sailplane/triggers").glob("azure_*.py"))
+    read = [*re.findall(r"SAILPLANE_\w+", code), "SAILPLANE_CACHE_DIR"]
     connections = (f"{connection}__queueServiceUri" for _, connection in triggers)
     assert {name for name in settings if name.startswith("SAILPLANE_")} == {*read, *connections}
 
@@ -82,3 +86,50 @@ def test_the_role_sees_all_that_a_group_holds_and_grants_nothing(arm):
     [role] = of_type(arm, "roleDefinitions")
     [permissions] = role["properties"]["permissions"]
     assert [action for action in permissions["actions"] if "*" in action or "Authorization" in action] == ["*/read"]
+
+
+def module(arm, name):
+    return arm["resources"][name]["properties"]["template"]
+
+
+def test_by_default_the_providers_have_no_identity_and_no_role(arm):
+    defaults = {name: entry.get("defaultValue") for name, entry in arm["parameters"].items() if "provider" in name}
+    assert defaults == {
+        "providerRoles": [],
+        "providerKinds": "[not(empty(parameters('providerRoles')))]",
+        "providerRolesMayReachTheApp": False,
+    }
+    [identity] = of_type(module(arm, "app"), "userAssignedIdentities")
+    assert identity["condition"] == "[parameters('providerKinds')]"
+    access = module(arm, "reconcilerRole")["resources"]["providerAccess"]
+    assert access["condition"] == "[not(empty(parameters('providerRoles')))]"
+
+
+def test_roles_that_would_reach_the_app_are_refused(arm, tmp_path):
+    """Bicep evaluates the template's own function, in a parameters file."""
+    identity = "/subscriptions/own/resourceGroups/sailplane-system/providers/M/userAssignedIdentities/provider"
+    cases = [
+        ("own", ["shop", "sailplane-system-2"], ""),
+        ("own", ["shop", None], "would reach the Function app"),
+        ("OWN", ["Sailplane-System"], "would reach the Function app"),
+        ("other", [None, "sailplane-system"], ""),
+    ]
+    calls = [
+        (identity, subscription, [{"role": "r"} | ({"resourceGroup": name} if name else {}) for name in groups], allow)
+        for subscription, groups, _ in cases
+        for allow in (False, True)
+    ]
+    calls += [("", "own", [], False), ("", "own", [{"role": "r"}], True)]
+    shutil.copytree(INFRA, tmp_path / "infra")
+    (tmp_path / "echo.bicep").write_text("param refusals array\noutput refusals array = refusals\n")
+    (tmp_path / "echo.bicepparam").write_text(
+        "using 'echo.bicep'\nimport { refusalOf } from 'infra/azure/provider-access.bicep'\n"
+        f"param refusals = map(any(json('{json.dumps(calls)}')), c => refusalOf(c[0], c[1], c[2], c[3]))\n"
+    )
+    refusals = build(tmp_path / "echo.bicepparam", tmp_path, "build-params")["parameters"]["refusals"]["value"]
+    expected = [*(text for *_, cause in cases for text in (cause, "")), "", "needs the identity of the providers"]
+    assert [text.partition(":")[0].removeprefix("providerRoles ") for text in refusals] == expected
+
+    access = module(arm, "reconcilerRole")["resources"]["providerAccess"]["properties"]
+    assert "refusalOf(" in access["parameters"]["refusal"]["value"]
+    assert access["template"]["parameters"]["refusal"]["allowedValues"] == [""]

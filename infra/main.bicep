@@ -1,6 +1,8 @@
 // Sailplane's Azure half. docs/how-to/deploy-azure.md gives the order of the set-up.
 targetScope = 'subscription'
 
+import { providerRole } from 'azure/provider-access.bicep'
+
 @description('The name of the AWS stack.')
 @maxLength(64)
 param stack string = 'sailplane'
@@ -37,6 +39,15 @@ param manifestSenders string[] = []
 @description('The resource ids of the user-assigned identities that ProviderConfigs name by clientID.')
 param configIdentities string[] = []
 
+@description('The roles of the identity that serves provider kinds, each as {role: GUID, resourceGroup: NAME}. Whoever can write a manifest can use them.')
+param providerRoles providerRole[] = []
+
+@description('Whether the app serves provider kinds. Set it if their rights lie only in other subscriptions, or with the principals of ProviderConfigs.')
+param providerKinds bool = !empty(providerRoles)
+
+@description('Accepts a role in the whole of this subscription, or in the group of the app. With one that writes, a manifest can reach the table and every secret.')
+param providerRolesMayReachTheApp bool = false
+
 @description('The memory of an instance. Its share of a core is in proportion.')
 param instanceMemoryMB 512 | 2048 | 4096 = 2048
 
@@ -44,6 +55,12 @@ param instanceMemoryMB 512 | 2048 | 4096 = 2048
 @minValue(1)
 @maxValue(1000)
 param maximumInstanceCount int = 40
+
+// Known before anything is deployed, unlike a module's output.
+var providerIdentityName = 'sailplane-provider'
+var providerIdentityId = providerKinds
+  ? '${group.id}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/${providerIdentityName}'
+  : ''
 
 resource group 'Microsoft.Resources/resourceGroups@2024-03-01' = {
   name: resourceGroupName
@@ -68,6 +85,9 @@ module app 'azure/function-app.bicep' = {
     location: location
     storageName: storage.outputs.name
     packagesUrl: storage.outputs.packagesUrl
+    providerCopyUrl: storage.outputs.providerCopyUrl
+    providerKinds: providerKinds
+    providerIdentityName: providerIdentityName
     configIdentities: configIdentities
     instanceMemoryMB: instanceMemoryMB
     maximumInstanceCount: maximumInstanceCount
@@ -92,6 +112,9 @@ module reconcilerRole 'target-subscription.bicep' = {
   name: 'sailplane-role-${uniqueString(group.id)}'
   params: {
     principalId: app.outputs.principalId
+    providerIdentityId: providerIdentityId
+    providerRoles: providerRoles
+    providerRolesMayReachTheApp: providerRolesMayReachTheApp
   }
 }
 
@@ -109,5 +132,6 @@ output stackParameters string = join(
 )
 output functionApp string = app.outputs.name
 output functionPrincipalId string = app.outputs.principalId
+output providerIdentityId string = providerIdentityId
 output storageAccount string = storage.outputs.name
 output manifestsQueueUrl string = storage.outputs.manifestsQueueUrl

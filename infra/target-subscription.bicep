@@ -1,8 +1,19 @@
 // Lets Sailplane manage a subscription. main.bicep includes it for its own; deploy it alone to any other.
 targetScope = 'subscription'
 
+import { providerRole, refusalOf } from 'azure/provider-access.bicep'
+
 @description('The output functionPrincipalId of main.bicep, or the object id of a service principal that a ProviderConfig names.')
 param principalId string
+
+@description('The output providerIdentityId of main.bicep. Only providerRoles needs it.')
+param providerIdentityId string = ''
+
+@description('As in main.bicep, for this subscription.')
+param providerRoles providerRole[] = []
+
+@description('As in main.bicep.')
+param providerRolesMayReachTheApp bool = false
 
 resource role 'Microsoft.Authorization/roleDefinitions@2022-04-01' = {
   name: guid(subscription().id, 'sailplane-reconciler')
@@ -44,5 +55,14 @@ resource assignment 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
     principalId: principalId
     principalType: 'ServicePrincipal'
     roleDefinitionId: role.id
+  }
+}
+
+module providerAccess 'azure/provider-access.bicep' = if (!empty(providerRoles)) {
+  name: 'sailplane-provider-${uniqueString(providerIdentityId, deployment().location)}'
+  params: {
+    identityId: providerIdentityId
+    roles: providerRoles
+    refusal: any(refusalOf(providerIdentityId, subscription().subscriptionId, providerRoles, providerRolesMayReachTheApp))
   }
 }

@@ -1,8 +1,11 @@
-// The Function app and its logs.
+// The Function app, its logs, and the identity of its provider.
 
 param location string
 param storageName string
 param packagesUrl string
+param providerCopyUrl string
+param providerKinds bool
+param providerIdentityName string
 param configIdentities string[]
 param instanceMemoryMB int
 param maximumInstanceCount int
@@ -51,14 +54,22 @@ resource plan 'Microsoft.Web/serverfarms@2023-12-01' = {
   properties: { reserved: true }
 }
 
+// AWS does not trust it, and it has no role but those in providerRoles.
+resource providerIdentity 'Microsoft.ManagedIdentity/userAssignedIdentities@2023-01-31' = if (providerKinds) {
+  name: providerIdentityName
+  location: location
+}
+
+var identities = union(configIdentities, providerKinds ? [providerIdentity.id] : [])
+
 resource app 'Microsoft.Web/sites@2023-12-01' = {
   name: name
   location: location
   kind: 'functionapp,linux'
   // AWS trusts only the system-assigned identity, since a manifest could attach any other to a container.
-  identity: empty(configIdentities)
+  identity: empty(identities)
     ? { type: 'SystemAssigned' }
-    : { type: 'SystemAssigned, UserAssigned', userAssignedIdentities: toObject(configIdentities, id => id, id => {}) }
+    : { type: 'SystemAssigned, UserAssigned', userAssignedIdentities: toObject(identities, id => id, id => {}) }
   properties: {
     serverFarmId: plan.id
     httpsOnly: true
@@ -82,6 +93,10 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
         { name: 'SAILPLANE_AWS_AUDIENCE', value: tokenAudience }
         { name: 'SAILPLANE_AWS_REGION', value: awsRegion }
         { name: 'SAILPLANE_AWS_ROLE_ARN', value: awsRoleArn }
+        { name: 'SAILPLANE_CACHE_DIR', value: '/tmp/sailplane' } // The package's folder is read-only.
+        { name: 'SAILPLANE_OWN_NAMES', value: join([resourceGroup().name, storageName, name], ',') }
+        { name: 'SAILPLANE_PROVIDER_CLIENT_ID', value: providerKinds ? providerIdentity.properties.clientId : '' }
+        { name: 'SAILPLANE_PROVIDER_CONTAINER', value: providerCopyUrl }
         {
           name: 'SAILPLANE_QUEUES__queueServiceUri'
           value: 'https://${storageName}.queue.${environment().suffixes.storage}'

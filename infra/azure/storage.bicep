@@ -1,4 +1,4 @@
-// The queues, those who may send to them, and the container for the app's package.
+// The queues, those who may send to them, and the containers for the app's package and the provider's.
 
 param location string
 param awsIssuer string
@@ -30,6 +30,9 @@ resource blobs 'Microsoft.Storage/storageAccounts/blobServices@2023-05-01' = {
 
   resource packages 'containers' = {
     name: 'packages'
+  }
+  resource providerCopy 'containers' = {
+    name: 'terraform-provider'
   }
 }
 
@@ -89,6 +92,7 @@ resource sendsManifests 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
 
 output name string = account.name
 output packagesUrl string = '${account.properties.primaryEndpoints.blob}${blobs::packages.name}'
+output providerCopyUrl string = '${account.properties.primaryEndpoints.blob}${blobs::providerCopy.name}'
 output workQueueUrl string = '${account.properties.primaryEndpoints.queue}${queues::work.name}'
 output manifestsQueueUrl string = '${account.properties.primaryEndpoints.queue}${queues::manifests.name}'
 output senderClientId string = sender.properties.clientId
