@@ -19,6 +19,7 @@ from azure.core.exceptions import HttpResponseError
 from checks.support.azurite import azurite
 from checks.support.packages import assert_built_for, assert_imports_alone, libraries, pins
 from checks.support.tools import OFFLINE, ONLINE, PYTHON313, ROOT, SAILPLANE, TOOLS, run, started, until
+from sailplane.adapters.terraform.binaries import AZURE, local_binary
 from sailplane.sandbox.functions.azure_host import HOST, StorageQueueSource
 from sailplane.sandbox.functions.runtime import Outcome
 from sailplane.sandbox.stack.azure_half import MANIFESTS_QUEUE, STORAGE_ACCOUNT, WORK_QUEUE
@@ -99,10 +100,17 @@ def test_the_package_holds_only_its_own_pins_and_imports_alone(package):
     assert json.loads((package / "host.json").read_text()) == HOST
     assert_built_for("x86_64", package)
     installed = libraries(package / LIBRARIES)
-    assert installed == pins("azure")
+    assert installed == pins("azure", "provider")
     assert not installed.keys() & {"aws-lambda-powertools", "azure-storage-queue"}
     sdks = ("azure.mgmt.appcontainers", "azure.mgmt.loganalytics", "azure.mgmt.resource.resources")
     assert_imports_alone([package / LIBRARIES, package], "sailplane.triggers.azure_app", "function_app", *sdks)
+    assert_imports_alone([package / LIBRARIES, package], "sailplane.triggers.azure_providers")
+
+
+def test_the_package_and_the_provider_fit_the_plans_temporary_disk(package):
+    """Azure may unpack the package there too. The provider's download is kept until its program is unpacked."""
+    unpacked = sum(file.stat().st_size for file in package.rglob("*") if file.is_file())
+    assert unpacked + AZURE.size + local_binary(AZURE).stat().st_size < 0.8e9
 
 
 def test_the_worker_indexes_both_triggers(app):

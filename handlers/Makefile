@@ -20,7 +20,7 @@ build-%Function: python
 
 build-azure: python
 	cp function_app.py host.json "$(ARTIFACTS_DIR)"
-	$(BUILD) requirements-azure.txt --architecture x86_64 --libraries .python_packages/lib/site-packages
+	$(BUILD) requirements-azure.txt requirements-provider.txt --architecture x86_64 --libraries .python_packages/lib/site-packages
 
 python:
 	@$(PYTHON313) -m pip --version >/dev/null 2>&1 \

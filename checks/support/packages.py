@@ -10,6 +10,7 @@ from checks.support.tools import PYTHON313, ROOT, run
 
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
 _ELF_MACHINES = {"aarch64": 183, "x86_64": 62}
+_RUN_A_PROVIDER = [f"sailplane.triggers.{name}" for name in ("azure_providers", "provider", "runner")]
 
 # It counts compilations, of which there are none if the package's bytecode is taken.
 _IMPORT = """
@@ -49,7 +50,7 @@ def assert_imports_alone(folders, entry_point, *others):
     graph = grimp.build_graph("sailplane", cache_dir=None)
     roots = {entry_point, *graph.find_descendants("sailplane.kinds")}
     modules = roots.union(others, *map(graph.find_upstream_modules, roots))
-    if entry_point not in ("sailplane.triggers.provider", "sailplane.triggers.runner"):
+    if entry_point not in _RUN_A_PROVIDER:
         # These are imported when a provider is first run, which happens nowhere else.
         modules -= graph.find_descendants("sailplane.adapters.terraform")
     request = json.dumps([list(map(str, folders)), sorted(modules)])

@@ -9,7 +9,7 @@ import pytest
 
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.terraform.binaries import AWS
-from sailplane.adapters.terraform.mirror import Mirror
+from sailplane.adapters.terraform.mirror import Mirror, S3Store
 from sailplane.sandbox.identity import ACCOUNT, Principal
 from tests.flow.access.test_configs import OTHER, trusting_role
 from tests.providers.manifests import log_group, network, repository, route_table
@@ -111,7 +111,8 @@ def test_the_package_is_downloaded_once_and_a_damaged_copy_is_replaced(deployed,
     def fetch(role, served=content):
         keys = deployed.cloud.application.keyring.issue(Principal(role_arn=deployed.resources[role]["Arn"]))
         clients = Clients(boto3.Session(), lambda: {name.lower(): value for name, value in keys.items()})
-        Mirror(clients, bucket, lambda _, file: downloads.append(file.write_bytes(served))).fetch(release, file)
+        mirror = Mirror(S3Store(clients, bucket), lambda _, file: downloads.append(file.write_bytes(served)))
+        mirror.fetch(release, file)
         return file.read_bytes(), len(downloads)
 
     assert fetch("ProviderFunctionRole", b"a forgery") == (b"a forgery", 1)  # Its caller refuses that.

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from itertools import count
 
@@ -15,8 +14,9 @@ from sailplane.engine.store.table import ItemKey, Write
 from sailplane.kinds import CATALOG
 from sailplane.sandbox.call import AwsError
 from sailplane.sandbox.identity import isolated
-from sailplane.triggers import runner
+from sailplane.triggers import renewing
 from tests.providers.manifests import network, repository, route_table
+from tests.support.processes import child_of, eventually, has_ended
 from tests.support.stack import sailplane_template
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*found in sys.modules")  # Builds run in this process too.
@@ -60,30 +60,14 @@ def until_delegated(estate, *documents):
 @contextmanager
 def in_a_process(estate, build, **settings):
     """The build's real entry point, with shorter intervals."""
-    edits = "".join(f"runner.{name} = {value}; " for name, value in ({"RENEW_SECONDS": 0.1} | settings).items())
+    edits = "".join(f"renewing.{name} = {value}; " for name, value in ({"RENEW_SECONDS": 0.1} | settings).items())
     environment = isolated(os.environ) | estate.builds.projects[RUNNER].function.environment | build.environment
-    program = f"from sailplane.triggers import runner; {edits}runner.main()"
+    program = f"from sailplane.triggers import renewing, runner; {edits}runner.main()"
     with subprocess.Popen([sys.executable, "-c", program], env=environment) as process:
         try:
             yield process
         finally:
             process.kill()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def provider_of(process):
-    return int(subprocess.check_output(["pgrep", "-P", str(process.pid)]))
-
-
-def has_ended(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return state.strip()[:1] in ("", "Z")
 
 
 def test_each_write_takes_one_build_and_reads_take_none(estate):
@@ -247,7 +231,7 @@ def test_a_runner_that_cannot_go_on_takes_its_provider_with_it_and_what_it_made_
         in_a_process(estate, build, UNRENEWED_SECONDS=4) as process,
     ):
         assert reached.wait(30)
-        provider = provider_of(process)
+        provider = child_of(process.pid)
         assert mishap(estate, process) == process.wait(20)
         eventually(lambda: has_ended(provider))
     estate.run(HOURS)
@@ -257,5 +241,5 @@ def test_a_runner_that_cannot_go_on_takes_its_provider_with_it_and_what_it_made_
 
 def test_the_runners_times_fit_those_of_its_project():
     project = sailplane_template().body["Resources"]["Runner"]["Properties"]
-    assert 60 * project["TimeoutInMinutes"] > runner.RUN_SECONDS
+    assert 60 * project["TimeoutInMinutes"] > renewing.RUN_SECONDS
     assert 60 * project["QueuedTimeoutInMinutes"] < START_SECONDS

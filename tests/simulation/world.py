@@ -29,7 +29,7 @@ from sailplane.engine.store import events
 from sailplane.engine.store.services import Settings, TryLater
 from sailplane.engine.store.table import Stale
 from sailplane.triggers import intake as intake_trigger
-from sailplane.triggers import invocation, notify, queues, reconcile, route, runner, stream, sweep
+from sailplane.triggers import invocation, notify, queues, reconcile, renewing, route, stream, sweep
 from tests.simulation import tracing
 from tests.simulation.clock import START, Clock
 from tests.simulation.cloud import Account
@@ -136,14 +136,14 @@ class World:
 
     def _start_runner(self, lease):
         def run(running):
-            services = replace(self.services, deadline=self.clock.now + runner.RUN_SECONDS)
+            services = replace(self.services, deadline=self.clock.now + renewing.RUN_SECONDS)
             with suppress(Stale, *_FORESEEN):
-                taken = Lease.take_over(services, lease.key, lease.schedule.lease_token, runner.LEASE_SECONDS)
+                taken = Lease.take_over(services, lease.key, lease.schedule.lease_token, renewing.LEASE_SECONDS)
                 manager.reconcile_leased(services, taken, RunnerClient("the runner"))
 
         def start():
             self.calls["invocations"] += 1
-            self.clock.start(f"runner-{self.calls['invocations']}", runner.UNRENEWED_SECONDS, run, _ignore)
+            self.clock.start(f"runner-{self.calls['invocations']}", renewing.UNRENEWED_SECONDS, run, _ignore)
 
         if not self.weather.strikes("message dropped"):  # Or the build never starts.
             self.clock.after(self.random.uniform(1, 1200 if self.weather.strikes("message delayed") else 60), start)

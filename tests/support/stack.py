@@ -7,6 +7,7 @@ import io
 import json
 import logging
 import os
+import pkgutil
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
@@ -41,6 +42,11 @@ class _Transcript(io.TextIOBase):
         return sys.__stderr__.write(text)
 
 
+def _in_this_process(factory):
+    made = functools.cache(lambda: pkgutil.resolve_name(factory)())
+    return lambda request: made()(request)
+
+
 class InlineRunner:
     """Gives each function what a process of its own would: its environment, its module and its SDK session."""
 
@@ -56,6 +62,8 @@ class InlineRunner:
             # No handler starts a process, so a plain dict serves, and spares hundreds of calls to the system.
             patch("os.environ", isolated(os.environ) | function.environment),
             patch("boto3.DEFAULT_SESSION", self._sessions.get(function.name)),
+            # The Function app's child process, too, has to run on the virtual clock.
+            patch("sailplane.triggers.child.Child", _in_this_process),
             # Pauses between retries pass on the virtual clock.
             patch("time.sleep", self._sleep),
             # Logs go to pytest's capture, and never into the output of a command under test.

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from sailplane.sandbox.functions.azure_host import HOST, seconds_in
-from sailplane.triggers.azure_app import TIMEOUT_SECONDS
+from sailplane.triggers.renewing import RUN_SECONDS
 
 HANDLERS = Path(__file__).parents[2] / "handlers"
 
@@ -43,5 +43,9 @@ def test_the_function_app_starts_without_settings_powertools_or_the_queue_sdk():
     assert within(loaded_by("function_app"), "aws_lambda_powertools", "azure.storage", "azure.mgmt") == []
 
 
-def test_leases_go_by_the_hosts_timeout():
-    assert seconds_in(HOST["functionTimeout"]) == TIMEOUT_SECONDS
+def test_azures_worker_loads_none_of_a_providers_libraries():
+    assert within(loaded_by("function_app"), "google", "grpc", "msgpack", "platformdirs", "rattler") == []
+
+
+def test_a_long_call_is_stopped_before_the_hosts_timeout():
+    assert seconds_in(HOST["functionTimeout"]) > RUN_SECONDS

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from sailplane.manifests.manifest import Manifest
 
 
+SERVES_PROVIDER_KINDS = "serves_provider_kinds"
+"""An attribute that the Function app sets on its probe, for `doctor`."""
+ENABLE_AZURE_PROVIDERS = "deploy infra/main.bicep with roles in the parameter providerRoles, or with providerKinds=true"
+
+
 def _without_azure(config: "Manifest | None", secrets: EntriesBySecret) -> NoReturn:
     raise Terminal(
         "this stack has no Azure half: deploy the Function app in infra/, then set the stack's Azure parameters"
@@ -32,6 +37,17 @@ def without_providers(config: "Manifest | None", secrets: EntriesBySecret) -> No
         "this kind needs the Terraform provider, which has no rights in this stack: "
         "deploy the stack with policies in the parameter ProviderPolicyArns"
     )
+
+
+def without_azure_providers(config: "Manifest | None", secrets: EntriesBySecret) -> NoReturn:
+    raise Terminal(
+        f"this kind needs the Terraform provider, which the Function app does not run: {ENABLE_AZURE_PROVIDERS}"
+    )
+
+
+def azure_function_principal(stack: Values) -> str:
+    """The object id of the identity that the stack lets into its table."""
+    return _parameters(stack)["AzureFunctionPrincipalId"]
 
 
 def azure_subscription(stack: Values) -> str:

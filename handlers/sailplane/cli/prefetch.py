@@ -1,46 +1,63 @@
-"""Fetches the Terraform provider for a sandbox, whose workers have no terminal to show that on."""
+"""Fetches the Terraform providers for a sandbox, whose workers have no terminal to show that on."""
 
+import base64
 import os
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 
-from sailplane.adapters.terraform.binaries import AWS, local_binary
+from sailplane.adapters.terraform.binaries import AWS, AZURE, Release, local_binary
 from sailplane.cli import terminal
 from sailplane.cli.views.downloads import download_with_progress
 from sailplane.engine.api.errors import ReconcileError
-from sailplane.kinds import needs_provider
+from sailplane.kinds import lives_in_azure, needs_provider
+from sailplane.manifests.keys import KindKey
 from sailplane.manifests.values import Values
 
+_RELEASES = {release.name: release for release in (AWS, AZURE)}
 
-def prefetch() -> None:
+
+def releases_for(kinds: Iterable[KindKey]) -> list[Release]:
+    return list(dict.fromkeys(AZURE if lives_in_azure(kind) else AWS for kind in kinds if needs_provider(kind)))
+
+
+def prefetch(release: Release) -> None:
     """A failure is only noted, as the worker tries for itself, and puts the cause into the status."""
     try:
-        local_binary(AWS, download_with_progress)
+        local_binary(release, download_with_progress)
     except ReconcileError as error:
         terminal.remark(error.message)
 
 
 class Prefetcher:
-    """Fetches it before the first work that needs it is delivered."""
+    """Fetches each before the first work that needs it is delivered."""
 
     def __init__(self) -> None:
         # A running sandbox hides the user's proxy settings from this process, so another makes the download.
         self._environment = dict(os.environ)
-        self._lock, self._has_fetched = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._fetched: set[Release] = set()
 
     def before(self, event: Values) -> None:
         from sailplane.adapters.outbox import task_in  # It loads the SDK, which `sandbox --help` has no need of.
 
-        tasks = (task_in(record.get("body", "")) for record in event.get("Records", ()))
-        if any(task and task.kind and needs_provider(task.kind) for task in tasks):
+        tasks = filter(None, map(task_in, _messages(event)))
+        for release in releases_for(task.kind for task in tasks if task.kind):
             with self._lock:
-                if not self._has_fetched:
-                    subprocess.run([sys.executable, "-P", "-m", __name__], env=self._environment)
-                    self._has_fetched = True
+                if release not in self._fetched:
+                    subprocess.run([sys.executable, "-P", "-m", __name__, release.name], env=self._environment)
+                    self._fetched.add(release)
+
+
+def _messages(event: Values) -> list[str]:
+    """Of an event of the Function app's, or of Lambda's."""
+    if "body" in event:
+        return [base64.b64decode(event["body"]).decode(errors="replace")]
+    return [record.get("body", "") for record in event.get("Records", ())]
 
 
 if __name__ == "__main__":
     with suppress(KeyboardInterrupt):
-        prefetch()
+        prefetch(_RELEASES[sys.argv[1]])

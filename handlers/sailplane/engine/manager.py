@@ -23,16 +23,9 @@ def reconcile(
     services: Services, tasks: Sequence[Task], client: ExternalClient | None = None
 ) -> dict[ItemKey, Exception]:
     """Returns the errors of the items whose messages must be redelivered. Other errors go into an item's status."""
-    resources = ResourceControllers(services, client)
-    controllers: dict[str, Controller] = {
-        files.PARTITION: FileController(resources),
-        RECORDS: resources,
-        sweeps.PARTITION: SweepController(resources),
-    }
     latest = {task.key: task for task in sorted(tasks, key=lambda task: task.due)}
     failures: dict[ItemKey, Exception] = {}
-    # Sweeps come last, so that a long page holds up no resource.
-    for partition, controller in controllers.items():
+    for partition, controller in _controllers(services, client).items():
         deferred: list[tuple[Lease, Deferred]] = []
         for key in dict.fromkeys(task.key for task in tasks if task.pk.startswith(partition)):
             with _isolating(key, failures):
@@ -46,9 +39,20 @@ def reconcile(
 
 
 def reconcile_leased(services: Services, lease: Lease, client: ExternalClient) -> None:
-    """Reconciles one record, for a caller that holds its lease."""
-    if rest := _run(services, lease, partial(ResourceControllers(services, client).reconcile, lease)):
+    """Reconciles one item, for a caller that holds its lease."""
+    [controller] = (c for partition, c in _controllers(services, client).items() if lease.key.pk.startswith(partition))
+    if rest := _run(services, lease, partial(controller.reconcile, lease)):
         _run(services, lease, rest)
+
+
+def _controllers(services: Services, client: ExternalClient | None) -> dict[str, Controller]:
+    """By partition. Sweeps come last, so that a long page holds up no resource."""
+    resources = ResourceControllers(services, client)
+    return {
+        files.PARTITION: FileController(resources),
+        RECORDS: resources,
+        sweeps.PARTITION: SweepController(resources),
+    }
 
 
 @contextmanager

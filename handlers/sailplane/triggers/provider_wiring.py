@@ -7,7 +7,7 @@ from sailplane.adapters.aws_connections import AwsConnector
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.providers import StackProviders
 from sailplane.adapters.terraform.binaries import Fetch, download
-from sailplane.adapters.terraform.mirror import Mirror
+from sailplane.adapters.terraform.mirror import Mirror, S3Store
 from sailplane.adapters.wiring import Wiring
 
 
@@ -20,4 +20,4 @@ def provider_wiring() -> Wiring:
 
 def fetcher(clients: Clients) -> Fetch:
     bucket = os.environ.get("SAILPLANE_PROVIDER_BUCKET")
-    return Mirror(clients, bucket).fetch if bucket else download
+    return Mirror(S3Store(clients, bucket)).fetch if bucket else download

@@ -13,8 +13,10 @@ def is_azure_work(task: Task) -> bool:
 
 
 def is_provider_work(task: Task) -> bool:
-    """Likewise, for the kinds that the Terraform provider serves."""
-    return needs_provider(task.kind) if task.kind else task.key == probes.probe_key(probes.PROVIDER)
+    """Likewise, for the provider function. Azure's provider kinds are the Function app's."""
+    if task.kind:
+        return needs_provider(task.kind) and not lives_in_azure(task.kind)
+    return task.key == probes.probe_key(probes.PROVIDER)
 
 
 def has_azure_half() -> bool:

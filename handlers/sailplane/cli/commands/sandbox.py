@@ -12,11 +12,11 @@ from typing import Annotated
 
 import typer
 
+from sailplane.adapters.terraform.binaries import AWS, AZURE
 from sailplane.cli import options, terminal
-from sailplane.cli.prefetch import Prefetcher, prefetch
+from sailplane.cli.prefetch import Prefetcher, prefetch, releases_for
 from sailplane.cli.views.progress import show_following, with_progress
 from sailplane.cli.views.tables import show_resources
-from sailplane.kinds import needs_provider
 from sailplane.manifests.documents import is_manifest_file
 from sailplane.operations import inputs
 from sailplane.operations.stack import connected
@@ -25,6 +25,8 @@ from sailplane.query import polling
 from sailplane.query.errors import Failure
 from sailplane.query.polling import Deadline
 
+_SWITCHES = {AWS: "ProviderPolicyArns", AZURE: "AzureWorkQueueUrl"}
+"""A stack in which that parameter is empty never runs the provider."""
 _RETRIES = 4
 """The sandbox neither throttles nor lags, so an error that outlasts this many retries is permanent."""
 _STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -49,8 +51,9 @@ def sandbox(
     files, values = local_files(_keyed(paths or ()), terminal.remark), dict(map(_parameter, parameters or ()))
     with ExitStack() as cleanup:
         cleanup.enter_context(_stop_on_signal(is_failure=once))
-        if values.get("ProviderPolicyArns") != "" and any(map(_needs_provider, files)):
-            prefetch()  # Before the timeout begins.
+        for release in releases_for(document.key.kind_key for file in files for document in file.documents):
+            if values.get(_SWITCHES[release]) != "":
+                prefetch(release)  # Before the timeout begins.
         environment = _start(cleanup, port, log_file, values)
         if env_file:
             _write_privately(env_file, _exports(environment))
@@ -82,10 +85,6 @@ def _keyed(names: Sequence[str]) -> dict[str, inputs.Input]:
             if keyed.setdefault(key, file).path != path:
                 raise Failure(f"{keyed[key].path} and {path} would have the same name in the bucket; name their parent")
     return keyed
-
-
-def _needs_provider(file: LocalFile) -> bool:
-    return any(needs_provider(document.key.kind_key) for document in file.documents)
 
 
 def _parameter(entry: str) -> tuple[str, str]:

@@ -60,7 +60,7 @@ class DelegatingClient(ExternalClient):
 
 
 class RunnerClient(ExternalClient):
-    """The runner's client. It says in the status where the write is being made."""
+    """The client of a worker that makes long writes itself. It says in the status where one is being made."""
 
     def __init__(self, name: str) -> None:
         super().__init__()

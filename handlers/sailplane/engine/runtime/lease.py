@@ -23,7 +23,7 @@ class Lease:
         self.schedule = Schedule.of(item)
 
     @classmethod
-    def for_task(cls, services: Services, task: Task) -> Self | None:
+    def for_task(cls, services: Services, task: Task, seconds: float | None = None) -> Self | None:
         """None if there is nothing to do, or someone else is doing it."""
         while item := services.table.get(task.key):
             schedule = Schedule.of(item)
@@ -34,14 +34,17 @@ class Lease:
                 if schedule.is_leased(services.now()):
                     _recheck_at_expiry(services, task, schedule)
                     return None
-                return cls.take(services, item)
+                return cls.take(services, item, seconds)
         return None
 
     @classmethod
-    def take(cls, services: Services, item: Item) -> Self:
-        """Takes a lease that is free or has expired. Raises `Stale` if another gets there first."""
+    def take(cls, services: Services, item: Item, seconds: float | None = None) -> Self:
+        """Takes a lease that is free or has expired. Raises `Stale` if another gets there first.
+
+        With `seconds`, it lasts only that long, and must be renewed.
+        """
         services.require_time()
-        until = services.deadline + _MARGIN_SECONDS
+        until = services.deadline + _MARGIN_SECONDS if seconds is None else services.now() + seconds
         return cls._take(services, ItemKey.of(item), item.get("lease_token"), {"lease_until": until})
 
     @classmethod

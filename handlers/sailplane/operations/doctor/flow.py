@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 
+from sailplane.adapters.wiring import ENABLE_AZURE_PROVIDERS, SERVES_PROVIDER_KINDS
 from sailplane.engine.store import sweeps as sweeping
-from sailplane.engine.store.probes import PROVIDER
+from sailplane.engine.store.probes import PROVIDER, probe_key
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import Item
 from sailplane.engine.store.tasks import MAX_DELAY_SECONDS
@@ -37,6 +38,7 @@ def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
         return
     if context.probe("azure"):
         yield Finding("ok", "it answered, so each cloud trusts the other")
+        yield from _unserved_in_azure(context)
         return
     # Yielded first, so that it is reported even if the calls below fail.
     silence = f"it did not answer within {brief(context.timeout)}"
@@ -54,10 +56,18 @@ def azure_round_trip(context: CheckContext) -> Iterator[Finding]:
         yield Finding("broken", f"AWS has yet to deliver {counted(waiting, 'message')} to Azure's work queue", remedy)
 
 
+def _unserved_in_azure(context: CheckContext) -> Iterator[Finding]:
+    if (context.stack.table.get(probe_key("azure")) or {}).get(SERVES_PROVIDER_KINDS):
+        return
+    if stranded := _kinds_held(context, lambda kind: needs_provider(kind) and lives_in_azure(kind)):
+        message = f"the Function app runs no Terraform provider, and the stack holds resources that need it: {stranded}"
+        yield Finding("broken", message, ENABLE_AZURE_PROVIDERS)
+
+
 def provider_round_trip(context: CheckContext) -> Iterator[Finding]:
     """It starts no provider, so it causes no download."""
     if not context.stack.parameters.get("ProviderPolicyArns"):
-        if stranded := _kinds_held(context, needs_provider):
+        if stranded := _kinds_held(context, lambda kind: needs_provider(kind) and not lives_in_azure(kind)):
             message = f"the stack has no provider half, and holds resources that need it: {stranded}"
             yield Finding("broken", message, "deploy the stack with policies in the parameter ProviderPolicyArns")
     elif context.probe(PROVIDER):

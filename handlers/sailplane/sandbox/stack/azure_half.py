@@ -8,12 +8,15 @@ from sailplane.sandbox.functions import azure_worker
 from sailplane.sandbox.functions.azure_host import HOST, StorageQueueSource, seconds_in
 from sailplane.sandbox.functions.runtime import Function
 from sailplane.sandbox.identity import ACCOUNT, AZURE_SUBSCRIPTION, AZURE_TENANT, REGION, Principal
+from sailplane.sandbox.stack.provider_half import with_local_provider
 from sailplane.sandbox.stack.resources import Site
 
 STORAGE_ACCOUNT = "sailplane"
 WORK_QUEUE, MANIFESTS_QUEUE = "sailplane-work", "sailplane-manifests"
 SENDER = "00000000-0000-4000-8000-000000000004"
 USER = "00000000-0000-4000-8000-000000000005"
+PROVIDERS = "00000000-0000-4000-8000-000000000006"
+GROUP = "sailplane-system"
 AUDIENCE = f"api://{AZURE_TENANT}/sailplane"
 
 ENDPOINT = "{endpoint}"
@@ -52,11 +55,17 @@ def deploy(site: Site, azure: Azure, stack: str, outputs: Mapping[str, str]) -> 
         "SAILPLANE_AWS_REGION": REGION,
         "SAILPLANE_AWS_ROLE_ARN": outputs["AzureFunctionRoleArn"],
         "SAILPLANE_AWS_AUDIENCE": AUDIENCE,
+        "SAILPLANE_OWN_NAMES": GROUP,
+        "SAILPLANE_PROVIDER_CLIENT_ID": PROVIDERS,
+        "SAILPLANE_PROVIDER_CONTAINER": "",
     }
     timeout = seconds_in(HOST["functionTimeout"])
-    app = Function(f"{stack}-azure", "", f"{azure_worker.__name__}.invoke", timeout, 2048, settings)
+    app = Function(
+        f"{stack}-azure", "", f"{azure_worker.__name__}.invoke", timeout, 2048, with_local_provider(settings)
+    )
     for queue in (WORK_QUEUE, MANIFESTS_QUEUE):
         site.functions.sources.append(StorageQueueSource(app, azure.storage, STORAGE_ACCOUNT, queue))
     federation = Federation(f"https://{ACCOUNT}.sts.invalid", outputs["AzureSenderRoleArn"])
     azure.entra.clients[SENDER] = Client(federation=federation)
+    azure.entra.clients[PROVIDERS] = Client(assigned=True)
     return f"{site.endpoint}/{STORAGE_ACCOUNT}/{MANIFESTS_QUEUE}"
