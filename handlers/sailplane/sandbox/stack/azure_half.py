@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sailplane.sandbox.azure.entra import IDENTITY_PATH, SYSTEM_ASSIGNED, Client, Federation, principal_id
 from sailplane.sandbox.azure.service import Azure
+from sailplane.sandbox.azure.tls import ca_bundle
 from sailplane.sandbox.functions import azure_worker
 from sailplane.sandbox.functions.azure_host import HOST, StorageQueueSource, seconds_in
 from sailplane.sandbox.functions.runtime import Function
@@ -39,6 +40,7 @@ def user_environment(endpoint: str) -> dict[str, str]:
         "AZURE_TENANT_ID": AZURE_TENANT,
         "AZURE_CLIENT_ID": USER,
         "AZURE_CLIENT_SECRET": "sandbox",
+        "SAILPLANE_ARM_CA_BUNDLE": ca_bundle(),
         "SAILPLANE_ARM_ENDPOINT": endpoint,
         "SAILPLANE_AZURE_SUBSCRIPTION": AZURE_SUBSCRIPTION,
     }
@@ -50,6 +52,7 @@ def deploy(site: Site, azure: Azure, stack: str, outputs: Mapping[str, str]) -> 
     settings = site.surroundings(principal) | {
         "IDENTITY_ENDPOINT": site.endpoint + IDENTITY_PATH,
         "IDENTITY_HEADER": site.keyring.issue_token(principal),
+        "SAILPLANE_ARM_CA_BUNDLE": ca_bundle(),
         "SAILPLANE_ARM_ENDPOINT": site.endpoint,
         "SAILPLANE_STACK": stack,
         "SAILPLANE_AWS_REGION": REGION,
