@@ -10,7 +10,7 @@ from sailplane.sandbox.azure.call import AzureError
 from sailplane.sandbox.identity import Principal
 from tests.sandbox.azure_clients import APP, ENVIRONMENT, GROUP, Azure, app, refused
 
-ACCOUNT = f"{GROUP}/providers/Microsoft.Storage/storageAccounts/stranger"
+ACCOUNT = f"{GROUP}/providers/Microsoft.Maps/accounts/stranger"
 
 
 @pytest.fixture
@@ -49,16 +49,16 @@ def test_any_type_is_stored_and_goes_with_its_group(cloud, azure):
     azure.put_app(app())
     body = {"location": "eastus", "sku": {"name": "Standard_LRS"}, "properties": {"anything": 1}}
     azure.resources.begin_create_or_update_by_id(ACCOUNT, body, api_version="2001-01-01").result()
-    cloud.arm(f"{ACCOUNT}/queueServices/default", "PUT", {})
+    cloud.arm(f"{ACCOUNT}/creators/default", "PUT", {})
     assert cloud.arm(ACCOUNT.upper())["properties"] == {"anything": 1, "provisioningState": "Succeeded"}
-    assert [child["name"] for child in cloud.arm(f"{ACCOUNT}/queueServices")["value"]] == ["default"]
+    assert [child["name"] for child in cloud.arm(f"{ACCOUNT}/creators")["value"]] == ["default"]
     contents = azure.resources.list_by_resource_group("shop", expand="provisioningState")
     assert [(r.type, r.location, r.provisioning_state, r.properties) for r in contents] == [
         ("Microsoft.App/containerApps", "eastus", "Succeeded", None),
         ("Microsoft.App/managedEnvironments", "eastus", "Succeeded", None),
-        ("Microsoft.Storage/storageAccounts", "eastus", "Succeeded", None),
+        ("Microsoft.Maps/accounts", "eastus", "Succeeded", None),
     ]
-    found = azure.resources.list(filter="resourceType eq 'microsoft.storage/storageaccounts'")
+    found = azure.resources.list(filter="resourceType eq 'microsoft.maps/accounts'")
     assert [resource.id for resource in found] == [ACCOUNT]
 
     azure.groups.begin_delete("shop", polling=False)
@@ -68,7 +68,7 @@ def test_any_type_is_stored_and_goes_with_its_group(cloud, azure):
     azure.groups.begin_delete("shop").result()
     assert cloud.arm(GROUP) is None
     azure.put_group()
-    assert [cloud.arm(path) for path in (APP, ENVIRONMENT, ACCOUNT, f"{ACCOUNT}/queueServices/default")] == [None] * 4
+    assert [cloud.arm(path) for path in (APP, ENVIRONMENT, ACCOUNT, f"{ACCOUNT}/creators/default")] == [None] * 4
 
 
 def test_a_group_stays_while_an_app_elsewhere_occupies_its_environment(cloud, azure):

@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Iterable
+from copy import deepcopy
 
 from azure.mgmt.resource.resources.models import TagsPatchResource, TagsResource
 from werkzeug import Response
 
-from sailplane.sandbox.azure import bodies
+from sailplane.sandbox.azure import bodies, directory
+from sailplane.sandbox.azure.generic import roles
+from sailplane.sandbox.azure.generic.accounts import StorageAccount
+from sailplane.sandbox.azure.generic.clusters import Cluster, NodePool
+from sailplane.sandbox.azure.generic.defaults import ALWAYS_PRESENT
+from sailplane.sandbox.azure.generic.facts import lookup
+from sailplane.sandbox.azure.generic.network import Networked
+from sailplane.sandbox.azure.generic.stored import Stored
+from sailplane.sandbox.azure.generic.vaults import Vault, deleted_vault
+from sailplane.sandbox.identity import AZURE_TENANT
 from sailplane.sandbox.azure.apps.apps import App
 from sailplane.sandbox.azure.apps.environments import Environment
 from sailplane.sandbox.azure.call import ArmCall, AzureError, NotImitated, json_reply, require
@@ -16,7 +26,8 @@ from sailplane.sandbox.azure.resource import Resource
 from sailplane.sandbox.azure.store import Store
 from sailplane.sandbox.azure.workspaces import Workspace
 
-_IMITATED: dict[str, type[Resource]] = {kind.type.lower(): kind for kind in (App, Environment, Group, Workspace)}
+_IMITATED: dict[str, type[Resource]] = {kind.type.lower(): kind for kind in (App, Cluster, Environment, NodePool, roles.RoleAssignment, StorageAccount, Vault, Workspace)}
+_ROOT_MANAGEMENT_GROUP = f"/providers/microsoft.management/managementgroups/{AZURE_TENANT}"
 _CONDITION = re.compile(r"(tagName|tagValue|resourceType|name|location) eq '([^']*)'", re.IGNORECASE)
 
 
@@ -26,74 +37,127 @@ class ResourceManager:
 
     def __call__(self, call: ArmCall) -> Response:
         request, path = call.request, call.path
+        if path.key == directory.METADATA_PATH:
+            return directory.metadata(call)
+        require(path.segments, "NotFound", "The path is empty.", 404)
         token = request.authorization and request.authorization.type == "bearer" and request.authorization.token
         require(token, "AuthenticationFailed", "The Authorization header has no bearer token.", 401)
         require(request.args.get("api-version"), "MissingApiVersionParameter", "The api-version parameter is required.")
         if path.tagged:
             return self._tags(call, path.tagged)
-        match [request.method, *(segment.lower() for segment in path.below_scope)]:
-            case [_] if path.group:
-                return self._resource(call)
-            case ["GET", "resourcegroups"] if not path.group:
+        return directory.answer(self._store, call) or self._listing(call) or self._provided(call)
+
+    def _listing(self, call: ArmCall) -> Response | None:
+        """The lists that reach across groups or types."""
+        request, path = call.request, call.path
+        if request.method != "GET" or path.segments[0].lower() != "subscriptions":
+            return None
+        match [segment.lower() for segment in path.below_scope]:
+            case ["resourcegroups"] if not path.group:
                 return self._list(call, self._store.all(Group, path.subscription))
-            case ["GET", "resources"]:
-                contents = [r for r in self._within(path) if r.path == r.path.top and not isinstance(r, Group)]
+            case ["resources"]:
+                contents = [r for r in self._within(path) if r.needs_location and not isinstance(r, Group)]
                 summaries = [r.summary(request.args.get("$expand", "")) for r in _filtered(call, contents)]
                 return self._store.page(call, summaries)
-            case ["GET", "providers", "microsoft.operationalinsights", "deletedworkspaces"]:
-                return self._list(call, [r for r in self._store.soft_deleted.values() if path.scope.holds(r.path)])
-            case ["GET", "providers", _, _]:
+            case ["providers", "microsoft.operationalinsights", "deletedworkspaces"]:
+                deleted = [r for r in self._store.soft_deleted.values() if isinstance(r, Workspace)]
+                return self._list(call, [r for r in deleted if path.scope.holds(r.path)])
+            case ["providers", _, kind] if kind != "roledefinitions":
                 return self._list(call, [r for r in self._within(path) if r.path.type.lower() == path.type.lower()])
-            case ["GET", "providers", _, "locations", _, "operationstatuses" | "operationresults", name]:
+        return None
+
+    def _provided(self, call: ArmCall) -> Response:
+        method, path = call.request.method, call.path
+        match [method, *(segment.lower() for segment in path.segments)]:
+            case ["GET", *_, "providers", _, "locations", _, "operationstatuses" | "operationresults", name]:
                 require(name in self._store.operations, "OperationNotFound", f"There is no operation '{name}'.", 404)
                 return self._store.operations[name].report(call)
-            case [_, "providers", _, _, _] if path.group:
-                return self._resource(call)
-            case [_, "providers", _, _, _, *below] if path.group:
-                return self._existing(path.top).act(call, [request.method, *below]) or self._child(call)
-        raise NotImitated(f"{request.method} {path}")
+            case ["GET", *_, "microsoft.keyvault", "locations", _, "deletedvaults", name]:
+                return deleted_vault(self._store, call, name, purge=False)
+            case ["POST", *_, "microsoft.keyvault", "locations", _, "deletedvaults", name, "purge"]:
+                return deleted_vault(self._store, call, name, purge=True)
+            case ["GET", *_] if path.type.lower() == roles.DEFINITIONS.lower():
+                return roles.read_definitions(self._store, call)
+        if path == path.group:
+            return self._resource(call)
+        if not path.has_provider:
+            raise NotImitated(f"{method} {path}")
+        return self._action(call) or (self._resource(call) if path.is_resource else self._children(call))
+
+    def _action(self, call: ArmCall) -> Response | None:
+        """The nearest resource that exists may answer for a path below its own."""
+        path = owner = call.path
+        while len(owner.segments) > len(path.root.segments):
+            owner = owner.parent
+            if resource := self._find(owner):
+                below = [segment.lower() for segment in path.segments[len(owner.segments) :]]
+                if call.request.method == "POST" and isinstance(resource, Stored) and len(below) > 2:
+                    self._existing(path.parent)
+                return resource.act(call, [call.request.method, *below])
+        return None
 
     def _resource(self, call: ArmCall) -> Response:
         method, path = call.request.method, call.path
         if method in ("GET", "HEAD"):
             resource = self._existing(path)
             return json_reply(resource.view()) if method == "GET" else Response(status=204)
-        found = self._store.find(Resource, path)
+        found = self._find(path)
         if method == "DELETE":
-            if found or not path.below_scope:
+            if found or not path.has_provider:
                 return self._existing(path).delete(call)
-            self._existing(path.scope)
+            self._spelt(path.parent)
             return Response(status=204)
-        if path.below_scope:
-            self._existing(path.scope).check_idle()
+        if path.group and path.has_provider:
+            self._existing(path.group).check_idle()
         if method == "PATCH":
             return self._existing(path).patch(call)
         require(method == "PUT", "MethodNotAllowed", f"A resource does not take {method}.", 405)
         return (found or self._new(path)).put(call)
 
-    def _child(self, call: ArmCall) -> Response:
+    def _children(self, call: ArmCall) -> Response:
         path = call.path
-        if len(path.segments) % 2 == 0:
-            return self._resource(call)
+        self._spelt(path.parent)
         require(call.request.method == "GET", "MethodNotAllowed", f"A list does not take {call.request.method}.", 405)
-        children = self._store.all(Resource, path)
-        return self._list(call, [child for child in children if len(child.path.segments) == len(path.segments) + 1])
+        if (always := lookup(ALWAYS_PRESENT, path.type)) and always[0] != "*":
+            self._find(path.child(always[0]))
+        return self._list(call, self._store.children(path))
 
     def _new(self, path: Path) -> Resource:
-        """Its id has the group's and the type's own spelling, whatever the request's."""
-        kind = _IMITATED.get(path.type.lower(), Resource)
-        if kind is Group:
+        """Its id has its parent's and its type's own spelling, whatever the request's."""
+        if not path.has_provider:
             return Group(self._store, Path(("subscriptions", path.segments[1], "resourceGroups", path.name)))
-        below = (*kind.type.split("/"), path.name) if kind.type else path.below_scope[1:]
-        return kind(self._store, Path((*self._existing(path.scope).path.segments, "providers", *below)))
+        general = Networked if path.type.lower().startswith("microsoft.network/") else Stored
+        kind = _IMITATED.get(path.type.lower(), general)
+        own = path.segments[len(path.parent.segments) :]
+        if kind.type and path == path.root:
+            own = ("providers", *kind.type.split("/"), path.name)
+        return kind(self._store, self._spelt(path.parent).child(*own))
+
+    def _spelt(self, parent: Path) -> Path:
+        """Refuses a parent that does not exist. The tenant, its root management group and subscriptions all do."""
+        given = len(parent.segments) <= 2 or parent.key == _ROOT_MANAGEMENT_GROUP
+        return parent if given else self._existing(parent).path
+
+    def _find(self, path: Path) -> Resource | None:
+        """Makes a child that comes with its parent when it is first asked for."""
+        if found := self._store.find(Resource, path):
+            return found
+        always = lookup(ALWAYS_PRESENT, path.type)
+        if not always or always[0].lower() not in ("*", path.name.lower()):
+            return None
+        if len(path.parent.segments) > 2 and not self._find(path.parent):
+            return None
+        child = self._store.resources[path.key] = self._new(path)
+        child.body = {"properties": deepcopy(always[1])}
+        return child
 
     def _existing(self, path: Path) -> Resource:
-        if resource := self._store.find(Resource, path):
+        if resource := self._find(path):
             return resource
-        if not self._store.find(Group, path.scope):
+        if path.group and not self._store.find(Group, path.group):
             raise AzureError("ResourceGroupNotFound", f"Resource group '{path.scope.name}' was not found.", 404)
-        message = f"The resource '{path.type}/{path.name}' was not found in the group '{path.scope.name}'."
-        raise AzureError("ResourceNotFound", message, 404)
+        place = f"in the group '{path.scope.name}'" if path.group else f"at '{path.parent}'"
+        raise AzureError("ResourceNotFound", f"The resource '{path.type}/{path.name}' was not found {place}.", 404)
 
     def _within(self, path: Path) -> list[Resource]:
         return self._store.all(Resource, self._existing(path.group).path if path.group else path.subscription)
@@ -102,6 +166,8 @@ class ResourceManager:
         return self._store.page(call, [resource.view() for resource in _filtered(call, resources)])
 
     def _tags(self, call: ArmCall, owner: Path) -> Response:
+        if not owner.group and call.request.method == "GET":
+            return json_reply({"id": str(call.path), "name": "default", "properties": {"tags": {}}})
         if not owner.group:
             raise NotImitated("tags on a subscription")
         resource, method = self._existing(owner), call.request.method

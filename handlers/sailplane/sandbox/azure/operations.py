@@ -22,18 +22,22 @@ def now() -> str:
 
 
 class Operation:
-    """Does its work after one transition. The work returns the result, or raises the reason for failing."""
+    """Does its work after one transition. The work returns the result, or raises the reason for failing.
 
-    def __init__(self, timeline: Timeline, provider: str, work: Callable[[], Json | None]) -> None:
+    Without work, it is over from the start.
+    """
+
+    def __init__(self, timeline: Timeline, provider: str, work: Callable[[], Json | None] | None) -> None:
         self.name = str(uuid.uuid4())
-        self.running = True
+        self.running = work is not None
         self._provider = provider
         self._started = now()
         self._signature = secrets.token_urlsafe(2100)  # As long as Azure's, for the sake of whoever stores the URL.
-        self._retry_after = {"Retry-After": str(max(1, math.ceil(timeline.transition_seconds)))}
+        self._retry_after = {"Retry-After": str(max(1, math.ceil(timeline.transition_seconds)) if work else 0)}
         self._result: Json | None = None
         self._error: AzureError | None = None
-        timeline.after_transition(lambda: self._finish(work))
+        if work:
+            timeline.after_transition(lambda: self._finish(work))
 
     def _finish(self, work: Callable[[], Json | None]) -> None:
         self.running = False

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 _TAGS = ("providers", "microsoft.resources", "tags", "default")
@@ -26,7 +27,7 @@ class Path:
     def __str__(self) -> str:
         return "/" + "/".join(self.segments)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return str(self).lower()
 
@@ -60,9 +61,38 @@ class Path:
     @property
     def type(self) -> str:
         """Such as `Microsoft.App/containerApps`, for a resource or for a list of them."""
-        if not self.below_scope:
+        if self._provider_at == len(self.segments):
             return "Microsoft.Resources/resourceGroups"
-        return "/".join(self.below_scope[1:2] + self.below_scope[2::2])
+        own = self.segments[self._provider_at :]
+        return "/".join(own[1:2] + own[2::2])
+
+    @property
+    def is_resource(self) -> bool:
+        """Rather than a list or an action."""
+        return len(self.segments) % 2 == 0
+
+    @property
+    def root(self) -> "Path":
+        """The outermost resource of the same provider. An extension, such as a lock, is its own."""
+        return Path(self.segments[: self._provider_at + 4])
+
+    @property
+    def parent(self) -> "Path":
+        """The resource or scope that this resource, list or action belongs to. The tenant's path is empty."""
+        end = (len(self.segments) - 1) // 2 * 2
+        return Path(self.segments[: self._provider_at if end == self._provider_at + 2 and self.has_provider else end])
+
+    @property
+    def has_provider(self) -> bool:
+        return self._provider_at + 2 < len(self.segments)
+
+    @cached_property
+    def _provider_at(self) -> int:
+        found = [i for i in range(0, len(self.segments), 2) if self.segments[i].lower() == "providers"]
+        return found[-1] if found else len(self.segments)
+
+    def child(self, *segments: str) -> "Path":
+        return Path((*self.segments, *segments))
 
     @property
     def tagged(self) -> "Path | None":
@@ -72,7 +102,7 @@ class Path:
     @property
     def subject(self) -> str:
         """The last type or action that the path names."""
-        word = "tags" if self.tagged else self.segments[::2][-1]
+        word = "tags" if self.tagged else "".join(self.segments[::2][-1:])
         return _SPELLINGS.get(word.lower(), word)
 
     def holds(self, other: "Path") -> bool:

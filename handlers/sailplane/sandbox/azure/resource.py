@@ -1,11 +1,10 @@
-"""What all resources share. Used as it is, it stores a resource of any type that is not imitated."""
+"""What all resources share."""
 
 import re
 import uuid
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from azure.mgmt.resource.resources.models import GenericResource
 from werkzeug import Response
 
 from sailplane.sandbox.azure import bodies
@@ -18,10 +17,12 @@ from sailplane.sandbox.identity import AZURE_TENANT
 
 USER_IDENTITY = "Microsoft.ManagedIdentity/userAssignedIdentities"
 
+_ANYWHERE = ("", "global", "unitedstates", "europe", "asiapacific", "australia")
+
 
 class Resource:
     type: ClassVar[str] = ""
-    model: ClassVar[Any] = GenericResource
+    model: ClassVar[Any]
     name_pattern: ClassVar[str] = r".{1,260}"
     invalid_name_code: ClassVar[str] = "InvalidResourceName"
     busy_code: ClassVar[str] = "Conflict"
@@ -37,6 +38,8 @@ class Resource:
         self.state = "Succeeded"
         self.operation: Operation | None = None
         self.created = self.changed = now()
+        self.asked_location = ""
+        """That of the write that is being admitted."""
         self._principal = ""
 
     @property
@@ -46,6 +49,16 @@ class Resource:
     @property
     def busy(self) -> bool:
         return self.operation is not None and self.operation.running
+
+    @property
+    def needs_location(self) -> bool:
+        """True of groups and of their contents."""
+        return self.path.group is not None and self.path == self.path.top
+
+    @property
+    def operations_path(self) -> str:
+        scope = self.path.subscription if self.path.segments[0].lower() == "subscriptions" else ""
+        return f"{scope}/providers/{self.path.type.partition('/')[0]}/locations/{self.location or 'global'}"
 
     def view(self) -> Json:
         """What a read returns."""
@@ -69,9 +82,13 @@ class Resource:
     def patch(self, call: ArmCall) -> Response:
         """Tags that are given replace all the old ones."""
         patch = call.body()
-        old: Json = self.body | ({"tags": {}} if patch.get("tags") is not None else {})
+        old: Json = self.patchable() | ({"tags": {}} if patch.get("tags") is not None else {})
         self.write(bodies.merge_patch(old, patch))
         return json_reply(self.view())
+
+    def patchable(self) -> Json:
+        """The body to which a patch applies."""
+        return self.body
 
     def delete(self, call: ArmCall) -> Response:
         self.check_idle()
@@ -87,9 +104,10 @@ class Resource:
     def write(self, sent: Json) -> None:
         """Replaces the whole body, or refuses and changes nothing."""
         self.check_idle()
-        require(sent.get("location") or self.path != self.path.top, "LocationRequired", "The location is required.")
-        body = bodies.read(sent, self.model)
-        self._check_location(short(body.get("location", "")))
+        require(sent.get("location") or not self.needs_location, "LocationRequired", "The location is required.")
+        body = self.read(sent)
+        self.asked_location = short(body.get("location", ""))
+        self._check_location(self.asked_location)
         bodies.check_tags(body.get("tags", {}))
         _settle_identity(body)
         self.admit(body)
@@ -98,9 +116,11 @@ class Resource:
         self._principal = (self._principal or str(uuid.uuid4())) if has_principal else ""
         self.store.resources[self.path.key] = self
 
+    def read(self, sent: Json) -> Json:
+        return bodies.read(sent, self.model)
+
     def admit(self, body: Json) -> None:
         """Checks a body against the provider's rules and the old `self.body`, and completes it in place."""
-        require(isinstance(body.get("properties", {}), dict), "InvalidRequestContent", "properties must be an object.")
 
     def retag(self, tags: dict[str, str]) -> None:
         self.check_idle()
@@ -126,10 +146,8 @@ class Resource:
                 self.state = failed_state
                 raise
 
-        namespace = (self.type or self.path.type).partition("/")[0]
-        provider = f"{self.path.subscription}/providers/{namespace}/locations/{self.location}"
         self.state = state
-        self.operation = operation = Operation(self.store.timeline, provider, finish)
+        self.operation = operation = Operation(self.store.timeline, self.operations_path, finish)
         self.store.operations[operation.name] = operation
         return operation
 
@@ -139,10 +157,10 @@ class Resource:
         return bool(self._principal) if identity.lower() == "system" else identity.lower() in assigned
 
     def _check_location(self, location: str) -> None:
-        known = location in DISPLAY_NAMES or (not self.type and location in ("", "global"))
+        known = location in DISPLAY_NAMES or (not self.type and location in _ANYWHERE)
         subject = "ResourceType" if self.path.below_scope else "ResourceGroup"
         require(known, f"LocationNotAvailableFor{subject}", f"The location '{location}' is not available.")
-        moved = self.body and location != self.location
+        moved = self.body and self.needs_location and location != self.location
         require(not moved, self.moved_code, f"'{self.path.name}' already exists in '{self.location}'.", 409)
 
     def _identity_view(self) -> Json:

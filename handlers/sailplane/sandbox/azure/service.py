@@ -4,15 +4,25 @@ import logging
 
 from werkzeug import Request, Response
 
+from sailplane.sandbox.azure import directory
 from sailplane.sandbox.azure.arm import ResourceManager
-from sailplane.sandbox.azure.call import ArmCall, AzureCall, AzureError
+from sailplane.sandbox.azure.call import ArmCall, AzureCall, AzureError, NotImitated
 from sailplane.sandbox.azure.entra import DISCOVERY_PATH, IDENTITY_PATH, TOKEN_PATH, Entra, EntraCall, IdentityCall
+from sailplane.sandbox.azure.planes import storage, vault
+from sailplane.sandbox.azure.planes.call import HostCall
 from sailplane.sandbox.azure.storage import QueueCall, QueueService
 from sailplane.sandbox.azure.store import Store
 from sailplane.sandbox.identity import Keyring
 from sailplane.sandbox.timeline import Timeline
 
 logger = logging.getLogger(__name__)
+
+_ARM_PATHS = ("/subscriptions/", "/providers/microsoft.", directory.METADATA_PATH)
+_HOSTS: dict[str, type[AzureCall]] = {
+    directory.HOST: ArmCall,
+    storage.SUFFIX: storage.StorageCall,
+    vault.SUFFIX: vault.VaultCall,
+}
 
 
 class Azure:
@@ -34,7 +44,10 @@ class Azure:
             return EntraCall(request, self._keyring.owner(request.user_agent.string.rpartition(" ")[2]))
         # The queue SDK sends no bearer token over plain HTTP, so there a token travels as a shared access signature.
         caller = self._keyring.owner(token or request.args.get("sig", ""))
-        if request.path.lower().startswith("/subscriptions/"):
+        if request.is_secure:  # It came through the proxy, under one of Azure's host names.
+            kinds = (kind for suffix, kind in _HOSTS.items() if request.host.lower().endswith(suffix))
+            return next(kinds, HostCall)(request, caller)
+        if request.path.lower().startswith(_ARM_PATHS):
             return ArmCall(request, caller)
         return QueueCall(request, caller) if "x-ms-version" in request.headers else None
 
@@ -45,8 +58,16 @@ class Azure:
             if isinstance(call, QueueCall):
                 self.entra.check(call, "https://storage.azure.com")
                 return self.storage(call)
-            assert isinstance(call, ArmCall)
-            self.entra.check(call, call.request.host_url.rstrip("/"))
+            origin = call.request.host_url.rstrip("/")
+            if isinstance(call, storage.StorageCall):
+                self.entra.check(call, origin, "https://storage.azure.com")
+                return storage.answer(self.store, call)
+            if isinstance(call, vault.VaultCall):
+                self.entra.check(call, vault.AUDIENCE)
+                return vault.answer(self.store, call)
+            if not isinstance(call, ArmCall):
+                raise NotImitated(f"the host {call.request.host}")
+            self.entra.check(call, origin, *(directory.AUDIENCES if call.request.is_secure else ()))
             return self._arm(call)
         except AzureError as error:
             return call.refuse(error)

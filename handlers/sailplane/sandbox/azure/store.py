@@ -24,6 +24,8 @@ class Store:
         """By `Path.key`, groups included."""
         self.soft_deleted: dict[str, Resource] = {}
         self.operations: dict[str, Operation] = {}
+        self.conflicts: list[str] = []
+        """The id in each write that was refused with AnotherOperationInProgress."""
 
     def find(self, kind: type[R], resource_id: str | Path) -> R | None:
         found = self.resources.get(Path.parse(str(resource_id)).key)
@@ -31,6 +33,16 @@ class Store:
 
     def all(self, kind: type[R], within: Path | None = None) -> list[R]:
         return [r for r in self.resources.values() if isinstance(r, kind) and (not within or within.holds(r.path))]
+
+    def children(self, collection: Path) -> list["Resource"]:
+        """Oldest first."""
+        depth = len(collection.segments) + 1
+        return [r for r in self.resources.values() if len(r.path.segments) == depth and collection.holds(r.path)]
+
+    def named(self, resource_type: str, name: str) -> "Resource | None":
+        """In any group or subscription."""
+        namesakes = (r for r in self.resources.values() if r.path.name.lower() == name.lower())
+        return next((r for r in namesakes if r.path.type.lower() == resource_type.lower()), None)
 
     def page(self, call: ArmCall, items: list[Json]) -> Response:
         """A page starts after an id, so a change between two pages skips no other item."""

@@ -1,0 +1,103 @@
+"""A storage account's own hosts: the services' settings, and the containers, shares and queues that ARM also shows."""
+
+from xml.sax.saxutils import escape
+
+from werkzeug import Response
+
+from sailplane.sandbox.azure.call import AzureError, Json, NotImitated, require
+from sailplane.sandbox.azure.generic.stored import Stored
+from sailplane.sandbox.azure.planes.call import HostCall
+from sailplane.sandbox.azure.store import Store
+
+SUFFIX = ".core.windows.net"
+
+_COLLECTIONS = {"blob": "containers", "file": "shares", "queue": "queues"}
+_HEADERS = {
+    "x-ms-blob-public-access": "publicAccess",
+    "x-ms-default-encryption-scope": "defaultEncryptionScope",
+    "x-ms-share-quota": "shareQuota",
+    "x-ms-access-tier": "accessTier",
+    "x-ms-enabled-protocols": "enabledProtocols",
+}
+_METADATA = "x-ms-meta-"
+_NO_METRICS = "<Version>1.0</Version><Enabled>false</Enabled><RetentionPolicy><Enabled>false</Enabled></RetentionPolicy>"
+_FIRST_SETTINGS = (
+    "<StorageServiceProperties><Logging><Version>1.0</Version><Read>false</Read><Write>false</Write>"
+    "<Delete>false</Delete><RetentionPolicy><Enabled>false</Enabled></RetentionPolicy></Logging>"
+    f"<HourMetrics>{_NO_METRICS}</HourMetrics><MinuteMetrics>{_NO_METRICS}</MinuteMetrics><Cors/>"
+    "<StaticWebsite><Enabled>false</Enabled></StaticWebsite></StorageServiceProperties>"
+)
+
+
+class StorageCall(HostCall):
+    service = "storage"
+
+    @property
+    def plane(self) -> str:
+        return self.request.host.removesuffix(SUFFIX).rpartition(".")[2]
+
+    @property
+    def operation(self) -> str:
+        return f"{self.request.method} {self.plane}"
+
+    def refuse(self, error: AzureError) -> Response:
+        body = f"<Error><Code>{error.code}</Code><Message>{escape(error.message)}</Message></Error>"
+        return Response(body, error.status, {"x-ms-error-code": error.code}, content_type="application/xml")
+
+
+def answer(store: Store, call: StorageCall) -> Response:
+    account = store.named("Microsoft.Storage/storageAccounts", call.resource_name)
+    if not isinstance(account, Stored):
+        raise AzureError("ResourceNotFound", f"There is no account '{call.resource_name}'.", 404)
+    require("Authorization" in call.request.headers, "NoAuthenticationInformation", "There are no credentials.", 401)
+    if not call.segments and call.params.get("comp") == "properties":
+        return _document(call, account, _FIRST_SETTINGS, 202)
+    if len(call.segments) != 1 or call.plane not in _COLLECTIONS or call.params.get("comp") == "list":
+        raise NotImitated(f"{call.request.method} {call.request.path} in the {call.plane} service")
+    path = account.path.child(f"{call.plane}Services", "default", _COLLECTIONS[call.plane], call.segments[0])
+    found, method, part = store.find(Stored, path), call.request.method, call.params.get("comp")
+    noun = _COLLECTIONS[call.plane].removesuffix("s").title()
+    if method == "PUT" and not part:
+        require(not found, f"{noun}AlreadyExists", f"The {noun.lower()} already exists.", 409)
+        Stored(store, path).write({"properties": _sent(call)})
+        return Response(status=201)
+    if not found:
+        raise AzureError(f"{noun}NotFound", f"The {noun.lower()} does not exist.", 404)
+    if method == "DELETE":
+        found.remove()
+        return Response(status=204 if call.plane == "queue" else 202)
+    done = 204 if call.plane == "queue" else 200
+    if method == "PUT":
+        cleared: dict[str | None, Json] = {"metadata": {"metadata": {}}, "acl": {"publicAccess": "None"}}
+        found.write({"properties": found.properties | cleared.get(part, {}) | _sent(call)})
+    if part == "acl":
+        return _document(call, found, "<SignedIdentifiers/>", done)
+    return Response(status=done if method == "PUT" else 200, headers=_shown(found.properties))
+
+
+def _document(call: StorageCall, owner: Stored, first: str, status: int) -> Response:
+    if call.request.method == "PUT":
+        owner.data[call.plane] = call.request.get_data()
+        return Response(status=status)
+    return Response(owner.data.get(call.plane) or first, content_type="application/xml")
+
+
+def _sent(call: StorageCall) -> Json:
+    headers = {name.lower(): value for name, value in call.request.headers if value}
+    sent: Json = {name: headers[header] for header, name in _HEADERS.items() if header in headers}
+    if "publicAccess" in sent:
+        sent["publicAccess"] = sent["publicAccess"].title()
+    if "shareQuota" in sent:
+        require(sent["shareQuota"].isdecimal(), "InvalidHeaderValue", "The quota must be a number.")
+        sent["shareQuota"] = int(sent["shareQuota"])
+    # WSGI spells a header's underscores as hyphens, and a name in metadata has no hyphens.
+    metadata = {k.removeprefix(_METADATA).replace("-", "_"): v for k, v in headers.items() if k.startswith(_METADATA)}
+    return sent | ({"metadata": metadata} if metadata else {})
+
+
+def _shown(properties: Json) -> dict[str, str]:
+    headers = {header: str(properties[name]) for header, name in _HEADERS.items() if name in properties}
+    if (access := headers.pop("x-ms-blob-public-access", "None")) != "None":
+        headers["x-ms-blob-public-access"] = access.lower()
+    headers |= {"x-ms-has-immutability-policy": "false", "x-ms-has-legal-hold": "false"}
+    return headers | {f"{_METADATA}{name}": value for name, value in properties.get("metadata", {}).items()}
