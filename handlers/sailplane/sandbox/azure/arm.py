@@ -8,6 +8,9 @@ from azure.mgmt.resource.resources.models import TagsPatchResource, TagsResource
 from werkzeug import Response
 
 from sailplane.sandbox.azure import bodies, directory
+from sailplane.sandbox.azure.apps.apps import App
+from sailplane.sandbox.azure.apps.environments import Environment
+from sailplane.sandbox.azure.call import ArmCall, AzureError, NotImitated, json_reply, require
 from sailplane.sandbox.azure.generic import roles
 from sailplane.sandbox.azure.generic.accounts import StorageAccount
 from sailplane.sandbox.azure.generic.clusters import Cluster, NodePool
@@ -16,17 +19,17 @@ from sailplane.sandbox.azure.generic.facts import lookup
 from sailplane.sandbox.azure.generic.network import Networked
 from sailplane.sandbox.azure.generic.stored import Stored
 from sailplane.sandbox.azure.generic.vaults import Vault, deleted_vault
-from sailplane.sandbox.identity import AZURE_TENANT
-from sailplane.sandbox.azure.apps.apps import App
-from sailplane.sandbox.azure.apps.environments import Environment
-from sailplane.sandbox.azure.call import ArmCall, AzureError, NotImitated, json_reply, require
 from sailplane.sandbox.azure.groups import Group
 from sailplane.sandbox.azure.paths import Path
 from sailplane.sandbox.azure.resource import Resource
 from sailplane.sandbox.azure.store import Store
 from sailplane.sandbox.azure.workspaces import Workspace
+from sailplane.sandbox.identity import AZURE_TENANT
 
-_IMITATED: dict[str, type[Resource]] = {kind.type.lower(): kind for kind in (App, Cluster, Environment, NodePool, roles.RoleAssignment, StorageAccount, Vault, Workspace)}
+_IMITATED: dict[str, type[Resource]] = {
+    kind.type.lower(): kind
+    for kind in (App, Cluster, Environment, NodePool, roles.RoleAssignment, StorageAccount, Vault, Workspace)
+}
 _ROOT_MANAGEMENT_GROUP = f"/providers/microsoft.management/managementgroups/{AZURE_TENANT}"
 _CONDITION = re.compile(r"(tagName|tagValue|resourceType|name|location) eq '([^']*)'", re.IGNORECASE)
 

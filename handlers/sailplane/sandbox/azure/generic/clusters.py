@@ -25,7 +25,9 @@ class Cluster(Stored):
         properties["agentPoolProfiles"] = [{"name": pool["name"]} | pool["properties"] for pool in pools]
         properties["currentKubernetesVersion"] = _with_patch(properties["kubernetesVersion"])
         if dig(properties, "oidcIssuerProfile.enabled"):
-            properties["oidcIssuerProfile"]["issuerURL"] = f"https://{self.location}.oic.prod-aks.azure.com/{self.guid}/"
+            properties["oidcIssuerProfile"]["issuerURL"] = (
+                f"https://{self.location}.oic.prod-aks.azure.com/{self.guid}/"
+            )
         return view
 
     def write(self, sent: Json) -> None:
@@ -58,7 +60,10 @@ class Cluster(Stored):
     def _kubeconfig(self, role: str) -> str:
         name, user = self.path.name, f"{role}_{self.path.scope.name}_{self.path.name}"
         authority, certificate, key = map(_encoded, self._certificates[role])
-        cluster = {"server": f"https://{self.view()['properties']['fqdn']}:443", "certificate-authority-data": authority}
+        cluster = {
+            "server": f"https://{self.view()['properties']['fqdn']}:443",
+            "certificate-authority-data": authority,
+        }
         token = self.keys.get(0, role)
         credentials = {"client-certificate-data": certificate, "client-key-data": key, "token": token}
         config = {

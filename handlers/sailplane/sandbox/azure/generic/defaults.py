@@ -120,7 +120,7 @@ ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
         "default",
         {"defaultAction": "Allow", "publicNetworkAccess": "Enabled"},
     ),
-    "ServiceBus/namespaces/authorizationRules EventHub/namespaces/authorizationRules Relay/namespaces/authorizationRules": (
+    "*/namespaces/authorizationRules": (
         "RootManageSharedAccessKey",
         {"rights": ["Listen", "Manage", "Send"]},
     ),

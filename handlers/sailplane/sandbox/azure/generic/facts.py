@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Types:
@@ -19,7 +22,7 @@ def _matches(resource_type: str, patterns: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns.lower().split())
 
 
-def lookup[T](table: Mapping[str, T], resource_type: str) -> T | None:
+def lookup(table: Mapping[str, T], resource_type: str) -> T | None:
     """The first entry whose key, a list of types, covers this one."""
     return next((value for patterns, value in table.items() if _matches(resource_type, patterns)), None)
 
@@ -34,8 +37,8 @@ SLOW = Types("""
 
 ALWAYS_CREATED = Types("""
     Authorization/role* Authorization/policyAssignments Authorization/policyDefinitions Blueprint/*
-    EventGrid/domains EventGrid/domains/topics EventGrid/topics EventGrid/partnerNamespaces EventGrid/*eventSubscriptions
-    Automation/*/connectionTypes Automation/*/jobs Automation/*/jobSchedules Compute/*/restorePoints
+    EventGrid/domains EventGrid/domains/topics EventGrid/topics EventGrid/partnerNamespaces
+    EventGrid/*eventSubscriptions Automation/*/connectionTypes Automation/*/jobs Automation/*/jobSchedules Compute/*/restorePoints
     DeviceUpdate/* NetApp/*/volumeGroups NetApp/*/snapshots Network/*/packetCaptures OperationsManagement/solutions
     SignalRService/*/customDomains Web/sites/functions
 """)

@@ -56,7 +56,9 @@ class Networked(Stored):
                 continue
             old = {child.path.name.lower(): child for child in self.store.children(self.path.child(name))}
             for item in named_items(items or [], name):
-                child = old.pop(item["name"].lower(), None) or Networked(self.store, self.path.child(name, item["name"]))
+                child = old.pop(item["name"].lower(), None) or Networked(
+                    self.store, self.path.child(name, item["name"])
+                )
                 written.append((child, child.read(item)))
             dropped += old.values()
         for child in dropped:

@@ -45,7 +45,9 @@ class RoleAssignment(Stored):
         properties = body["properties"]
         require(properties.get("principalId"), "InvalidPrincipalId", "A principal id is required.")
         principal, role = _grant(properties)
-        require(role in _definitions(self.store, self.path), "RoleDefinitionDoesNotExist", f"There is no role '{role}'.")
+        require(
+            role in _definitions(self.store, self.path), "RoleDefinitionDoesNotExist", f"There is no role '{role}'."
+        )
         same = not self.body or _grant(self.properties) == (principal, role)
         require(same, "RoleAssignmentUpdateNotPermitted", "The principal and the role cannot be changed.")
         for other in self.store.children(Path(self.path.segments[:-1])):
@@ -68,7 +70,9 @@ def read_definitions(store: Store, call: ArmCall) -> Response:
         raise AzureError("RoleDefinitionDoesNotExist", f"There is no role '{call.path.name}'.", 404)
     wanted = re.search(r"roleName eq '(.*)'", call.request.args.get("$filter", ""))
     names = {key: str(found["properties"].get("roleName")).lower() for key, found in definitions.items()}
-    return json_reply({"value": [definitions[k] for k, name in names.items() if not wanted or name == wanted[1].lower()]})
+    return json_reply(
+        {"value": [definitions[k] for k, name in names.items() if not wanted or name == wanted[1].lower()]}
+    )
 
 
 def _definitions(store: Store, at: Path) -> dict[str, Json]:

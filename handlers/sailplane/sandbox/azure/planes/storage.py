@@ -20,7 +20,9 @@ _HEADERS = {
     "x-ms-enabled-protocols": "enabledProtocols",
 }
 _METADATA = "x-ms-meta-"
-_NO_METRICS = "<Version>1.0</Version><Enabled>false</Enabled><RetentionPolicy><Enabled>false</Enabled></RetentionPolicy>"
+_NO_METRICS = (
+    "<Version>1.0</Version><Enabled>false</Enabled><RetentionPolicy><Enabled>false</Enabled></RetentionPolicy>"
+)
 _FIRST_SETTINGS = (
     "<StorageServiceProperties><Logging><Version>1.0</Version><Read>false</Read><Write>false</Write>"
     "<Delete>false</Delete><RetentionPolicy><Enabled>false</Enabled></RetentionPolicy></Logging>"

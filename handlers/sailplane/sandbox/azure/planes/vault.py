@@ -84,7 +84,7 @@ def _current(secret: _Secret, call: VaultCall, method: str, version: str) -> Res
     else:
         require(method == "PATCH", "MethodNotAllowed", f"A secret does not take {method}.", 405)
         patch = {name: value for name, value in _body(call).items() if name not in ("id", "value")}
-        old = secret.versions[version] | ({"tags": {}} if "tags" in patch else {})
+        old: Json = secret.versions[version] | ({"tags": {}} if "tags" in patch else {})
         secret.versions[version] = merge_patch(old, patch)
     return json_reply(_summary(secret, version))
 
