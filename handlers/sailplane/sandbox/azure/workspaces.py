@@ -89,7 +89,7 @@ class Workspace(Resource):
         properties = body["properties"] = merge_patch(defaults, body.get("properties", {}))
         self._check_sku(properties["sku"])
         shortest, longest = (7, 7) if properties["sku"]["name"] == "Free" else (30, 730)
-        properties.setdefault("retentionInDays", shortest)
+        properties["retentionInDays"] = properties.get("retentionInDays") or shortest  # Terraform sends 0 for none.
         check_range(properties, "retentionInDays", shortest, longest)
         quota = properties["workspaceCapping"]["dailyQuotaGb"]
         require(quota == -1 or quota >= 0.023, "InvalidParameter", "dailyQuotaGb must be -1, or at least 0.023.")
