@@ -170,7 +170,7 @@ def _behaviour(block: type[Block], field: BlockField) -> Iterator[str]:
         yield "never read back"
     refers = field.marker(markers.Refers)
     links = [f"`{sibling.name}`" for sibling in fields_of(block) if sibling.attribute in field.link_attributes]
-    if refers and links and refers.managed:
+    if refers and links and not refers.refusal:
         yield f"from a {refers.target.partition('.')[0]} by {' or '.join(links)}"
 
 

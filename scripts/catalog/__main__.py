@@ -1,8 +1,8 @@
-"""Derives the catalog of provider kinds from a checkout of provider-upjet-aws and the Terraform provider's schemas.
+"""Derives a cloud's catalog from a checkout of its upjet provider and the Terraform provider's schemas.
 
-    .venv/bin/python scripts/catalog PATH/TO/provider-upjet-aws
+    .venv/bin/python scripts/catalog aws|azure PATH/TO/provider-upjet-CLOUD
 
-It keeps facts alone: names, types, references and identifiers. docs/adding-a-kind.md names the commit to check out.
+It keeps facts alone: names, types, references and identifiers. docs/adding-a-kind.md names the commits to check out.
 """
 
 import json
@@ -17,10 +17,12 @@ from fields import block_of, older_fields, wraps
 from schemas import Interned, Schemas
 from upjet import Field, Kind, configurators, read_kinds
 
-from sailplane.adapters.terraform.binaries import AWS, local_binary
-from sailplane.kinds import NATIVE
-from sailplane.kinds.aws import terraform
+from sailplane.adapters.terraform.binaries import AWS, AZURE, local_binary
+from sailplane.kinds import ARCHIVES, NATIVE
 from sailplane.kinds.terraform.schema import parse_schema
+from sailplane.manifests.keys import KindKey
+
+_RELEASES = {"aws": AWS, "azure": AZURE}
 
 # What a reference takes from a native kind, where that has another name than in Terraform.
 _NATIVE_EXPORTS = {
@@ -31,11 +33,13 @@ _NATIVE_EXPORTS = {
     ("VPC.ec2", "cidr_block"): "cidrBlock",
     ("VPC.ec2", "default_network_acl_id"): "defaultNetworkAclId",
     ("VPC.ec2", "default_route_table_id"): "defaultRouteTableId",
+    ("Workspace.operationalinsights", "workspace_id"): "workspaceId",
 }
 
 
-def main(root: Path) -> None:
-    schemas, identifiers, configured = Schemas(local_binary(AWS)), read_identifiers(root), configurators(root)
+def main(cloud: str, root: Path) -> None:
+    schemas = Schemas(local_binary(_RELEASES[cloud]))
+    identifiers, configured = read_identifiers(root), configurators(root)
     kinds = read_kinds(root)
     exports = defaultdict(set)
     for refers in (item.refers for kind in kinds for item in _walk(kind.parameters) if item.refers):
@@ -44,17 +48,17 @@ def main(root: Path) -> None:
 
     index, entries = {}, {"provider": schemas.provider}
     for kind in kinds:
-        key = f"{kind.name}.{kind.service}"
+        key = kind.key
         # A native kind gets a definition too, so that tests can compare its driver with the provider.
-        if not NATIVE.find(f"{kind.service}.aws.m.upbound.io/v1beta1", kind.name):
+        if not NATIVE.spellings(KindKey.parse(f"{key}.{cloud}.m.upbound.io")):
             index[key] = {version: wraps(fields, kind.parameters) for version, fields in kind.versions.items()}
-        entries[key] = _entry(kind, schemas.of(kind.resource_type)) | {
+        entries[key] = _entry(kind, schemas.of(kind.resource_type, kind.sensitive)) | {
             "identifier": identifiers[kind.resource_type],
             "identity": schemas.identities.get(kind.resource_type, {}),
             "exports": sorted(exports[key] - {"name"}),
             "slow": "UseAsync = true" in configured[kind.resource_type],
         }
-    _write(Path(terraform.__file__).parent, index, entries)
+    _write(ARCHIVES[cloud].folder, index, entries)
     print(f"{len(index)} kinds in {sum(len(versions) + 1 for versions in index.values())} versions")
 
 
@@ -88,6 +92,6 @@ def _write(folder: Path, index: dict, entries: dict) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 3 or sys.argv[1] not in _RELEASES:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 _ARN = "arn:{{partition}}:{}:{}:{{account}}:{}"
-_SETUP = {"account_id": "account", "partition": "partition", "region": "region"}
+_SETUP = {"account_id": "account", "partition": "partition", "region": "region", "subscription_id": "account"}
 
 
 def read_identifiers(root: Path) -> dict[str, dict | None]:

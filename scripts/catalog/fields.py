@@ -7,7 +7,6 @@ from schemas import Interned
 from upjet import Field
 
 from sailplane.kinds.terraform.schema import Type
-from sailplane.manifests.values import camel_case
 
 # The fields that upjet's fork of the provider calls otherwise.
 _ATTRIBUTES = {"rule_json": "rules_json"}
@@ -16,10 +15,10 @@ _ATTRIBUTES = {"rule_json": "rules_json"}
 def block_of(fields: dict[str, Field], type_: Type | None, blocks: Interned, *, declared: bool) -> int:
     """With `declared`, the fields are parameters. Otherwise they only show a status."""
     attributes = type_.attributes if type_ else {}
-    by_name = {camel_case(attribute): attribute for attribute in attributes}
+    by_name = {attribute.replace("_", ""): attribute for attribute in attributes}
     members = {}
     for name, item in fields.items():
-        wanted = item.attribute or by_name.get(name.removesuffix("SecretRef"), "")
+        wanted = item.attribute or by_name.get(name.removesuffix("SecretRef").lower(), "")
         wanted = wanted if wanted in attributes else _ATTRIBUTES.get(wanted, "")
         attribute = attributes.get(wanted)
         if not declared and (attribute is None or attribute.sensitive):

@@ -26,40 +26,59 @@ class Schemas:
     def __init__(self, binary: Path) -> None:
         process = Process(binary, {})
         reply = process.call("GetSchema", 300)
-        self.provider = _stored("provider", reply.provider)
+        self.provider = _stored("provider", reply.provider, [])
         self._resources = {entry.key: entry.value for entry in reply.resources}
         self.identities = {
             entry.key: {attribute.name: attribute.required for attribute in entry.value.attributes}
             for entry in process.call("GetResourceIdentitySchemas", 300).resources
         }
 
-    def of(self, resource_type: str) -> dict | None:
-        return _stored(resource_type, self._resources[resource_type]) if resource_type in self._resources else None
+    def of(self, resource_type: str, sensitive: list[str]) -> dict | None:
+        """The attributes at the `sensitive` paths are marked so, whatever the provider says."""
+        schema = self._resources.get(resource_type)
+        return schema and _stored(resource_type, schema, sensitive)
 
 
-def _stored(name: str, schema) -> dict:
+def _stored(name: str, schema, sensitive: list[str]) -> dict:
     objects = Interned()
-    return {"name": name, "version": schema.version, "type": _block(schema.block, objects), "objects": objects}
+    type_ = _block(schema.block, objects, sensitive)
+    return {"name": name, "version": schema.version, "type": type_, "objects": objects}
 
 
-def _block(block, objects: Interned) -> int:
+def _block(block, objects: Interned, sensitive: list[str]) -> int:
     members = {
-        attribute.name: [_type(json.loads(attribute.type), objects), *(f for f in _FLAGS if getattr(attribute, f))]
+        attribute.name: [
+            _type(json.loads(attribute.type), objects, _below(attribute.name, sensitive)),
+            *(f for f in _FLAGS if getattr(attribute, f) or (f == "sensitive" and attribute.name in sensitive)),
+        ]
         for attribute in block.attributes
     }
     for nested in block.blocks:
-        inner = _block(nested.block, objects)
+        inner = _block(nested.block, objects, _below(nested.name, sensitive))
         node = [_NESTING[nested.nesting], inner] if nested.nesting in _NESTING else inner
         members[nested.name] = [node, "block", "required" if nested.min_items else "optional"]
     return objects.add(dict(sorted(members.items())))
 
 
-def _type(written, objects: Interned):
+def _below(name: str, paths: list[str]) -> list[str]:
+    return [path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}.")]
+
+
+def _type(written, objects: Interned, sensitive: list[str]):
     match written:
         case "string" | "number" | "bool":
             return written
         case [("list" | "set" | "map") as collection, element]:
-            return [collection, _type(element, objects)]
+            return [collection, _type(element, objects, sensitive)]
         case ["object", members, *_]:
-            return objects.add({name: [_type(each, objects), "optional"] for name, each in sorted(members.items())})
+            return objects.add(
+                {
+                    name: [
+                        _type(each, objects, _below(name, sensitive)),
+                        "optional",
+                        *["sensitive"] * (name in sensitive),
+                    ]
+                    for name, each in sorted(members.items())
+                }
+            )
     raise ValueError(f"the type {written} is not supported")

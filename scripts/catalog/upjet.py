@@ -15,7 +15,9 @@ _EXPORTS = {
     "": "name",
     "ARNExtractor": "arn",
     "ExternalNameIfClusterActive": "name",
+    "ExtractAccountContainerEndpoint": "container_endpoint",
     "ExtractResourceID": "id",
+    "ExtractResourceLocation": "location",
     "FunctionInvokeARN": "invoke_arn",
     "IntegrationIDPrefixed": "integrations/{id}",
     "TerraformID": "id",
@@ -43,6 +45,12 @@ class Kind:
     status: dict[str, Field]
     versions: dict[str, dict[str, Field]]
     """The parameters of each cluster-scoped version, newest first."""
+    sensitive: list[str]
+    """The dotted paths of the attributes that upjet takes for secrets. It knows of more than the provider does."""
+
+    @property
+    def key(self) -> str:
+        return _key(self.name, self.service)
 
 
 def read_kinds(root: Path) -> list[Kind]:
@@ -58,6 +66,7 @@ def read_kinds(root: Path) -> list[Kind]:
             _fields(package, f"{name}Parameters", name),
             _fields(package, f"{name}Observation", name),
             versions[_service(package), name],
+            _sensitive(package, name),
         )
         for package in sorted(root.glob("apis/namespaced/*/v*"))
         for name, resource_type in _resource_types(package).items()
@@ -83,7 +92,19 @@ def _resource_types(package: Path) -> dict[str, str]:
 
 @cache
 def _service(package: Path) -> str:
-    return re.search(r'CRDGroup\s*= "(\w+)\.', (package / "zz_groupversion_info.go").read_text())[1]
+    """Empty for the provider's own group, such as `azure.upbound.io`."""
+    source = (package / "zz_groupversion_info.go").read_text()
+    return re.search(r'CRDGroup\s*= "(?:(\w+)\.)?(?:aws|azure)\.', source)[1] or ""
+
+
+def _key(name: str, service: str) -> str:
+    return f"{name}.{service}" if service else name
+
+
+def _sensitive(package: Path, kind: str) -> list[str]:
+    source = (package / f"zz_{kind.lower()}_terraformed.go").read_text()
+    mapping = re.search(r"GetConnectionDetailsMapping\(\) map\[string\]string \{\s*return (.*)", source)[1]
+    return [path.replace("[*]", "") for path in re.findall(r'"([^"]+)":', mapping)]
 
 
 @cache
@@ -126,7 +147,7 @@ def _marker(comment: str, name: str) -> str:
 def _target(package: Path, go_type: str) -> str:
     path, _, name = go_type.rpartition(".")
     home = package.parents[1].joinpath(*path.split("/")[-2:]) if path else package
-    return f"{name}.{_service(home)}"
+    return _key(name, _service(home))
 
 
 def _export(comment: str) -> str:

@@ -74,7 +74,7 @@ def key_of(document):
 
 def served_by_the_provider(live, document):
     """A rig in which this one kind has the provider's driver."""
-    archive = Archive("aws", ARCHIVE._package, ARCHIVE._folder)
+    archive = Archive("aws", ARCHIVE.package, ARCHIVE.folder)
     archive.index = {key_of(document): {"v1beta1": False}}
     others = [kind for kind in NATIVE.all() if kind.name != document["kind"]]
     rig = Rig(live)

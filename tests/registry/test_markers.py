@@ -115,7 +115,7 @@ def references(kind):
 def test_a_reference_is_called_managed_just_if_its_target_is():
     for kind in KINDS:
         for refers in references(kind):
-            assert bool(CATALOG.spellings(KindKey.parse(refers.target))) == refers.managed, (kind.key, refers)
+            assert bool(CATALOG.spellings(KindKey.parse(refers.target))) != bool(refers.refusal), (kind.key, refers)
 
 
 def exports_asked_of(kind):

@@ -25,6 +25,7 @@ _CLIENTS = {
     "container_apps_revisions": _CONTAINER_APPS,
     "deleted_workspaces": _LOG_ANALYTICS,
     "managed_environments": _CONTAINER_APPS,
+    "providers": _RESOURCES,
     "resource_groups": _RESOURCES,
     "resources": _RESOURCES,
     "shared_keys": _LOG_ANALYTICS,
@@ -40,6 +41,8 @@ _OUT_OF_REACH = (
     "SubscriptionNotFound",
 )
 """Errors from before the call reached the resource. Most are 404s, but do not mean that it is absent."""
+_PASSING = ("AnotherOperationInProgress", "PrincipalNotFound", "ReferencedResourceNotProvisioned", "RetryableError")
+"""Whatever their status. A new identity is not found until Entra has replicated it."""
 _MOST_DETAILS = 10
 """Further details are dropped whole: a truncated text could end in part of a secret, which scrubbing would miss."""
 
@@ -134,7 +137,10 @@ def _refusal(operation: str, error: HttpResponseError, writes: bool) -> Reconcil
     code = str(given.get("code") or f"HTTP {status}")
     message = f"{operation}: {_explained(given | {'code': code})}"
     retry_after = getattr(error.response, "headers", {}).get("Retry-After", "")
-    delay = float(retry_after) if retry_after.isdecimal() else 0
+    return classify(message, code, status, writes=writes, delay=float(retry_after) if retry_after.isdecimal() else 0)
+
+
+def classify(message: str, code: str, status: int, *, writes: bool, delay: float = 0) -> ReconcileError:
     if code in _OUT_OF_REACH:
         return Terminal(message, code=code)
     if status == 404:
@@ -142,7 +148,7 @@ def _refusal(operation: str, error: HttpResponseError, writes: bool) -> Reconcil
     # The tags API gives a provider's refusal the code `ProviderError`, and quotes it in the message.
     if status == 409 and ("InProgress" in code or "OperationInProgress" in message):
         return Waiting(message, at_least=delay)
-    if status in (401, 408, 409, 429) or status >= 500:
+    if status in (401, 408, 409, 429) or status >= 500 or code in _PASSING:
         unknown_outcome = writes and (status == 408 or status >= 500)
         return Retryable(message, code=code, retry_after=delay, unknown_outcome=unknown_outcome)
     return Terminal(message, code=code)

@@ -11,10 +11,14 @@ from typing import NamedTuple, Self
 
 from sailplane.adapters import entra
 from sailplane.adapters.arm import Arm
+from sailplane.adapters.aws_errors import Reclassify, unchanged
+from sailplane.adapters.provider_tokens import ProviderTokens
+from sailplane.adapters.providers import AzureProviders
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.references.secret_refs import text_in
 from sailplane.engine.store.services import EntriesBySecret
 from sailplane.kinds.azure._config import GUID, TENANT, AzureConfig, AzureConfigSpec
+from sailplane.kinds.terraform.api import Provider
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.secret import SecretKeyReference
 from sailplane.manifests.values import Values
@@ -23,26 +27,94 @@ _KEPT_CONNECTIONS = 32
 
 
 class _Cloud(NamedTuple):
+    name: str
     authority: str
     resource_manager: str
+    storage: str
+    key_vault: str
 
 
 _CLOUDS = {
-    "public": _Cloud(entra.PUBLIC_AUTHORITY, "https://management.azure.com"),
-    "usgovernment": _Cloud("https://login.microsoftonline.us", "https://management.usgovcloudapi.net"),
-    "china": _Cloud("https://login.chinacloudapi.cn", "https://management.chinacloudapi.cn"),
+    cloud.name: cloud
+    for cloud in (
+        _Cloud("public", entra.PUBLIC_AUTHORITY, "https://management.azure.com", "windows.net", "azure.net"),
+        _Cloud(
+            "usgovernment",
+            "https://login.microsoftonline.us",
+            "https://management.usgovcloudapi.net",
+            "usgovcloudapi.net",
+            "usgovcloudapi.net",
+        ),
+        _Cloud(
+            "china",
+            "https://login.chinacloudapi.cn",
+            "https://management.chinacloudapi.cn",
+            "chinacloudapi.cn",
+            "azure.cn",
+        ),
+    )
 }
 
 
+class _Options(NamedTuple):
+    """What a ProviderConfig says to the Terraform provider."""
+
+    storage_use_azuread: bool = False
+    restarts_postgres: bool = True
+
+    @classmethod
+    def of(cls, spec: AzureConfigSpec) -> Self:
+        postgres = spec.features and spec.features.postgres
+        restarts = not postgres or postgres.restart_server_on_configuration_value_change is not False
+        return cls(spec.storage_use_azure_ad, restarts)
+
+
+class SubscriptionApi(Arm):
+    """Resource Manager and the Terraform provider, as one identity."""
+
+    def __init__(
+        self,
+        identity: entra.Identity,
+        subscription: str,
+        cloud: _Cloud,
+        options: _Options,
+        providers: AzureProviders | None,
+        reclassify: Reclassify,
+    ) -> None:
+        super().__init__(identity, subscription, os.environ.get("SAILPLANE_ARM_ENDPOINT") or cloud.resource_manager)
+        self._cloud, self._providers, self._reclassify = cloud, providers, reclassify
+        self._tokens = ProviderTokens(identity, providers.forbidden_principal if providers else "")
+        postgres = {"restart_server_on_configuration_value_change": options.restarts_postgres}
+        self._settings = {
+            "subscription_id": subscription,
+            "environment": cloud.name,
+            "storage_use_azuread": options.storage_use_azuread,
+            "features": {"postgresql_flexible_server": postgres},
+        }
+
+    @property
+    def terraform(self) -> Provider:
+        if self._providers is None:
+            raise Terminal("this process runs no Terraform provider")
+        self._tokens(self._cloud.resource_manager)  # An identity that cannot sign in fails here, with its own error.
+        return self._providers.of(self._settings, self._tokens, self._reclassify)
+
+    def stack_resource_in(self, text: str) -> str | None:
+        return self._providers.stack_resource_in(text) if self._providers else None
+
+    def in_own_cloud(self, url: str) -> str:
+        url = url.replace(".core.windows.net/", f".core.{self._cloud.storage}/", 1)
+        return url.replace(".vault.azure.net/", f".vault.{self._cloud.key_vault}/", 1)
+
+
+@dataclass(frozen=True)
 class AzureConnection:
-    default_region = ""
+    account: str
+    _api: SubscriptionApi
+    default_region: str = ""
 
-    def __init__(self, identity: entra.Identity, subscription: str, cloud: _Cloud) -> None:
-        self.account = subscription.lower()
-        self._arm = Arm(identity, self.account, os.environ.get("SAILPLANE_ARM_ENDPOINT") or cloud.resource_manager)
-
-    def api(self, region: str) -> Arm:
-        return self._arm
+    def api(self, region: str) -> SubscriptionApi:
+        return self._api
 
 
 @dataclass(frozen=True)
@@ -55,40 +127,55 @@ class _ServicePrincipal:
     """The client's secret, or the certificate's password."""
     certificate: bytes = field(repr=False)
 
-    def connect(self) -> AzureConnection:
+    def sign_in(self) -> entra.Identity:
         client = (self.cloud.authority, self.tenant, self.client_id)
         if self.certificate:
-            identity = entra.with_certificate(*client, self.certificate, self.secret)
-        else:
-            identity = entra.with_secret(*client, self.secret)
-        return AzureConnection(identity, self.subscription, self.cloud)
+            return entra.with_certificate(*client, self.certificate, self.secret)
+        return entra.with_secret(*client, self.secret)
 
 
 class AzureConnector:
-    def __init__(self, own: Callable[[str | None], entra.Identity], subscription: str) -> None:
-        """`own` gives the identity for a config that has no Secret, given its `clientID`."""
-        self._own = own
-        self._subscription = subscription
+    def __init__(
+        self,
+        own: Callable[[str | None], entra.Identity],
+        subscription: str,
+        providers: AzureProviders | None = None,
+        reclassify: Reclassify | None = None,
+    ) -> None:
+        """`own` gives the identity for a config that has no Secret, given its `clientID`.
+
+        `reclassify` rewrites the errors that the Terraform provider gets with such an identity.
+        """
+        self._own, self._subscription = own, subscription
+        self._providers, self._reclassify = providers, reclassify or unchanged
         self._as_itself = lru_cache(_KEPT_CONNECTIONS)(self._open)
-        self._as_principal = lru_cache(_KEPT_CONNECTIONS)(_ServicePrincipal.connect)
+        self._as_principal = lru_cache(_KEPT_CONNECTIONS)(self._open_for)
 
     @classmethod
-    def for_caller(cls, stack_subscription: str) -> Self:
+    def for_caller(cls, stack_subscription: str, providers: AzureProviders | None = None) -> Self:
         """For the CLI: the caller's own Azure identity is used in place of the Function app's managed identities."""
-        identity = entra.caller()
-        return cls(lambda client_id: identity, stack_subscription or os.environ.get("SAILPLANE_AZURE_SUBSCRIPTION", ""))
+        identity, subscription = entra.caller(), os.environ.get("SAILPLANE_AZURE_SUBSCRIPTION", "")
+        return cls(lambda client_id: identity, stack_subscription or subscription, providers)
 
     def __call__(self, config: Manifest | None, secrets: EntriesBySecret) -> AzureConnection:
         if not isinstance(config, AzureConfig):
-            return self._as_itself(None, self._subscription)
+            return self._as_itself(None, self._subscription, _Options())
+        spec = config.spec
         if reference := config.principal:
-            return self._as_principal(_principal(config.spec, reference, secrets))
-        return self._as_itself(config.spec.client_id, config.spec.subscription_id or self._subscription)
+            return self._as_principal(_principal(spec, reference, secrets), _Options.of(spec))
+        return self._as_itself(spec.client_id, spec.subscription_id or self._subscription, _Options.of(spec))
 
-    def _open(self, client_id: str | None, subscription: str) -> AzureConnection:
+    def _open(self, client_id: str | None, subscription: str, options: _Options) -> AzureConnection:
         if not subscription:
             raise Terminal("the stack has no Azure subscription; set SAILPLANE_AZURE_SUBSCRIPTION")
-        return AzureConnection(self._own(client_id), subscription, _CLOUDS["public"])
+        account, identity = subscription.lower(), self._own(client_id)
+        api = SubscriptionApi(identity, account, _CLOUDS["public"], options, self._providers, self._reclassify)
+        return AzureConnection(account, api)
+
+    def _open_for(self, principal: _ServicePrincipal, options: _Options) -> AzureConnection:
+        account = principal.subscription.lower()
+        api = SubscriptionApi(principal.sign_in(), account, principal.cloud, options, self._providers, unchanged)
+        return AzureConnection(account, api)
 
 
 def _principal(spec: AzureConfigSpec, reference: SecretKeyReference, secrets: EntriesBySecret) -> _ServicePrincipal:

@@ -1,8 +1,11 @@
-"""Whether, and how, a process runs the Terraform provider for AWS's provider kinds."""
+"""Whether, and how, a process runs the Terraform provider for AWS.
+
+It is imported when first used: gRPC is slow to load, and only some functions have it.
+"""
 
 import re
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from sailplane.adapters.aws_errors import Reclassify, as_reconcile_errors
@@ -10,10 +13,11 @@ from sailplane.adapters.clients import Clients
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.store.services import Settings
 from sailplane.kinds.terraform.api import Provider
+from sailplane.manifests.values import Values
 
 if TYPE_CHECKING:
-    from sailplane.adapters.terraform.aws import AwsProviders
     from sailplane.adapters.terraform.binaries import Fetch
+    from sailplane.adapters.terraform.pool import Pool
 
 _OPEN_TO_MANIFESTS = ("AWS::SNS::Topic",)
 """A manifest may subscribe to the stack's topics."""
@@ -32,20 +36,20 @@ class Providers:
 class StackProviders(Providers):
     def __init__(self, own: Clients, settings: Settings, fetch: "Fetch | None" = None) -> None:
         self._own, self._settings, self._fetch = own, settings, fetch
+        self._pool = cache(new_pool)
 
     def of(self, clients: Clients, reclassify: Reclassify) -> Provider:
-        return self._processes.of(clients, reclassify)
+        from sailplane.adapters.terraform.aws import AwsPlugin
+        from sailplane.adapters.terraform.binaries import AWS, download, local_binary
+
+        def start() -> AwsPlugin:
+            return AwsPlugin(local_binary(AWS, self._fetch or download), clients, self._settings.region, reclassify)
+
+        clients.keys()  # A role that cannot be assumed fails here, with its own error.
+        return self._pool().plugin(clients, start)
 
     def stack_resource_in(self, text: str) -> str | None:
         return found[0] if (found := self.own_names.search(text)) else None
-
-    @cached_property
-    def _processes(self) -> "AwsProviders":
-        # gRPC is slow to import, and only the provider's function has it.
-        from sailplane.adapters.terraform.aws import AwsProviders
-        from sailplane.adapters.terraform.binaries import AWS, download, local_binary
-
-        return AwsProviders(lambda: local_binary(AWS, self._fetch or download), self._settings.region)
 
     @cached_property
     def own_names(self) -> re.Pattern[str]:
@@ -62,3 +66,9 @@ class StackProviders(Providers):
         # A queue's id is its URL, which ends in the name that its ARN has too.
         names = "|".join(re.escape(each.rpartition("/")[2] if each.startswith("http") else each) for each in ids)
         return re.compile(rf"(?<![\w-])(?:(?:{names})(?![\w-])|sailplane/{re.escape(self._settings.stack)}/)")
+
+
+def new_pool() -> "Pool":
+    from sailplane.adapters.terraform.pool import Pool
+
+    return Pool()

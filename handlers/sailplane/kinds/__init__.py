@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from sailplane.kinds.aws import terraform as _aws
 from sailplane.kinds.aws._counterparts import counterparts
-from sailplane.kinds.aws.terraform import ARCHIVE
+from sailplane.kinds.azure import terraform as _azure
 from sailplane.manifests.catalog import Catalog
 from sailplane.manifests.keys import KindKey
 
 NATIVE = Catalog.of_package(__name__, Path(__file__).parent)
-CATALOG = NATIVE.extended(ARCHIVE.loaders, counterparts)
+ARCHIVES = {"aws": _aws.ARCHIVE, "azure": _azure.ARCHIVE}
+CATALOG = NATIVE.extended(_aws.ARCHIVE.loaders, counterparts).extended(_azure.ARCHIVE.loaders)
 
 _CONFIGS = ("ClusterProviderConfig", "ProviderConfig", "StoreConfig")
 
@@ -21,4 +23,5 @@ def lives_in_azure(kind: KindKey) -> bool:
 def needs_provider(kind: KindKey) -> bool:
     """Whether it is reconciled where the Terraform provider runs, with its identity. It loads no model either."""
     # A cluster admits the identity that created it, so that one has to sign the token.
-    return ARCHIVE.has(kind) or (kind.kind == "ClusterAuth" and kind.group.startswith("eks.aws."))
+    signs_for_a_cluster = kind.kind == "ClusterAuth" and kind.group.startswith("eks.aws.")
+    return signs_for_a_cluster or any(archive.has(kind) for archive in ARCHIVES.values())

@@ -154,7 +154,9 @@ class Refers:
     """Only a later update needs the value, and only the target's id. Such references may form a cycle."""
     completes: bool = False
     """This resource is a part of the target, as a policy attachment is of a role. The target's users wait for it."""
-    managed: bool = True
-    """False if Sailplane lacks the target's kind. Then only a literal value is accepted."""
+    refusal: str = ""
+    """Why only a literal value is accepted."""
+    literal: bool = True
+    """False if a literal value does not say alone which resource it means."""
     linked: bool = True
     """False if the field has no Ref or Selector. Its literal value still orders creation and deletion."""

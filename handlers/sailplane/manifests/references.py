@@ -111,10 +111,10 @@ def reference_sites(block: Block, path: FieldPath = ()) -> Iterator[ReferenceSit
                 yield from reference_sites(entry, (*path, field.name, index))
 
 
-def unmanaged_targets(parameters: Block) -> Iterator[FieldError]:
+def refused_references(parameters: Block) -> Iterator[FieldError]:
     for site in reference_sites(parameters):
-        if not site.refers.managed:
-            message = f"Sailplane does not manage the kind {site.target_kind.kind}; set {site.field.name} to its value"
+        if site.refers.refusal:
+            message = f"{site.refers.refusal}; set {site.field.name} to its value"
             yield from (FieldError((*site.path[:-1], name), message) for name in site.link_names)
 
 

@@ -1,5 +1,6 @@
 """Plain values, and how their names and paths are spelt. Unlike the models, these need no pydantic."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -27,3 +28,11 @@ def dig(body: Values, path: str) -> Any:
     for name in path.split("."):
         value = (value or {}).get(name)
     return value
+
+
+def leaves(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    if isinstance(value, dict | list):
+        for step, entry in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(entry, (*path, step))
+    elif value is not None:
+        yield path, value

@@ -50,7 +50,7 @@ def find_stack(name: str, fetch: "Fetch | None" = None) -> tuple[Wiring, str, di
     if not outputs.keys() >= set(_OUTPUTS):
         raise Failure(f"the stack {name} is not ready for use: its status is {stack['StackStatus']}")
     subscription = azure_subscription(stack)
-    wiring = Wiring.of_stack(stack, clients, _azure_as_caller(subscription) if subscription else Wiring.azure)
+    wiring = Wiring.of_stack(stack, clients, _azure_as_caller(subscription, fetch) if subscription else Wiring.azure)
     return replace(wiring, aws=_aws_as_caller(wiring, fetch)), stack["StackStatus"], parameters, outputs
 
 
@@ -65,13 +65,14 @@ def _aws_as_caller(wiring: Wiring, fetch: "Fetch | None") -> Connector:
     return lambda config, secrets: connector()(config, secrets)
 
 
-def _azure_as_caller(subscription: str) -> Connector:
+def _azure_as_caller(subscription: str, fetch: "Fetch | None") -> Connector:
     @cache
     def connector() -> Connector:
         # Azure's SDKs are slow to import, and most commands do without them.
         from sailplane.adapters.azure_connections import AzureConnector
+        from sailplane.adapters.providers import AzureProviders
 
-        return AzureConnector.for_caller(subscription)
+        return AzureConnector.for_caller(subscription, AzureProviders(fetch))
 
     return lambda config, secrets: connector()(config, secrets)
 

@@ -22,7 +22,7 @@ from sailplane.manifests.schema import json_schema
 class Rope(Block):
     length: Annotated[int, Field(ge=1)]
     """In metres."""
-    key_id: Annotated[str | None, Refers("Key.kms", managed=False)] = None
+    key_id: Annotated[str | None, Refers("Key.kms", refusal="Sailplane does not manage the kind Key")] = None
     drum_id: Annotated[str | None, Refers("Drum.field")] = None
 
     def field_errors(self):

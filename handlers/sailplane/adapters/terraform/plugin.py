@@ -29,7 +29,11 @@ class Plugin:
         return self._classify(message, writes)
 
     def configure(self, schema: ResourceSchema, config: Values) -> None:
-        _check(self.process.call("Configure", READ_SECONDS, terraform_version="1.11.0", config=_value(schema, config)))
+        reply = self.process.call("Configure", READ_SECONDS, terraform_version="1.11.0", config=_value(schema, config))
+        try:
+            _check(reply)
+        except Diagnostics as failure:
+            raise self.classified(failure.errors[0].text, writes=False) from None
 
     def validate(self, schema: ResourceSchema, config: Values) -> None:
         capabilities = {"write_only_attributes_allowed": True}

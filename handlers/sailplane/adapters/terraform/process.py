@@ -23,7 +23,9 @@ _HANDSHAKE = {
     "PLUGIN_PROTOCOL_VERSIONS": "5",
 }
 # Its log would hold request bodies, and so secrets.
-_NO_LOG = dict.fromkeys(("TF_LOG", "TF_LOG_PROVIDER", "TF_LOG_PROVIDER_AWS", "TF_LOG_SDK"), "off")
+_NO_LOG = dict.fromkeys(
+    ("TF_LOG", "TF_LOG_PROVIDER", "TF_LOG_PROVIDER_AWS", "TF_LOG_PROVIDER_AZURERM", "TF_LOG_SDK"), "off"
+)
 # A provider must not go on writing once its worker is dead, and the lease free. So a shell waits for the end of the
 # worker's pipe, and then kills the process group.
 _WITH_WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill -9 0) >/dev/null & exec "$0" 3<&-'

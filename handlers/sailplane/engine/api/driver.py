@@ -2,10 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from sailplane.engine.api.changes import Change
 from sailplane.engine.api.errors import ReconcileError
@@ -14,7 +14,7 @@ from sailplane.manifests.catalog import Kind
 from sailplane.manifests.managed import Parameters
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.metadata import EXTERNAL_NAME
-from sailplane.manifests.values import Values, pascal_case
+from sailplane.manifests.values import FieldPath, Values, pascal_case
 
 ApiT = TypeVar("ApiT")
 Casing = Callable[[str], str]
@@ -36,6 +36,31 @@ class Place(NamedTuple):
 
 
 NOWHERE = Place("", "")
+
+
+class Locator(Protocol):
+    """The part of a `Driver` that tells which cloud resource a value means."""
+
+    @property
+    def resource_type(self) -> str: ...
+
+    @property
+    def has_parts(self) -> bool: ...
+
+    def locate(self, value: str, place: Place) -> tuple[Place, str]: ...
+
+    def short_name(self, value: str) -> str: ...
+
+
+class Dependency(NamedTuple):
+    """A cloud resource that a manifest names by a literal value. It comes first and goes last, as a Ref's target."""
+
+    path: FieldPath
+    locator: Locator
+    value: str
+    anywhere: bool = False
+    """Its name is unique in the world, and is all that the value tells."""
+    completes: bool = False
 
 
 class Phase(Enum):
@@ -146,10 +171,12 @@ class Driver(ABC, Generic[ApiT]):
     taggable: bool = True
     unique_id_field: str = ""
     """The path of the cloud's unique id, which tells a resource from one recreated under the same name."""
-    has_parts: ClassVar[bool] = True
+    has_parts: bool = True
     """Other kinds may attach to it (`Refers.completes`). False saves its dependents the queries for attachments."""
     named_by_cloud: bool = False
     """The cloud picks the external name, so a repeated create would make a duplicate."""
+    names_repeat: ClassVar[bool] = False
+    """Resources of one place may share their `short_name`, as the subnets of two networks do."""
     known_by_fields: ClassVar[bool] = False
     """Fields alone can identify an existing resource, as a security group's name and VPC do. Requires `may_mean`."""
     shares_entries_with: ClassVar[tuple[str, ...]] = ()
@@ -220,6 +247,18 @@ class Driver(ABC, Generic[ApiT]):
     def locate(self, value: str, place: Place) -> tuple[Place, str]:
         """Parses a name, ARN or id into its place and canonical name. `place` fills in what the value leaves out."""
         return (place if self.regional else place._replace(region="")), value
+
+    def short_name(self, value: str) -> str:
+        """As much of a canonical name as intake can know."""
+        return self.locate(value, NOWHERE)[1]
+
+    def dependencies(self, annotated: str | None, default: str, values: Values, place: Place) -> Iterable[Dependency]:
+        """What the manifest names besides the targets of its `Refers` fields. `values` have the manifest's shape."""
+        return ()
+
+    def mutexes(self, name: str, place: Place) -> list[str]:
+        """Records that share one of these take turns at writing, as the children of one parent may have to."""
+        return []
 
     def find(self, api: ApiT, target: Target) -> str | None:
         """Looks for a resource that the cloud named: by its owner tags, or by whatever else makes it unique."""

@@ -151,6 +151,8 @@ class Binding:
     def require_right_to_write(self) -> None:
         """Call it before changing the state for a driver's write."""
         self.ctx.require_right_to_write()
+        if external := self.state.external:
+            self.client.take_turn(self.ctx, self.driver.mutexes(external.name, external.place))
         self.client.before_write(self.ctx)
 
     def wait_if_it_may_appear(self) -> None:

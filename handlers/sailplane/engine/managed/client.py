@@ -7,6 +7,7 @@ from typing import Any
 from sailplane.engine.api.driver import Driver, Observation
 from sailplane.engine.api.errors import ReconcileError, Terminal
 from sailplane.engine.managed.external import ExternalResource
+from sailplane.engine.ownership import mutexes
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.manifests.values import Values
 
@@ -36,6 +37,9 @@ class ExternalClient:
 
     def observe(self, batch: Sequence[ExternalResource]) -> Mapping[str, Observation]:
         return batch[0].kind.driver.observe(batch[0].api, [resource.target for resource in batch])
+
+    def take_turn(self, ctx: ReconcileContext, names: Sequence[str]) -> None:
+        mutexes.acquire(ctx, names)
 
     def before_write(self, ctx: ReconcileContext) -> None:
         """A write has been decided on, and the state does not count it yet. A subclass may have it made elsewhere."""

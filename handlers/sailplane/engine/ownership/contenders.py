@@ -74,6 +74,18 @@ class Contender:
         home = self.kind.driver.home(self._in_cloud_shape(self.resolution.at_creation), self._seen_from)
         return (home or self._seen_from._replace(region="")).is_apart_from(self._contested)
 
+    def means_another(self, external: ExternalRef) -> bool:
+        """For certain, it only shares its short name with this resource."""
+        driver, state, metadata = self.kind.driver, self.record.state, self.record.metadata
+        if not driver.names_repeat:
+            return False
+        if state.external and state.external.name and (self._is_at_rest or self.record.withdrawn):
+            name: str | None = state.external.name
+        else:
+            values = self._in_cloud_shape(self.resolution.at_creation)
+            name = driver.choose_name(metadata.external_name, metadata.name, values, self._seen_from)
+        return bool(name and address(driver, name, external.place) != address(driver, external.name, external.place))
+
     def is_in_line(self, asking: Manifest) -> bool:
         """It would manage the resource, but has not taken the lock yet."""
         state = self.record.state
@@ -165,11 +177,11 @@ class Contender:
 
 
 def contenders_by_name(
-    tracker: DependencyTracker, place: Place, names: Iterable[str], *, counting: bool = True
+    tracker: DependencyTracker, external: ExternalRef, names: Iterable[str], *, counting: bool = True
 ) -> Iterator[Contender]:
     """Follows the "wants" edges that intake stores. With `counting`, it keeps only those whose claim still `counts`."""
-    contenders = (Contender(tracker.services, record, place) for _, record in tracker.users(names, "wants"))
-    return (c for c in contenders if (c.counts or not counting) and not c.is_elsewhere)
+    contenders = (Contender(tracker.services, record, external.place) for _, record in tracker.users(names, "wants"))
+    return (c for c in contenders if (c.counts or not counting) and not (c.is_elsewhere or c.means_another(external)))
 
 
 def contenders_by_fields(tracker: DependencyTracker, record: Record, observed: Observation) -> Iterator[Contender]:

@@ -66,7 +66,7 @@ def _earlier_names(tracker: DependencyTracker, ctx: ReconcileContext) -> list[Re
     assert external is not None
     assert isinstance(ctx.kind, ManagedKind)
     name = name_anywhere(ctx.kind.driver, external.name)
-    contenders = contenders_by_name(tracker, external.place, [name], counting=False)
+    contenders = contenders_by_name(tracker, external, [name], counting=False)
     found = [c.record for c in islice((c for c in contenders if c.is_in_line(ctx.manifest)), _MOST_EARLIER_NAMES)]
     for other in found:
         if not other.withdrawn and pause_on(other) and not Pause.on(ctx.lease.item):

@@ -14,6 +14,7 @@ from sailplane.engine.managed.client import ExternalClient
 from sailplane.engine.managed.external import ExternalResource
 from sailplane.engine.plan.model import Cause, Step
 from sailplane.engine.plan.unknowns import Placeholders, as_caller, has_placeholder, unreadable
+from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.secrets.connection import secrets_named
 from sailplane.engine.store.edges import DEPENDENCIES, address
@@ -105,6 +106,9 @@ class DryRunClient(ExternalClient):
             if observed := self.overridden.get(_address(resource), observed):
                 found[resource.target.name] = observed
         return found
+
+    def take_turn(self, ctx: ReconcileContext, names: Sequence[str]) -> None:
+        """A write that is under way only delays the planned ones."""
 
     def create(self, resource: ExternalResource, token: str) -> str:
         key, driver, target = resource.key, resource.kind.driver, resource.target

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.driver import ManagedKind, Place
+from sailplane.engine.api.driver import NOWHERE, Dependency, Locator, ManagedKind, Place
 from sailplane.engine.api.errors import Blocked
 from sailplane.engine.api.state import State
 from sailplane.engine.diff.mapping import declared_values
@@ -17,8 +17,19 @@ from sailplane.engine.store.records import Record
 from sailplane.manifests.blocks import Shape
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ManagedResource, Parameters, layered
+from sailplane.manifests.markers import Refers
 from sailplane.manifests.references import ReferenceSite, Selector, reference_sites
 from sailplane.manifests.values import FieldPath, Values, format_path
+
+
+class _Literal(NamedTuple):
+    """Where a driver has found a dependency."""
+
+    path: FieldPath
+    refers: Refers
+
+
+_Site = ReferenceSite | _Literal
 
 
 class Wait(NamedTuple):
@@ -75,6 +86,7 @@ def resolve(
     if initial := manifest.spec.initial_parameters:
         resolver = _Resolver(tracker, kind, manifest, state, place, "initProvider", result)
         result.initial = declared_values(kind.parameters, resolver.filled_in(initial))
+    declared.follow_dependencies()
     return result
 
 
@@ -111,8 +123,9 @@ class _Resolver:
             exports = [(self.export(site, key, optional=optional), optional) for key, optional in targets]
             # Crossplane empties the list for one missing optional target, which here would strip a live resource.
             return _shaped(site, [value for value, optional in exports if value or not optional])
-        for literal in site.literals:
-            self.follow_literal(site, literal)
+        if site.literals and site.refers.literal and (driver := self.driver_of(site)):
+            for literal in site.literals:
+                self.follow(site, Dependency(site.path, driver, literal))
         return site.explicit
 
     def selected(self, site: ReferenceSite, selector: Selector) -> Any:
@@ -198,10 +211,12 @@ class _Resolver:
             return None if offered else target
         if not (offered and target.state.ready):
             return target
-        return self.missing_part(site, self.tracker.aliases(target))
+        return self.missing_part(site, self.driver_of(site), self.tracker.aliases(target))
 
-    def missing_part(self, site: ReferenceSite, aliases: Iterable[str]) -> Record | None:
-        driver = driver_of(self.tracker.services.catalog, site.target_kind)
+    def driver_of(self, site: ReferenceSite) -> Locator | None:
+        return driver_of(self.tracker.services.catalog, site.target_kind)
+
+    def missing_part(self, site: _Site, driver: Locator | None, aliases: Iterable[str]) -> Record | None:
         if site.refers.completes or (driver and not driver.has_parts):
             return None
         parts = (part for _, part in self.tracker.users(aliases, "completes", "promises"))
@@ -217,29 +232,35 @@ class _Resolver:
         paused = record.state.progress == "paused" and (record.state.pause is None or Pause.on(record.item))
         return not (record.withdrawn or record.state.ready or paused or elsewhere)
 
-    def follow_literal(self, site: ReferenceSite, literal: str) -> None:
+    def follow_dependencies(self) -> None:
+        metadata, external, by_reference = self.manifest.metadata, self.state.external, self.result.resolved.values()
+        place, values = self.place or (external.place if external else NOWHERE), self.result.at_creation
+        found = self.kind.driver.dependencies(metadata.external_name, metadata.name, values, place)
+        # The first of each has a field to name, if any has.
+        for each in {each.value.lower(): each for each in reversed(list(found))}.values():
+            if each.value not in by_reference:
+                self.follow(_Literal(each.path, Refers("", completes=each.completes)), each)
+
+    def follow(self, site: _Site, dependency: Dependency) -> None:
         """A literal that names a declared resource orders deletion, and creation too, as a Ref would."""
-        driver = driver_of(self.tracker.services.catalog, site.target_kind)
-        if driver is None:
-            return
-        if self.place is None:
-            external = self.state.external
-            target_name = address(driver, literal, external.place) if external else name_anywhere(driver, literal)
-            self.tracker.link(_relation(site), target_name)
-            return
-        located = address(driver, literal, self.place)
+        driver, literal, external = dependency.locator, dependency.value, self.state.external
+        name, seen_from = name_anywhere(driver, literal), self.place or (external and external.place)
+        located = address(driver, literal, seen_from) if seen_from and not dependency.anywhere else name
         self.tracker.link(_relation(site), located)
-        if self.state.lifecycle.bound or self.state.exports or site.refers.after_creation:
+        if self.place is None or self.state.lifecycle.bound or self.state.exports or site.refers.after_creation:
             return
-        name = name_anywhere(driver, literal)
+        place = None if dependency.anywhere else driver.locate(literal, self.place)[0]
         for _, target in self.tracker.users([name], "wants"):
-            if target.deleting and target.state.lock == located:
+            is_meant = dependency.anywhere or target.state.lock == located
+            if target.deleting and is_meant:
                 # Its delete may already be past its last check for dependents.
                 self.tracker.link("watches", target.key)
                 self.wait(site, target.key, f"{target.key.label} is being removed")
                 continue
-            is_coming = self.is_coming(target, driver.locate(literal, self.place)[0])
-            if obstacle := target if is_coming else self.missing_part(site, [str(target.key), located, name]):
+            is_namesake = self.kind.driver.names_repeat and target.state.lock and not is_meant
+            is_coming = self.is_coming(target, place) and not is_namesake
+            aliases = [located, *([] if is_namesake else [str(target.key), name])]
+            if obstacle := target if is_coming else self.missing_part(site, driver, aliases):
                 self.tracker.link("watches", obstacle.key)
                 self.wait_for(site, obstacle)
 
@@ -255,13 +276,13 @@ class _Resolver:
                 paths += [[*path, ResourceKey.parse(key)] for key in record.state.links.waiting_for]
         return None
 
-    def wait(self, site: ReferenceSite, target: ResourceKey | None, cause: str, *, has_value: bool = False) -> None:
+    def wait(self, site: _Site, target: ResourceKey | None, cause: str, *, has_value: bool = False) -> None:
         if not self.is_spent:
             message = f"{format_path(('spec', self.section, *site.path))}: {cause}"
             waits = self.result.outdated if has_value else self.result.waits
-            waits.append(Wait(message, target, site.refers.after_creation, str(site.path[0])))
+            waits.append(Wait(message, target, site.refers.after_creation, str(next(iter(site.path), ""))))
 
-    def wait_for(self, site: ReferenceSite, obstacle: Record, *, has_value: bool = False) -> None:
+    def wait_for(self, site: _Site, obstacle: Record, *, has_value: bool = False) -> None:
         cycle = None if site.refers.after_creation else self.cycle_through(obstacle)
         self.wait(site, obstacle.key, cycle or f"waiting for {obstacle.key.label}", has_value=has_value)
 
@@ -271,7 +292,7 @@ def _rank(candidate: Record, homes: list[str]) -> int:
     return homes.index(name) if name in homes else len(homes)
 
 
-def _relation(site: ReferenceSite) -> Relation:
+def _relation(site: _Site) -> Relation:
     return "completes" if site.refers.completes else "mentions" if site.refers.after_creation else "uses"
 
 

@@ -34,7 +34,7 @@ def check_users(tracker: DependencyTracker, record: Record, *, deletes: bool) ->
     """Blocks while others depend on it. If the cloud resource stays, only references to the record count."""
     aliases, edges = tracker.aliases(record) if deletes else [str(record.key)], record.state.links.edges
     if deletes and record.state.external:
-        yield_to(tracker, contenders_by_name(tracker, record.state.external.place, aliases), "is")
+        yield_to(tracker, contenders_by_name(tracker, record.state.external, aliases), "is")
     users = tracker.users(aliases, *DEPENDENCIES)
     # "mentions" edges can form a cycle, so they do not block once their source is being deleted too.
     _block(tracker, (user for how, user in users if not (how == "mentions" and user.deleting)), "still used by")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, cast
 
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.driver import NOWHERE, Driver, ManagedKind, Place
+from sailplane.engine.api.driver import NOWHERE, Driver, Locator, ManagedKind, Place
 from sailplane.engine.diff.mapping import declared_values, to_cloud
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import ItemKey, Table, Write
@@ -72,7 +72,7 @@ def users_of(
             yield relation, ResourceKey.parse(user)
 
 
-def address(driver: Driver[object], value: str, place: Place) -> str:
+def address(driver: Locator, value: str, place: Place) -> str:
     """Identifies the cloud resource that a name or an ARN means, as seen from a place."""
     (account, region), name = driver.locate(value, place)
     return _bounded(f"cloud:{driver.resource_type}/{account}/{region}/{name}")
@@ -86,9 +86,9 @@ def secret_address(key: ResourceKey) -> str:
     return f"secret:{key.namespace}/{key.name}"
 
 
-def name_anywhere(driver: Driver[object], value: str) -> str:
+def name_anywhere(driver: Locator, value: str) -> str:
     """Stands in for an address at intake, which cannot know the account."""
-    return _bounded(f"name:{driver.resource_type}/{driver.locate(value, NOWHERE)[1]}")
+    return _bounded(f"name:{driver.resource_type}/{driver.short_name(value)}")
 
 
 def selection(kind: KindKey, namespace: str, label: tuple[str, str] | None) -> str:

@@ -10,7 +10,7 @@ from sailplane.kinds.aws.regions import Region
 from sailplane.manifests.blocks import Block, FieldError
 from sailplane.manifests.keys import ResourceKey
 from sailplane.manifests.managed import ClusterSpec, ManagedResource, Parameters
-from sailplane.manifests.references import Reference, unmanaged_targets
+from sailplane.manifests.references import Reference, refused_references
 
 GROUP = "aws.crossplane.io"
 
@@ -42,7 +42,7 @@ class ClassicSpec(ClusterSpec):
         if self.provider_ref and self.provider_config("").name != self.provider_ref.name:
             yield FieldError(("providerRef",), "names another ProviderConfig than providerConfigRef does; remove it")
         if self.sends_parameters:
-            yield from (field_error.below("forProvider") for field_error in unmanaged_targets(self.parameters))
+            yield from (field_error.below("forProvider") for field_error in refused_references(self.parameters))
 
 
 def classic_kind(

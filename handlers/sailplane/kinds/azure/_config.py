@@ -56,6 +56,7 @@ class Credentials(Block):
 
 class PostgresFeatures(Block):
     restart_server_on_configuration_value_change: bool | None = None
+    """Whether a FlexibleServerConfiguration that needs a restart gets one. Default: true."""
 
 
 class Features(Block):
@@ -86,11 +87,10 @@ class AzureConfigSpec(Block):
     oidc_token_file_path: str | None = None
     """Refused."""
     features: Features | None = None
-    """Has no effect."""
     reconciliation_policy: ReconciliationPolicy | None = None
     """Not used: every resource is retried with the same backoff."""
     storage_use_azure_ad: Annotated[bool, Field(alias="storageUseAzureAD")] = False
-    """Has no effect."""
+    """Provider kinds call a storage account's own endpoints with a token, and not with its key."""
 
     def field_errors(self) -> Iterator[FieldError]:
         if self.msi_endpoint is not None:
@@ -111,12 +111,8 @@ class AzureConfigSpec(Block):
             yield FieldError(("credentials", "source"), message)
         if self.tenant_id and source != "Secret":
             yield FieldError(("tenantID",), "is not used: a managed identity signs in to its own tenant")
-        if self.features:
-            yield FieldError(("features",), "has no effect: no managed kind is a PostgreSQL server")
         if self.reconciliation_policy:
             yield FieldError(("reconciliationPolicy",), "is not used: every resource has the same backoff")
-        if self.storage_use_azure_ad:
-            yield FieldError(("storageUseAzureAD",), "has no effect: no managed kind calls Storage")
 
 
 class AzureConfig(Manifest):

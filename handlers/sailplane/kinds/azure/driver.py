@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from sailplane.engine.api.driver import Driver, Observation, Phase, Place, Target
+from sailplane.engine.api.driver import Dependency, Driver, Observation, Phase, Place, Target
 from sailplane.engine.api.errors import DeletionRefused, Waiting, tolerating
+from sailplane.kinds.azure.addresses import named_by
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi, Reply
 from sailplane.kinds.azure.ids import ArmId, canonical_id, short_location
 from sailplane.manifests.values import Values, camel_case, dig
@@ -56,13 +57,23 @@ class AzureDriver(Driver[AzureApi]):
             place = Place(group.subscription.lower(), group.group.lower())
         return super().locate(value.lower(), place)
 
+    def dependencies(self, annotated: str | None, default: str, values: Values, place: Place) -> Iterator[Dependency]:
+        own = f"{self.resource_type}/{annotated or default}".lower()
+        # A group's `managedBy` names what is in charge of it, and that may well be inside it.
+        found = named_by(values) if self.regional else ()
+        return (each for each in found if not each.value.lower().endswith(f"/{own}"))
+
+    def mutexes(self, name: str, place: Place) -> list[str]:
+        group = f"/subscriptions/{place.account}/resourcegroups/{place.region}"
+        return [f"{group}/providers/{self.resource_type}/{name}".lower()] if self.regional else []
+
     def observe(self, api: AzureApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         return {target.name: self.observation(api, target, body) for target, body in self._bodies(api, targets)}
 
     def observation(self, api: AzureApi, target: Target, body: Values) -> Observation:
         """A kind adds to it. Its fields are a shallow copy of the body."""
         state = dig(body, "properties.provisioningState") or "Succeeded"
-        phase = _phase(state.lower(), seen_ready=bool(target.memory.get("provisioned")))
+        phase = phase_of(state.lower(), seen_ready=bool(target.memory.get("provisioned")))
         if phase is Phase.READY:
             target.memory["provisioned"] = True
         reason = "" if phase is Phase.READY else self._reason(api, target, state, phase)
@@ -159,7 +170,7 @@ def _change_tags(api: AzureApi, observed: Observation, operation: str, tags: Map
         api.call("tags.begin_update_at_scope", observed.fields["id"].lstrip("/"), request)
 
 
-def _phase(state: str, *, seen_ready: bool) -> Phase:
+def phase_of(state: str, *, seen_ready: bool) -> Phase:
     if state == "succeeded":
         return Phase.READY
     if state in _FAILED_STATES:

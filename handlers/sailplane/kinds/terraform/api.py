@@ -7,6 +7,9 @@ from sailplane.engine.api.errors import ReconcileError
 from sailplane.kinds.terraform.schema import ResourceSchema
 from sailplane.manifests.values import FieldPath, Values
 
+ALREADY_EXISTS = "AlreadyExists"
+"""The code of a create that the provider refused, as the resource was there before."""
+
 
 @dataclass(frozen=True)
 class Instance:

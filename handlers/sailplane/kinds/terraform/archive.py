@@ -15,24 +15,26 @@ class Archive:
     """It reads nothing until it is asked, and then only what is needed. Routing uses it, so it needs no pydantic."""
 
     def __init__(self, cloud: str, package: str, folder: Path) -> None:
-        self.cloud, self._package, self._folder = cloud, package, folder
+        self.cloud, self.package, self.folder = cloud, package, folder
         self._kinds: Callable[[str], Sequence[Kind]] = cache(self._load_kinds)
 
     @cached_property
     def index(self) -> dict[str, dict[str, bool]]:
-        """By `Kind.service`: the cluster-scoped versions, newest first, and whether each wraps blocks in lists."""
-        index: Values = json.loads((self._folder / "index.json").read_bytes())
+        """By `Kind.service`, or `Kind` in the provider's own group.
+
+        The cluster-scoped versions, newest first, and whether each wraps blocks in lists.
+        """
+        index: Values = json.loads((self.folder / "index.json").read_bytes())
         return index
 
     def has(self, kind: KindKey) -> bool:
-        service, _, provider = kind.group.partition(".")
-        is_ours = provider in (f"{self.cloud}.upbound.io", f"{self.cloud}.m.upbound.io")
-        return is_ours and f"{kind.kind}.{service}" in self.index
+        suffixes = (f".{self.cloud}.upbound.io", f".{self.cloud}.m.upbound.io")
+        return any(str(kind).endswith(suffix) and str(kind).removesuffix(suffix) in self.index for suffix in suffixes)
 
     def entry(self, name: str) -> Values:
         from zipfile import ZipFile
 
-        with ZipFile(self._folder / "catalog.zip") as archive:
+        with ZipFile(self.folder / "catalog.zip") as archive:
             entry: Values = json.loads(archive.read(f"{name}.json"))
         return entry
 
@@ -42,4 +44,4 @@ class Archive:
     def _load_kinds(self, key: str) -> Sequence[Kind]:
         from sailplane.kinds.terraform.models import provider_kinds
 
-        return provider_kinds(self, key, lambda kind: import_module(f"{self._package}.factory").driver_for(kind))
+        return provider_kinds(self, key, lambda kind: import_module(f"{self.package}.factory").driver_for(kind))

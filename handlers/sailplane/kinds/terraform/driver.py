@@ -23,6 +23,7 @@ from sailplane.manifests.managed import Parameters
 from sailplane.manifests.values import Values, camel_case
 
 ApiT = TypeVar("ApiT", bound=ProviderApi)
+READS_A_FILE = "a manifest may not read the reconciler's files"
 
 # A provider waits for its own writes. These show when the wait was cut short, or someone else is at work.
 _PHASES = {
@@ -58,6 +59,8 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
 
     reads_singly = True
     has_parts = False
+    follows_literals: ClassVar[bool] = True
+    """A literal in a field that has a Ref names its target. Otherwise the driver's `dependencies` say what it names."""
     base_parameters: ClassVar[type[Parameters]] = Parameters
     """The fields that say where a resource is, for the kinds that have them."""
 
@@ -70,13 +73,12 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
     completes: Collection[str] = ()
     """The top-level fields whose target is not ready for use without this resource."""
 
-    def __init__(self, definition: Definition, identifier: Identifier | None, *, shares_tags: bool = False) -> None:
-        """With `shares_tags`, another resource has the same tags, so they cannot say who owns this one."""
+    def __init__(self, definition: Definition, identifier: Identifier | None, *, taggable: bool) -> None:
         self.definition, self.identifier = definition, identifier or Identifier()
         self.resource_type = definition.resource_type
         self.named_by_cloud = self.identifier.named_by_cloud
         self.is_slow = definition.slow
-        self.taggable = not shares_tags and "tagsAll" in definition.status and "tags" in definition.parameters
+        self.taggable = taggable
         if not definition.is_served:
             self.unsupported = "only upjet's own fork of the Terraform provider has its resource type"
         elif identifier is None:
@@ -101,6 +103,11 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
     def respelt(self, attributes: Values) -> Values:
         """The attributes that the provider reads in a form that it does not accept, as they are to be declared."""
         return {}
+
+    @property
+    def may_be_found(self) -> bool:
+        """Whether some manifest of this kind is enough to find its resource."""
+        return not self.named_by_cloud
 
     def resource(self, api: ApiT, target: Target) -> Resource:
         return Resource(self._type, api, target, self.context(api, target.place))

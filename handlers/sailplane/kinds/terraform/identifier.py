@@ -9,7 +9,7 @@ from sailplane.manifests.values import Values
 
 EXTERNAL = "external_name"
 _CONTEXT = frozenset({"account", "partition", "region"})
-_PLACEHOLDER = re.compile(r"\{([\w.|]+)\}")
+PLACEHOLDER = re.compile(r"\{([\w.|]+)\}")
 _PLACE = re.compile(r"arn:\{partition\}:[\w-]+:(\{region\})?:\{account\}:")
 
 
@@ -46,12 +46,12 @@ class Identifier:
     @cached_property
     def attributes(self) -> set[str]:
         """Those that the id is made of."""
-        names = {name for found in _PLACEHOLDER.findall(self.template) for name in found.split("|")}
+        names = {name for found in PLACEHOLDER.findall(self.template) for name in found.split("|")}
         return names - _CONTEXT - {EXTERNAL}
 
     @property
     def required_attributes(self) -> set[str]:
-        return (self.attributes & set(_PLACEHOLDER.findall(self.template))) - self.defaults.keys()
+        return (self.attributes & set(PLACEHOLDER.findall(self.template))) - self.defaults.keys()
 
     def name(self, annotated: str | None, default: str, values: Values) -> str | None:
         """`values` has the attributes and the context. None while one that is needed is unknown."""
@@ -116,13 +116,13 @@ class Identifier:
         return self._render(self.defaults[placeholder], values) if placeholder in self.defaults else None
 
     def _render(self, template: str, values: Values) -> str | None:
-        found = {placeholder: self._value(placeholder, values) for placeholder in _PLACEHOLDER.findall(template)}
-        return None if None in found.values() else _PLACEHOLDER.sub(lambda match: str(found[match[1]]), template)
+        found = {placeholder: self._value(placeholder, values) for placeholder in PLACEHOLDER.findall(template)}
+        return None if None in found.values() else PLACEHOLDER.sub(lambda match: str(found[match[1]]), template)
 
     def _parse(self, text: str, values: Values, template: str = "") -> dict[str, str] | None:
         """The placeholders that `values` lacks, read from the text. None if the text has another form."""
         template, unknown, pattern = template or self.template, [], ""
-        for index, piece in enumerate(_PLACEHOLDER.split(template)):
+        for index, piece in enumerate(PLACEHOLDER.split(template)):
             value = piece if index % 2 == 0 else values and self._value(piece, values)
             if index % 2 and (piece in (EXTERNAL, "partition") or not value):
                 unknown.append(piece)

@@ -30,14 +30,16 @@ _TYPES: dict[str, Any] = {
 }
 _GENERATED = {
     "autoGenerateAuthToken": ("authTokenSecretRef",),
-    "autoGeneratePassword": ("masterPasswordSecretRef", "passwordSecretRef"),
+    "autoGeneratePassword": ("administratorPasswordSecretRef", "masterPasswordSecretRef", "passwordSecretRef"),
 }
+_SECRET_EXPORTS = ("connection_string", "primary_access_key", "primary_key")
+_SECRET_EXPORT = "it would copy a secret into the table, and Crossplane never resolves it either"
 _MERGE_KEY = "index"
 """upjet adds this field to some lists, only so that a cluster can merge their entries."""
 
 
 def provider_kinds(archive: "Archive", key: str, driver_for: Callable[[Definition], Any]) -> list[ManagedKind]:
-    name, service = key.split(".")
+    name, _, service = key.partition(".")
 
     @cache
     def models() -> _Models:
@@ -99,7 +101,9 @@ class _Models:
         markers: list[object] = [Required()] if item.required or is_in_id else []
         if item.refers:
             target, export, stem = item.refers
-            markers.append(Refers(target, export, stem, completes=top and name in self.driver.completes))
+            completes, literal = top and name in self.driver.completes, self.driver.follows_literals
+            unusable = _SECRET_EXPORT if export in _SECRET_EXPORTS else ""
+            markers.append(Refers(target, export, stem, completes=completes, literal=literal, refusal=unusable))
         description = None
         if name in _GENERATED:
             [sibling] = siblings.keys() & _GENERATED[name]

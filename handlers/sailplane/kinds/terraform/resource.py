@@ -18,8 +18,8 @@ from sailplane.kinds.terraform.inputs import Inputs
 from sailplane.kinds.terraform.memory import restored, stored_form
 from sailplane.kinds.terraform.messages import message_of
 from sailplane.kinds.terraform.planning import Planner, Update
-from sailplane.kinds.terraform.schema import known, leaves, secrets_in, without_secrets
-from sailplane.manifests.values import Values
+from sailplane.kinds.terraform.schema import known, secrets_in, without_secrets
+from sailplane.manifests.values import Values, leaves
 
 # An importer that looks its resource up reports absence as an error.
 _ABSENT = re.compile(r"NotFound|NoSuch|not found|couldn't find|empty result|not exist")
@@ -52,6 +52,8 @@ class Resource:
         self._identifier, self._fields = type_.identifier, type_.definition.parameters
         self._schema = type_.definition.schema
         self.planner = Planner(type_.definition, api, target.owner_tags)
+        self.id = self._identifier.id(target.name, context) if target.name else ""
+        """By which the provider reads it while there is no state."""
         self._seen_secrets: set[str] = set()
         self._import_failure: Diagnostics | None = None
 
@@ -211,7 +213,7 @@ class Resource:
         declared = {key: value for key, value in self.declared.items() if not has_placeholder(value)}
         texts = {key for key, each in attributes.items() if each.type.name == "string"}
         declared = {key: part for key, part in self._identifier.attributes_in(name).items() if key in texts} | declared
-        resource_id = self._identifier.id(name, self.context)
+        resource_id = self.id
         is_whole = all(key in declared or not each.required for key, each in attributes.items())
         if not (is_whole and self.target.desired):
             try:

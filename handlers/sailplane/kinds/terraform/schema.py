@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cache, cached_property
 from typing import Any, Literal
 
-from sailplane.manifests.values import FieldPath, Values
+from sailplane.manifests.values import FieldPath, Values, leaves
 
 
 class Unknown(Enum):
@@ -102,14 +102,6 @@ def known(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: known(entry) for name, entry in value.items() if entry is not UNKNOWN}
     return [known(entry) for entry in value if entry is not UNKNOWN] if isinstance(value, list) else value
-
-
-def leaves(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
-    if isinstance(value, dict | list):
-        for step, entry in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(entry, (*path, step))
-    elif value is not None:
-        yield path, value
 
 
 def secrets_in(type_: Type, value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:

@@ -113,7 +113,7 @@ def _holding_blocks(block: type[Block]) -> Iterator[BlockField]:
 def _links(field: BlockField, refers: Refers, scope: Scope) -> Iterator[_Definition]:
     reference, selector = (NamespacedReference, NamespacedSelector) if scope.namespaced else (Reference, Selector)
     stem, kind = refers.stem or field.attribute, refers.target.partition(".")[0]
-    about = f"Takes `{field.name}` from a {kind}." if refers.managed else f"Refused: set `{field.name}` instead."
+    about = f"Refused: set `{field.name}` instead." if refers.refusal else f"Takes `{field.name}` from a {kind}."
     if field.shape is Shape.LIST:
         yield f"{stem}_refs", (list[reference] | None, Field(None, description=about))  # type: ignore[valid-type]
     else:

@@ -13,7 +13,7 @@ from sailplane.manifests.keys import SECRET, KindKey, ResourceKey
 from sailplane.manifests.managed import ClusterSpec, ManagedSpec, Parameters, layered
 from sailplane.manifests.markers import Locates, Required, Unordered
 from sailplane.manifests.metadata import Name
-from sailplane.manifests.references import unmanaged_targets
+from sailplane.manifests.references import refused_references
 from sailplane.manifests.secret import LocalSecretReference
 from sailplane.manifests.values import FieldPath, Values
 
@@ -81,7 +81,7 @@ class UpboundSpec(ManagedSpec):
             yield from (FieldError(d["loc"], d["msg"].removeprefix("Value error, ")) for d in error.errors())
             return
         for half in halves:
-            yield from unmanaged_targets(half)
+            yield from refused_references(half)
         locating = [field for field, _ in fields_with(type(whole), Locates)]
         yield from (
             FieldError((f.name,), "belongs in forProvider alone") for f in locating if halves[1].gives(f.attribute)

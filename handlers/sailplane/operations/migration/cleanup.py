@@ -65,7 +65,7 @@ def cleaned(
 def _drop_unsupported_references(body: Values, manifest: ManagedResource) -> Iterator[str]:
     """Drops a Ref or Selector to a kind that Sailplane lacks, if the cluster has filled in its value."""
     for path, site in sites_in(manifest):
-        if site.explicit and not site.refers.managed:
+        if site.explicit and site.refers.refusal:
             for name in site.link_names:
                 block_at(body, path).pop(name, None)
                 yield f"dropped {format_path((*path, name))} and kept its value: {site.target_kind} is not supported"

@@ -17,6 +17,10 @@ _NEEDS_A_HOST = ("devices", "max_swap", "shared_memory_size", "swappiness", "tmp
 Switch = Annotated[Literal["ENABLED", "DISABLED"] | None, Reset(None, reads_as=("DISABLED",))]
 
 
+def _in_efs(kind: str) -> Refers:
+    return Refers(f"{kind}.efs.aws.crossplane.io", refusal=f"Sailplane does not manage the kind {kind}")
+
+
 class Variable(WholeBlock):
     name: Text = None
     value: str | None = None
@@ -88,7 +92,7 @@ class MountPoint(WholeBlock):
 
 
 class EfsAuthorization(WholeBlock):
-    access_point_id: Annotated[Text, Refers("AccessPoint.efs.aws.crossplane.io", managed=False)] = None
+    access_point_id: Annotated[Text, _in_efs("AccessPoint")] = None
     access_point_id_ref: Reference | None = None
     """Refused: set `accessPointId` instead."""
     access_point_id_selector: Selector | None = None
@@ -98,7 +102,7 @@ class EfsAuthorization(WholeBlock):
 
 
 class EfsVolume(WholeBlock):
-    file_system_id: Annotated[Text, Refers("FileSystem.efs.aws.crossplane.io", managed=False)] = None
+    file_system_id: Annotated[Text, _in_efs("FileSystem")] = None
     """Required."""
     file_system_id_ref: Reference | None = None
     """Refused: set `fileSystemId` instead."""

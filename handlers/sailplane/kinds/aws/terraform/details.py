@@ -3,8 +3,7 @@
 import re
 
 from sailplane.kinds.terraform.driver import text_of
-from sailplane.kinds.terraform.schema import leaves
-from sailplane.manifests.values import Values
+from sailplane.manifests.values import Values, leaves
 
 
 def _same(*names: str) -> dict[str, str]:

@@ -13,15 +13,14 @@ from sailplane.kinds.aws.terraform.finding import AwsProviderApi, Finder
 from sailplane.kinds.aws.terraform.identifiers import identifier_of
 from sailplane.kinds.aws.terraform.presence import PRESENCE
 from sailplane.kinds.terraform.definition import Definition
-from sailplane.kinds.terraform.driver import ProviderDriver
+from sailplane.kinds.terraform.driver import READS_A_FILE, ProviderDriver
 from sailplane.manifests.values import Values
 
-_READS_A_FILE = "a manifest may not read the reconciler's files"
 _FILE_FIELD = re.compile(r"filename|[a-z]+File")
 _OBJECT_TYPES = ("aws_s3_bucket_object", "aws_s3_object")
 """Their `source` is a file too."""
 
-# An accepter is the other end of a resource, and a default resource is a part of its VPC.
+# An accepter is the other end of a resource, and a default one a part of its VPC. Their tags cannot name an owner.
 _SHARES_TAGS = re.compile(r"^aws_default_|_accepter$")
 
 # The classic dialect has native kinds for these, whose locks must be the same.
@@ -69,13 +68,14 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
 
     def __init__(self, definition: Definition) -> None:
         name = definition.resource_type
-        super().__init__(definition, identifier_of(definition), shares_tags=bool(_SHARES_TAGS.search(name)))
+        has_tags = "tagsAll" in definition.status and "tags" in definition.parameters
+        super().__init__(definition, identifier_of(definition), taggable=has_tags and not _SHARES_TAGS.search(name))
         self.resource_type = _NATIVE_TYPES.get(name, name)
         self.regional = "region" in definition.parameters
         self.is_slow = bool(_SLOW.fullmatch(name)) or (definition.slow and not _QUICK.fullmatch(name))
         self.moved = _MOVED.get(name, {})
         self.refused = {
-            field: _READS_A_FILE
+            field: READS_A_FILE
             for field, item in definition.parameters.items()
             if item.type == "string" and (_FILE_FIELD.fullmatch(field) or (field == "source" and name in _OBJECT_TYPES))
         }
@@ -121,8 +121,7 @@ class AwsProviderDriver(ProviderDriver[AwsProviderApi]):
 
     @property
     def may_be_found(self) -> bool:
-        """Whether some manifest of this kind is enough to find its resource."""
-        return not self.named_by_cloud or self._finder.has_a_way
+        return super().may_be_found or self._finder.has_a_way
 
     def can_find(self, desired: Values) -> bool:
         return self._finder.is_conclusive(self.attributes_of(desired))

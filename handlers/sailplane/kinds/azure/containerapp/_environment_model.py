@@ -60,7 +60,7 @@ class _Settings(InGroup, Located):
     infrastructure_subnet_id: Annotated[
         Annotated[str, id_of("Microsoft.Network/virtualNetworks/subnets")] | None,
         Cloud(f"{_NETWORK}.infrastructureSubnetId"),
-        Refers("Subnet.network", export="id", managed=False),
+        Refers("Subnet.network", export="id"),
         ANY_CASE,
         CANONICAL_ID,
         Immutable(),

@@ -1,0 +1,213 @@
+"""The driver of Azure's provider kinds."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Protocol
+
+from sailplane.engine.api.driver import Dependency, Observation, Phase, Place, Target
+from sailplane.engine.api.errors import PartlyCreated, ReconcileError, Terminal, Waiting
+from sailplane.kinds.azure.addresses import IdLocator, named_by, named_in, root_of
+from sailplane.kinds.azure.api import AzureApi
+from sailplane.kinds.azure.driver import GROUP, phase_of
+from sailplane.kinds.azure.models import Tags
+from sailplane.kinds.azure.terraform.details import container_endpoint, extra_details
+from sailplane.kinds.azure.terraform.identifier import UNKNOWN_PART, ArmIdentifier
+from sailplane.kinds.azure.terraform.identifiers import identifier_of
+from sailplane.kinds.azure.terraform.provisioning import provisioning_state
+from sailplane.kinds.terraform.api import ALREADY_EXISTS, Instance, ProviderApi
+from sailplane.kinds.terraform.definition import Definition
+from sailplane.kinds.terraform.driver import READS_A_FILE, ProviderDriver
+from sailplane.kinds.terraform.resource import Resource
+from sailplane.manifests.values import Values
+
+_PROVISIONED, _FAILURE = "provisioned", "failure"
+_OWN_ID = re.compile(r"[^|]*[^}]/\{(external_name|name)\}(;rev=\{revision\})?")
+"""Other ids are a parent's, or join two. The locks on those are kept apart by the Terraform type."""
+
+# These services refuse a colon in a tag's name.
+_PLAIN_TAG_NAMES = re.compile(r"azurerm_(cdn_|dns_|frontdoor|private_dns_(?!resolver)|traffic_manager_).*")
+# Azure takes their writes side by side, and the provider never rewrites their parent.
+_INDEPENDENT = re.compile(r"azurerm_((private_)?dns_.*_record|storage_(container|queue|share))")
+_VERSIONED = re.compile(r"azurerm_key_vault_(certificate|key|secret)")
+_NO_VERSION = "0" * 32
+"""The provider's id of a key vault's item needs a version, though it reads the latest."""
+_NAMES_A_SERVICE = {"Account.storage": "{}.blob.core.windows.net", "Registry.containerregistry": "{}.azurecr.io"}
+
+
+class AzureProviderApi(AzureApi, ProviderApi, Protocol):
+    def in_own_cloud(self, url: str) -> str:
+        """A URL of the public cloud, with the host that it has in the connection's."""
+
+
+class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
+    """A target's name is its Terraform id. Its memory also says whether the last write is known to have succeeded."""
+
+    cloud = "azure"
+    region_field = GROUP
+    names_repeat = True
+    follows_literals = False
+    identifier: ArmIdentifier
+
+    def __init__(self, definition: Definition) -> None:
+        name, fields, identifier = definition.resource_type, definition.parameters, identifier_of(definition)
+        tags = fields.get("tags")
+        super().__init__(definition, identifier, taggable=tags is not None and tags.collections == ("map",))
+        self.identifier = identifier or ArmIdentifier()
+        own = next(filter(_OWN_ID.fullmatch, self.identifier.templates), "")
+        self._has_own_id = bool(own) and not own.startswith("https://")
+        self._locator = IdLocator.of(own) if self._has_own_id else IdLocator(name)
+        self.resource_type, self.has_parts = self._locator.resource_type, self._locator.has_parts
+        self.regional = "resource_group_name" in self.identifier.attributes
+        self.narrowed = {"tags": Tags} if self.taggable else {}
+        files = ("source",) if name == "azurerm_storage_blob" else ("zipDeployFile",)
+        self.refused = {field: READS_A_FILE for field in files if field in fields}
+        self.completes = ("subnetId",) if re.fullmatch("azurerm_subnet_.*_association", name) else ()
+
+    def context(self, api: AzureProviderApi | None, place: Place) -> Values:
+        return {"account": place.account}
+
+    def extra_details(self, attributes: Values) -> dict[str, str]:
+        return extra_details(self.definition.resource_type, attributes)
+
+    def home(self, desired: Values, place: Place) -> Place | None:
+        if not self.regional:
+            return super().home(desired, place)
+        return place._replace(region=desired[GROUP].lower()) if desired.get(GROUP) else None
+
+    def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
+        if place.account:
+            return super().choose_name(annotated, default, desired, place)
+        return self.identifier.outline(annotated, default, self.attributes_of(desired))
+
+    def locate(self, value: str, place: Place) -> tuple[Place, str]:
+        return self._locator.locate(value, place if self.regional else place._replace(region=""))
+
+    def short_name(self, value: str) -> str:
+        return self._locator.short_name(value)
+
+    def short_form(self, value: str, place: Place) -> str | None:
+        values = {"resource_group_name": place.region} | self.context(None, place)
+        return self.identifier.name(value, "", values)
+
+    def dependencies(self, annotated: str | None, default: str, values: Values, place: Place) -> Iterator[Dependency]:
+        own_id = (self.choose_name(annotated, default, values, place) or "").partition("|")[0]
+        own = own_id if self._has_own_id else ""
+        for dependency in named_by(values, own):
+            yield dependency._replace(completes=dependency.path[0] in self.completes and dependency.locator.has_parts)
+        for name, item in self.definition.parameters.items():
+            host = _NAMES_A_SERVICE.get(item.refers[0]) if item.refers and item.refers[1] == "name" else None
+            if host and isinstance(values.get(name), str):
+                yield from named_in((name,), host.format(values[name]))
+        if UNKNOWN_PART not in own_id:
+            # A part's id may be made of names alone, and be its parent's. Its lock has another type, so none clash.
+            yield from named_in((), own_id, own)
+
+    def mutexes(self, name: str, place: Place) -> list[str]:
+        is_independent = _INDEPENDENT.fullmatch(self.definition.resource_type)
+        return [] if is_independent else list(filter(None, map(root_of, name.split("|"))))
+
+    def find(self, api: AzureProviderApi, target: Target) -> str | None:
+        given = self.attributes_of(target.desired)
+        if self.named_by_cloud:
+            return None
+        fields = {item.attribute: name for name, item in self.definition.parameters.items()}
+        lacking = sorted(fields[name] for name in self.identifier.attributes - given.keys())
+        cause = f"give {' or '.join(lacking)}" if lacking else "a field that must be an id or a name is not"
+        raise Terminal(f"the manifest does not say which resource it means: {cause}")
+
+    def can_find(self, desired: Values) -> bool:
+        return self.may_be_found
+
+    def resource(self, api: AzureProviderApi, target: Target) -> Resource:
+        tags = {self._tag_name(name): value for name, value in target.owner_tags.items()}
+        suffix = f"/{_NO_VERSION}" if _VERSIONED.fullmatch(self.definition.resource_type) else ""
+        resource = super().resource(api, replace(target, owner_tags=tags))
+        resource.id = api.in_own_cloud(target.name) + (suffix if target.name.count("/") == 4 else "")
+        return resource
+
+    def observe(self, api: AzureProviderApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
+        for target in targets:
+            if not self.identifier.is_whole(target.name):
+                raise Terminal(f"{target.name} does not say which {self.definition.name} it is; give its whole id")
+        found = super().observe(api, targets)
+        for target in targets:
+            if observed := found.get(target.name):
+                usual = {self._tag_name(name): name for name in target.owner_tags}
+                observed.tags = {usual.get(name, name): value for name, value in observed.tags.items()}
+                self._check_provisioning(api, target, observed)
+        return found
+
+    def create(self, api: AzureProviderApi, target: Target, token: str) -> str:
+        described = self.choose_name(None, self.external_name(target), target.desired, target.place)
+        if described and self.locate(described, target.place) != self.locate(target.name, target.place):
+            raise Terminal(f"{target.name} does not exist, and the manifest's fields describe {described}")
+        try:
+            with self._writing(target):
+                return super().create(api, target, token)
+        except ReconcileError as error:
+            # The provider forgets a resource whose operation has failed, though Azure keeps it.
+            if isinstance(error, PartlyCreated) or error.unknown_outcome or error.code == ALREADY_EXISTS:
+                raise
+            with suppress(ReconcileError):
+                name = target.name or self.find(api, target)
+                if name and super().observe(api, [replace(target, name=name, memory={})]):
+                    error = PartlyCreated(error.message, name)
+            raise error from None
+
+    def update(self, api: AzureProviderApi, target: Target, observed: Observation, changed: Values) -> None:
+        observed = self._afresh(api, target)
+        with self._writing(target):
+            super().update(api, target, observed, changed)
+
+    def mark_owned(self, api: AzureProviderApi, target: Target, observed: Observation) -> None:
+        super().mark_owned(api, target, self._afresh(api, target))
+
+    def _afresh(self, api: AzureProviderApi, target: Target) -> Observation:
+        """A child may have come between the first read and the mutex, and some updates send the whole resource."""
+        if observed := super().observe(api, [target]).get(target.name):
+            return observed
+        raise Waiting("it has gone since it was read")
+
+    @contextmanager
+    def _writing(self, target: Target) -> Iterator[None]:
+        if target.memory.pop(_PROVISIONED, False):
+            target.save_memory()
+        try:
+            yield
+        except ReconcileError as error:
+            target.memory[_FAILURE] = error.message
+            raise
+        target.memory[_PROVISIONED] = True
+
+    def _check_provisioning(self, api: AzureProviderApi, target: Target, observed: Observation) -> None:
+        if target.memory.get(_PROVISIONED) or not (self._has_own_id and target.name.startswith("/")):
+            return
+        state = provisioning_state(api, target.name) or "Succeeded"
+        phase = phase_of(state.lower(), seen_ready=target.bound)
+        if phase is Phase.READY:
+            target.memory[_PROVISIONED] = True
+            target.memory.pop(_FAILURE, None)
+        else:
+            failure = target.memory.get(_FAILURE) if phase is Phase.FAILED else None
+            observed.phase, observed.reason = phase, ": ".join(filter(None, (state, failure)))
+
+    def _observation(self, resource: Resource, current: Instance) -> Observation:
+        attributes = current.attributes
+        if attributes.get("id", "").endswith(_NO_VERSION) and attributes.get("version"):
+            resource_id = attributes["id"].removesuffix(_NO_VERSION) + attributes["version"]
+            current = replace(current, attributes=attributes | {"id": resource_id})
+        observed = super()._observation(resource, current)
+        if "container_endpoint" in self.definition.exports:
+            observed.exports["container_endpoint"] = container_endpoint(observed.exports["id"])
+        observed.aliases = [alias for alias in observed.aliases if alias.startswith("/")]
+        return observed
+
+    def _parent_kinds(self, declared: Values, present: Values) -> frozenset[str]:
+        """Only the nearest: a subnet in someone else's network is no part of the resource group around both."""
+        fields = self.definition.parameters.values()
+        return frozenset(f.refers[0] for f in fields if f.refers and f.attribute in self.identifier.parent_attributes)
+
+    def _tag_name(self, name: str) -> str:
+        return name.replace(":", "_") if _PLAIN_TAG_NAMES.fullmatch(self.definition.resource_type) else name

@@ -1,0 +1,11 @@
+"""Picks the driver of a provider kind."""
+
+from sailplane.kinds.azure.terraform.driver import AzureProviderDriver
+from sailplane.kinds.azure.terraform.guids import GuidDriver
+from sailplane.kinds.azure.terraform.identifiers import guid_of
+from sailplane.kinds.terraform.definition import Definition
+
+
+def driver_for(definition: Definition) -> AzureProviderDriver:
+    guid = guid_of(definition)
+    return GuidDriver(definition, *guid) if guid else AzureProviderDriver(definition)

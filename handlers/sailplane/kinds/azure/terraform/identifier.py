@@ -1,0 +1,98 @@
+"""How an Azure resource type is identified. The engine knows each resource by its whole Terraform id."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from sailplane.engine.plan.unknowns import has_placeholder
+from sailplane.kinds.azure.addresses import service_at
+from sailplane.kinds.azure.ids import short_location
+from sailplane.kinds.terraform.identifier import EXTERNAL, PLACEHOLDER, Identifier
+from sailplane.manifests.values import Values
+
+UNKNOWN_PART = "?"
+_PARTS: dict[str, Callable[[str], str]] = {
+    "name": lambda resource_id: resource_id.rpartition("/")[2],
+    "group": lambda resource_id: "/".join(resource_id.split("/")[:5]),
+    "root": lambda resource_id: "/".join(resource_id.split("/")[:9]),
+    "short": short_location,
+}
+
+
+@dataclass(frozen=True)
+class ArmIdentifier(Identifier):
+    """In a template, `{a.name}` is the last name in the id `a`, and `{a.group}` and `{a.root}` are its ancestors."""
+
+    preferred: tuple[str, ...] = ()
+    """Templates that take the place of `template` if a manifest has their attributes."""
+
+    @property
+    def templates(self) -> tuple[str, ...]:
+        return (*self.preferred, self.template)
+
+    @cached_property
+    def attributes(self) -> set[str]:
+        return {name for template in self.templates for name in _attributes(template)}
+
+    @property
+    def required_attributes(self) -> set[str]:
+        return set.intersection(*(set(_attributes(each)) for each in self.templates)) - self.defaults.keys()
+
+    @cached_property
+    def parent_attributes(self) -> set[str]:
+        """Those that name the resource's nearest parent."""
+        leading = (_attributes(template.partition("}|")[0] + "}") for template in self.templates)
+        parents = ([name for name in names if name.endswith(("_id", "_name", "scope"))] for names in leading)
+        return {names[-1] for names in parents if names}
+
+    def name(self, annotated: str | None, default: str, values: Values) -> str | None:
+        if annotated and self.is_whole(annotated):
+            return annotated
+        # Crossplane's external name of a key vault's item is NAME/VERSION.
+        named = {"name": annotated.partition("/")[0]} if annotated else {}
+        values = named | values | {EXTERNAL: annotated or (default if self.attribute else "")}
+        return next(filter(None, (self._render(template, values) for template in self.templates)), None)
+
+    def outline(self, annotated: str | None, default: str, values: Values) -> str | None:
+        """The id as far as it can be known, if its last name can."""
+        blanks = dict.fromkeys({"account", *_attributes(self.template)} - self.defaults.keys(), UNKNOWN_PART)
+        name = self.name(annotated, default, blanks | {key: value for key, value in values.items() if value})
+        return None if name is None or UNKNOWN_PART in name.rpartition("/")[2] else name
+
+    def is_whole(self, text: str) -> bool:
+        """A URL must be one of Azure's, as the provider would send its token there."""
+        return text.startswith("/") or (text.startswith("https://") and service_at(text) is not None)
+
+    def id(self, name: str, context: Values) -> str:
+        return name
+
+    def external_name(self, name: str, values: Values) -> str:
+        parts = self._parts(name) if self.template != f"{{{EXTERNAL}}}" else {}
+        return parts.get(EXTERNAL) or (name.rpartition("/")[2] if self.attribute else name)
+
+    def attributes_in(self, name: str) -> dict[str, str]:
+        return {attribute: value for attribute, value in self._parts(name).items() if attribute in self.attributes}
+
+    def _parts(self, text: str) -> dict[str, str]:
+        for template in self.templates:
+            pieces = PLACEHOLDER.split(template)
+            pattern = "(.+?)".join(map(re.escape, pieces[::2]))
+            if match := re.fullmatch(pattern, text, re.IGNORECASE):
+                return dict(zip(pieces[1::2], match.groups(), strict=True))
+        return {}
+
+    def _render(self, template: str, values: Values) -> str | None:
+        text = super()._render(template, values)
+        is_final = text and UNKNOWN_PART not in text and not has_placeholder(text)
+        return None if text and is_final and not self.is_whole(text) else text
+
+    def _value(self, placeholder: str, values: Values) -> str | None:
+        attribute, _, part = placeholder.partition(".")
+        value = super()._value(attribute, values)
+        return _PARTS[part](value) if value and part else value
+
+
+def _attributes(template: str) -> list[str]:
+    names = (placeholder.partition(".")[0] for placeholder in PLACEHOLDER.findall(template))
+    return [name for name in names if name not in ("account", EXTERNAL)]
