@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 from sailplane.adapters import entra
 from sailplane.adapters.arm import Arm
 from sailplane.adapters.aws_errors import Reclassify, unchanged
+from sailplane.adapters.azure_providers import AzureProviders
 from sailplane.adapters.provider_tokens import ProviderTokens
-from sailplane.adapters.providers import AzureProviders
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.references.secret_refs import text_in
 from sailplane.engine.store.services import EntriesBySecret

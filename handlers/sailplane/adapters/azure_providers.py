@@ -35,5 +35,3 @@ class AzureProviders:
 
     def stack_resource_in(self, text: str) -> str | None:
         return found[0] if self._own_names and (found := self._own_names.search(text)) else None
-
-

@@ -4,7 +4,7 @@ It is imported when first used: gRPC is slow to load, and only some functions ha
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ from sailplane.adapters.clients import Clients
 from sailplane.engine.api.errors import Terminal
 from sailplane.engine.store.services import Settings
 from sailplane.kinds.terraform.api import Provider
-from sailplane.manifests.values import Values
 
 if TYPE_CHECKING:
     from sailplane.adapters.terraform.binaries import Fetch

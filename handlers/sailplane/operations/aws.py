@@ -70,7 +70,7 @@ def _azure_as_caller(subscription: str, fetch: "Fetch | None") -> Connector:
     def connector() -> Connector:
         # Azure's SDKs are slow to import, and most commands do without them.
         from sailplane.adapters.azure_connections import AzureConnector
-        from sailplane.adapters.providers import AzureProviders
+        from sailplane.adapters.azure_providers import AzureProviders
 
         return AzureConnector.for_caller(subscription, AzureProviders(fetch))
 

@@ -9,8 +9,8 @@ from functools import cache, partial
 from sailplane.adapters import entra
 from sailplane.adapters.azure_blobs import BlobStore
 from sailplane.adapters.azure_connections import AzureConnector
+from sailplane.adapters.azure_providers import AzureProviders
 from sailplane.adapters.outbox import task_in
-from sailplane.adapters.providers import AzureProviders
 from sailplane.adapters.terraform.binaries import AZURE, download, local_binary
 from sailplane.adapters.terraform.mirror import Mirror
 from sailplane.adapters.wiring import azure_function_principal, azure_subscription

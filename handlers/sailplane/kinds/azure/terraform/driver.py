@@ -59,7 +59,7 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
         self._has_own_id = bool(own) and not own.startswith("https://")
         self._locator = IdLocator.of(own) if self._has_own_id else IdLocator(name)
         self.resource_type, self.has_parts = self._locator.resource_type, self._locator.has_parts
-        self.regional = "resource_group_name" in self.identifier.attributes
+        self.regional = "resource_group_name" in self.identifier.required_attributes
         self.narrowed = {"tags": Tags} if self.taggable else {}
         files = ("source",) if name == "azurerm_storage_blob" else ("zipDeployFile",)
         self.refused = {field: READS_A_FILE for field in files if field in fields}

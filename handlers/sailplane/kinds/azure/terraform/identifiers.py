@@ -12,6 +12,7 @@ _COSMOS = "~.DocumentDB/databaseAccounts/{account_name}"
 _JOB = "~.StreamAnalytics/streamingJobs/{stream_analytics_job_name}"
 _KUSTO = "~.Kusto/clusters/{cluster_name}"
 _LAB = "~.DevTestLab/labs/{lab_name}"
+_MAINTENANCE = "/providers/Microsoft.Maintenance/configurationAssignments/{maintenance_configuration_id.name}"
 _SENTINEL = "{log_analytics_workspace_id}/providers/Microsoft.SecurityInsights"
 _VAULT = "https://{key_vault_id.name}.vault.azure.net"
 _NIC = "{network_interface_id}/ipConfigurations/{ip_configuration_name}"
@@ -19,6 +20,12 @@ _NIC = "{network_interface_id}/ipConfigurations/{ip_configuration_name}"
 # The external name is the attribute `name`, and ends the id. With several templates, the first that fits counts.
 _NAMED: dict[str, str | tuple[str, ...]] = {
     "ai_foundry_project": "{ai_services_hub_id.group}/providers/Microsoft.MachineLearningServices/workspaces",
+    **dict.fromkeys(
+        (f"data_factory_integration_runtime_{name}" for name in ("azure", "azure_ssis", "self_hosted")),
+        "{data_factory_id}/integrationRuntimes",
+    ),
+    "eventhub": ("{namespace_id}/eventhubs", "~.EventHub/namespaces/{namespace_name}/eventhubs"),
+    "frontdoor_rules_engine": "~.Network/frontdoors/{frontdoor_name}/rulesEngines",
     "hpc_cache_access_policy": "{hpc_cache_id}/cacheAccessPolicies",
     **dict.fromkeys(
         ("hpc_cache_blob_nfs_target", "hpc_cache_blob_target", "hpc_cache_nfs_target"),
@@ -146,6 +153,8 @@ _DERIVED: dict[str, str | tuple[str, ...]] = {
         "~.Logic/integrationAccounts/{integration_account_name}/batchConfigurations/{name}"
     ),
     "machine_learning_compute_cluster": "{machine_learning_workspace_id}/computes/{name}",
+    "maintenance_assignment_dedicated_host": f"{{dedicated_host_id}}{_MAINTENANCE}",
+    "maintenance_assignment_virtual_machine": f"{{virtual_machine_id}}{_MAINTENANCE}",
     "management_group_subscription_association": "{management_group_id}/subscriptions/{subscription_id.name}",
     "management_lock": "{scope}/providers/Microsoft.Authorization/locks/{name}",
     "marketplace_agreement": (
@@ -158,6 +167,7 @@ _DERIVED: dict[str, str | tuple[str, ...]] = {
     "monitor_scheduled_query_rules_log": "~.Insights/scheduledQueryRules/{name}",
     "monitor_smart_detector_alert_rule": "~.AlertsManagement/smartDetectorAlertRules/{name}",
     "mssql_job_agent": "{database_id.root}/jobAgents/{name}",
+    "mssql_server_security_alert_policy": "~.Sql/servers/{server_name}/securityAlertPolicies/Default",
     "mssql_server_vulnerability_assessment": "{server_security_alert_policy_id.root}/vulnerabilityAssessments/Default",
     "nat_gateway_public_ip_association": "{nat_gateway_id}|{public_ip_address_id}",
     "nat_gateway_public_ip_prefix_association": "{nat_gateway_id}|{public_ip_prefix_id}",
