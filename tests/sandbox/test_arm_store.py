@@ -35,7 +35,9 @@ def names(items):
     return [item["name"] for item in items]
 
 
-@pytest.mark.parametrize("scope", ["/providers/Microsoft.Management/managementGroups/top", f"{GROUP}/providers/A.B/c/d"])
+@pytest.mark.parametrize(
+    "scope", ["/providers/Microsoft.Management/managementGroups/top", f"{GROUP}/providers/A.B/c/d"]
+)
 def test_children_and_extensions_need_their_parent_and_go_with_it(cloud, write, scope):
     below = [f"{scope}/parts/a", f"{scope}/parts/a/bits/b", f"{scope}/providers/Microsoft.Authorization/locks/keep"]
     assert [write(path, {}) for path in below] == [None] * 3

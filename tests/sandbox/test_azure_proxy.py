@@ -21,7 +21,12 @@ def client(cloud):
 
 
 def sign_in(client, resource):
-    form = {"grant_type": "client_credentials", "client_id": "me", "client_secret": "x", "scope": f"{resource}/.default"}
+    form = {
+        "grant_type": "client_credentials",
+        "client_id": "me",
+        "client_secret": "x",
+        "scope": f"{resource}/.default",
+    }
     token = client.post(f"https://login.microsoftonline.com/{AZURE_TENANT}/oauth2/v2.0/token", form).json()
     client.headers["Authorization"] = f"Bearer {token['access_token']}"
     return jwt.decode(token["access_token"], options={"verify_signature": False})

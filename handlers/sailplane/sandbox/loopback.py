@@ -115,6 +115,9 @@ class _Connection(BaseHTTPRequestHandler):
     def _answer(self) -> None:
         request = self.command, self.path, self.headers.items(), self._body(), self._scheme
         status, headers, body = respond(self.server.application, self.server.server_address[1], *request)
+        if self._scheme == "https":
+            # The Azure provider opens a connection for each request and leaves it idle, holding a thread here.
+            headers["Connection"], self.close_connection = "close", True
         headers.setdefault("Date", self.date_time_string())
         self.wfile.write(f"HTTP/1.1 {status}\r\n{headers}".encode("latin-1") + body)
 

@@ -17,6 +17,7 @@ from sailplane.sandbox.azure.generic.clusters import Cluster, NodePool
 from sailplane.sandbox.azure.generic.defaults import ALWAYS_PRESENT
 from sailplane.sandbox.azure.generic.facts import lookup
 from sailplane.sandbox.azure.generic.network import Networked
+from sailplane.sandbox.azure.generic.sites import Site
 from sailplane.sandbox.azure.generic.stored import Stored
 from sailplane.sandbox.azure.generic.vaults import Vault, deleted_vault
 from sailplane.sandbox.azure.groups import Group
@@ -28,7 +29,7 @@ from sailplane.sandbox.identity import AZURE_TENANT
 
 _IMITATED: dict[str, type[Resource]] = {
     kind.type.lower(): kind
-    for kind in (App, Cluster, Environment, NodePool, roles.RoleAssignment, StorageAccount, Vault, Workspace)
+    for kind in (App, Cluster, Environment, NodePool, roles.RoleAssignment, Site, StorageAccount, Vault, Workspace)
 }
 _ROOT_MANAGEMENT_GROUP = f"/providers/microsoft.management/managementgroups/{AZURE_TENANT}"
 _CONDITION = re.compile(r"(tagName|tagValue|resourceType|name|location) eq '([^']*)'", re.IGNORECASE)
@@ -137,9 +138,9 @@ class ResourceManager:
         return kind(self._store, self._spelt(path.parent).child(*own))
 
     def _spelt(self, parent: Path) -> Path:
-        """Refuses a parent that does not exist. The tenant, its root management group and subscriptions all do."""
+        """Refuses a parent that does not exist. The tenant, its root management group, subscriptions and regions do."""
         given = len(parent.segments) <= 2 or parent.key == _ROOT_MANAGEMENT_GROUP
-        return parent if given else self._existing(parent).path
+        return parent if given or parent.root.type.lower().endswith("/locations") else self._existing(parent).path
 
     def _find(self, path: Path) -> Resource | None:
         """Makes a child that comes with its parent when it is first asked for."""

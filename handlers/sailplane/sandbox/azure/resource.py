@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+from azure.mgmt.resource.resources.models import GenericResource
 from werkzeug import Response
 
 from sailplane.sandbox.azure import bodies
@@ -22,7 +23,7 @@ _ANYWHERE = ("", "global", "unitedstates", "europe", "asiapacific", "australia")
 
 class Resource:
     type: ClassVar[str] = ""
-    model: ClassVar[Any] = None
+    model: ClassVar[Any] = GenericResource
     name_pattern: ClassVar[str] = r".{1,260}"
     invalid_name_code: ClassVar[str] = "InvalidResourceName"
     busy_code: ClassVar[str] = "Conflict"
@@ -157,7 +158,7 @@ class Resource:
         return bool(self._principal) if identity.lower() == "system" else identity.lower() in assigned
 
     def _check_location(self, location: str) -> None:
-        known = location in DISPLAY_NAMES or (self.model is None and location in _ANYWHERE)
+        known = location in DISPLAY_NAMES or (self.model is GenericResource and location in _ANYWHERE)
         subject = "ResourceType" if self.path.below_scope else "ResourceGroup"
         require(known, f"LocationNotAvailableFor{subject}", f"The location '{location}' is not available.")
         moved = self.body and self.needs_location and location != self.location

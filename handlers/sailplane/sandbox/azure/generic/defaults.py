@@ -1,7 +1,7 @@
 """What a read shows beyond what was written, by type.
 
-In a string, `{name}`, `{group}`, `{location}`, `{guid}`, `{principal}`, `{client}`, `{tenant}`, `{now}`
-and `{address}` stand for the resource's own.
+In a string, `{name}`, `{group}`, `{location}`, `{guid}`, `{principal}`, `{client}`, `{tenant}`, `{now}`,
+`{address}`, `{key1}` and `{key2}` stand for the resource's own.
 """
 
 from sailplane.sandbox.azure.call import Json
@@ -25,6 +25,13 @@ DEFAULTS: dict[str, Json] = {
         "denyEncryptionScopeOverride": False,
     },
     "Storage/storageAccounts/fileServices/shares": {"accessTier": "TransactionOptimized", "enabledProtocols": "SMB"},
+    "Network/publicIPAddresses": {"ddosSettings": {"protectionMode": "VirtualNetworkInherited"}},
+    "Network/loadBalancers": {"loadBalancingRules": [], "probes": [], "outboundRules": [], "inboundNatPools": []},
+    "EventHub/namespaces": {"maximumThroughputUnits": 0},
+    "EventHub/namespaces/eventhubs": {"status": "Active"},
+    "Compute/disks": {"publicNetworkAccess": "Enabled", "networkAccessPolicy": "AllowAll"},
+    "DocumentDB/cassandraClusters/dataCenters": {"diskCapacity": 4},
+    "ApiManagement/service": {"customProperties": {}},
     "KeyVault/vaults": {"enableSoftDelete": True, "softDeleteRetentionInDays": 90, "accessPolicies": []},
     "ContainerRegistry/registries": {
         "publicNetworkAccess": "Enabled",
@@ -106,6 +113,16 @@ OUTPUTS: dict[str, Json] = {
 }
 """Properties that Azure sets, whatever a write says."""
 
+DOCUMENTS: dict[str, Json] = {
+    "Automation/automationAccounts/agentRegistrationInformation": {
+        "endpoint": "https://{guid}.agentsvc.{location}.azure-automation.net/accounts/{guid}",
+        "keys": {"primary": "{key1}", "secondary": "{key2}"},
+    },
+    "Insights/components/currentBillingFeatures": {"CurrentBillingFeatures": ["Basic"], "DataVolumeCap": {"Cap": 100}},
+    "Compute/virtualMachines/instanceView": {"statuses": [{"code": "PowerState/running"}]},
+}
+"""Paths that look like a list of children, but hold one object."""
+
 ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
     "Storage/storageAccounts/blobServices": ("default", _NO_CORS | {"deleteRetentionPolicy": {"enabled": False}}),
     "Storage/storageAccounts/fileServices": (
@@ -142,6 +159,11 @@ ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
         },
     ),
     "RecoveryServices/vaults/backupFabrics": ("Azure", {}),
+    "RecoveryServices/vaults/backupconfig": (
+        "vaultconfig",
+        {"enhancedSecurityState": "Enabled", "softDeleteFeatureState": "Enabled"},
+    ),
+    "ApiManagement/service/portalsettings ApiManagement/service/tenant": ("*", {"enabled": False}),
     "Security/pricings": ("*", {"pricingTier": "Free"}),
 }
 """Children that come with their parent: the name, or `*` for any, and the first properties."""

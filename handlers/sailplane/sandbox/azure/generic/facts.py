@@ -38,9 +38,9 @@ SLOW = Types("""
 ALWAYS_CREATED = Types("""
     Authorization/role* Authorization/policyAssignments Authorization/policyDefinitions Blueprint/*
     EventGrid/domains EventGrid/domains/topics EventGrid/topics EventGrid/partnerNamespaces
-    EventGrid/*eventSubscriptions Automation/*/connectionTypes Automation/*/jobs Automation/*/jobSchedules Compute/*/restorePoints
-    DeviceUpdate/* NetApp/*/volumeGroups NetApp/*/snapshots Network/*/packetCaptures OperationsManagement/solutions
-    SignalRService/*/customDomains Web/sites/functions
+    EventGrid/*eventSubscriptions Automation/*/connectionTypes Automation/*/jobs Automation/*/jobSchedules
+    Compute/*/restorePoints DeviceUpdate/* NetApp/*/volumeGroups NetApp/*/snapshots Network/*/packetCaptures
+    OperationsManagement/solutions SignalRService/*/customDomains Web/sites/functions
 """)
 """A PUT gets 201. Nearly every other API allows 200, for a new resource too."""
 
@@ -81,6 +81,9 @@ UNTRACKED = Types("""
     Maintenance/configurationAssignments Blueprint/*
 """)
 """They may be directly in a group, but need no location and are not among its contents."""
+
+STATELESS = Types("Web/sites/config Web/sites/slots/config")
+"""They have no provisioningState, since their properties are the user's own names and values."""
 
 WRITE_ONLY = frozenset(
     ("administratorLoginPassword", "adminPassword", "customData", "protectedSettings", "secret", "serverAppSecret")

@@ -29,7 +29,7 @@ class Keys:
 
 def answer(path: Path, action: str, keys: Keys) -> Json | None:
     """None if the action is not a key call."""
-    if not any(word in action for word in ("key", "credential", "connectionstring")):
+    if not any(word in action for word in ("key", "credential", "connectionstring", "listsecrets")):
         return None
     return (lookup(_SHAPES, path.type) or _pair)(path, keys)
 

@@ -9,7 +9,7 @@ from werkzeug import Response
 from sailplane.sandbox.azure.bodies import merge_patch
 from sailplane.sandbox.azure.call import ArmCall, AzureError, Json, json_reply, require
 from sailplane.sandbox.azure.generic import facts, keys
-from sailplane.sandbox.azure.generic.defaults import DEFAULTS, OUTPUTS
+from sailplane.sandbox.azure.generic.defaults import DEFAULTS, DOCUMENTS, OUTPUTS
 from sailplane.sandbox.azure.locations import short
 from sailplane.sandbox.azure.operations import RESULT_HEADER, STATUS_HEADER, Operation
 from sailplane.sandbox.azure.paths import Path
@@ -41,6 +41,8 @@ class Stored(Resource):
 
     def view(self) -> Json:
         view = super().view()
+        if self.path.type in facts.STATELESS:
+            return view | {"properties": self.properties}
         return view | {"properties": merge_patch(_readable(view["properties"]), self._from(OUTPUTS))}
 
     def read(self, sent: Json) -> Json:
@@ -54,6 +56,8 @@ class Stored(Resource):
         return body
 
     def admit(self, body: Json) -> None:
+        if body.get("identity", {}).get("type") == "None":
+            del body["identity"]
         if "location" in body:
             body["location"] = short(body["location"])
         if not self.body and self.path.type in facts.GLOBAL_NAMES:
@@ -66,7 +70,7 @@ class Stored(Resource):
 
     def put(self, call: ArmCall) -> Response:
         new, kind = not self.body, self.path.type
-        self.write(call.body())
+        self.write(call.body() if call.request.get_data() else {})  # A link between two resources may have no body.
         status = 202 if kind in facts.WRITE_ACCEPTED else 201 if kind in facts.ALWAYS_CREATED else 200
         return self._reply(call, status, "Creating" if new else "Updating", self.view)
 
@@ -89,14 +93,20 @@ class Stored(Resource):
     patch_is_slow = delete_is_slow = True
 
     def act(self, call: ArmCall, route: list[str]) -> Response | None:
+        if len(route) == 2 and (first := self._from(DOCUMENTS, f"/{route[1]}")):
+            if route[0] == "PUT":
+                self.data[route[1]] = call.body()
+            return json_reply(first | self.data.get(route[1], {}))
         if route[0] != "POST":
             return None
-        if route[1:] == ["list"]:  # How App Service's settings are read, since they may hold secrets.
+        if route[1:] == ["list"] and self.path.type in facts.STATELESS:  # A POST, since settings may hold secrets.
             return json_reply(self.view())
-        if route[1:] in (["start"], ["stop"], ["restart"]):
+        if route[1:] in (["start"], ["stop"], ["restart"], ["poweroff"], ["deallocate"]):
             self.check_idle()
             status = 202 if self.path.type in facts.WRITE_ACCEPTED else 200
             return self._reply(call, status, "Updating", self.view)
+        if route[1:] == ["getcallbackconfig"]:  # A registry's webhook.
+            return json_reply({name: self.properties.get(name) for name in ("serviceUri", "customHeaders")})
         if route[-1].startswith("regenerate"):
             self.keys.regenerate(call.params)
         reply = keys.answer(self.path, route[-1], self.keys)
@@ -131,8 +141,8 @@ class Stored(Resource):
             headers = self.finished(call)
         return json_reply(self.view(), status, headers) if status < 202 else Response(status=status, headers=headers)
 
-    def _from(self, table: dict[str, Json]) -> Any:
-        entry = facts.lookup(table, self.path.type)
+    def _from(self, table: dict[str, Json], below: str = "") -> Any:
+        entry = facts.lookup(table, self.path.type + below)
         if not entry:
             return {}
         words = {
@@ -143,6 +153,8 @@ class Stored(Resource):
             "principal": stable_guid("principalId", str(self.path)),
             "client": stable_guid("clientId", str(self.path)),
             "tenant": AZURE_TENANT,
+            "key1": self.keys.get(0),
+            "key2": self.keys.get(1),
             "now": self.created,
             "address": f"203.0.113.{1 + self.guid.int % 254}",
         }
