@@ -23,7 +23,7 @@ from sailplane.adapters.terraform.binaries import AZURE, local_binary
 from sailplane.sandbox.functions.azure_host import HOST, StorageQueueSource
 from sailplane.sandbox.functions.runtime import Outcome
 from sailplane.sandbox.stack.azure_half import MANIFESTS_QUEUE, STORAGE_ACCOUNT, WORK_QUEUE
-from tests.flow.azure.groups import group
+from tests.flow.azure.groups import group, identity
 from tests.support.builders import secret
 
 LIBRARIES = ".python_packages/lib/site-packages"
@@ -133,6 +133,19 @@ def test_a_manifest_and_the_work_that_lambda_relays_bring_a_group_to_ready(app):
 
     assert until(is_ready)["atProvider"]["tags"]["café"] == "<&>"
     assert app.queue(MANIFESTS_QUEUE).size == 0
+
+
+def test_the_packages_own_libraries_run_the_provider(app):
+    app.send(MANIFESTS_QUEUE, yaml.safe_dump_all([group(), identity()]).encode())
+    assert app.deliver(MANIFESTS_QUEUE) == Outcome(None)
+
+    def is_made():
+        if not (outcome := app.deliver(WORK_QUEUE)):
+            return None
+        assert outcome == Outcome(None)
+        return app.sailplane("get", "userassignedidentity", "web")["status"].get("atProvider", {}).get("id")
+
+    assert until(is_made).endswith("/userAssignedIdentities/web")
 
 
 def test_a_manifest_of_48_kib_is_the_largest(app):

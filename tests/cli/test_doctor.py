@@ -10,7 +10,7 @@ from sailplane.sandbox.identity import ACCOUNT
 from sailplane.sandbox.stack import provider_half
 from sailplane.sandbox.stack.azure_half import SENDER
 from tests.flow.access.test_configs import OTHER, credentials_file, from_secret, root, trusting_role
-from tests.flow.azure.groups import group
+from tests.flow.azure.groups import app_of, group, identity
 from tests.flow.sources.tools import BAD_FILE, take_messages
 from tests.providers.manifests import repository
 from tests.support.builders import provider_config, role, secret, trust_policy, vpc
@@ -247,6 +247,18 @@ def test_without_the_azure_half_only_azure_resources_are_a_fault(estate, faults)
     assert faults(code=0) == {}
     estate.apply(group())
     assert "no Azure half, and holds Azure resources: ResourceGroup" in faults()["azure-reconciler"]
+
+
+def test_azures_provider_kinds_are_a_fault_only_while_the_app_runs_no_provider(estate, faults):
+    settings = app_of(estate).function.environment
+    client_id, settings["SAILPLANE_PROVIDER_CLIENT_ID"] = settings["SAILPLANE_PROVIDER_CLIENT_ID"], ""
+    assert faults(code=0) == {}
+    estate.apply(group(), identity())
+    found = faults()
+    assert found.keys() == {"azure-reconciler"}
+    assert "resources that need it: UserAssignedIdentity -> deploy infra/main.bicep" in found["azure-reconciler"]
+    settings["SAILPLANE_PROVIDER_CLIENT_ID"] = client_id
+    assert faults(code=0) == {}
 
 
 @pytest.mark.parametrize("stack", [{"DriftFromCloudTrail": "true"}], indirect=True)

@@ -1,5 +1,7 @@
 """The first use of a provider kind downloads the provider, and shows how far it is."""
 
+import base64
+
 import pytest
 
 from sailplane.adapters.outbox import task_message
@@ -49,3 +51,17 @@ def test_a_sandbox_fetches_once_and_only_for_a_provider_kind(monkeypatch, capfd)
     for _ in range(2):
         prefetcher.before(event("resource#Bucket.s3.aws.m.upbound.io", "apps/assets"))
     assert capfd.readouterr().err == "note: SAILPLANE_AWS_PROVIDER names absent, which is not a program\n"
+
+
+def test_a_sandbox_fetches_azures_provider_for_azures_provider_kinds_alone(monkeypatch, capfd):
+    def event(*task):
+        return {"body": base64.b64encode(task_message("", Task(*task)).entry["MessageBody"].encode()).decode()}
+
+    for cloud in ("AWS", "AZURE"):
+        monkeypatch.setenv(f"SAILPLANE_{cloud}_PROVIDER", "absent")
+    prefetcher = Prefetcher()
+    prefetcher.before(event("resource#ResourceGroup.azure.upbound.io", "/shop"))
+    prefetcher.before({"body": base64.b64encode(b"kind: \xff").decode()})
+    assert capfd.readouterr().err == ""
+    prefetcher.before(event("resource#Subnet.network.azure.upbound.io", "/apps"))
+    assert capfd.readouterr().err == "note: SAILPLANE_AZURE_PROVIDER names absent, which is not a program\n"

@@ -52,14 +52,14 @@ class Child:
 class _ToParent(logging.Handler):
     def __init__(self, pipe: IO[str]) -> None:
         super().__init__()
-        self._pipe = pipe
+        self._pipe, self._writing = pipe, threading.Lock()
 
     def emit(self, record: logging.LogRecord) -> None:
         self.send([record.name, record.levelno, record.getMessage()])
 
     def send(self, message: object) -> None:
-        self._pipe.write(json.dumps(message) + "\n")
-        self._pipe.flush()
+        with self._writing:
+            print(json.dumps(message), file=self._pipe, flush=True)
 
 
 def _serve(factory: str) -> None:

@@ -1,7 +1,8 @@
-"""Manifests for Azure's simplest kind, and for its configs."""
+"""Manifests for Azure's simplest kinds, and for its configs."""
 
 import json
 
+from sailplane.sandbox.functions.azure_host import StorageQueueSource
 from sailplane.sandbox.identity import AZURE_TENANT
 from tests.support.builders import manifest, secret, with_spec
 
@@ -31,3 +32,15 @@ def principal(**entries):
 
 def principal_secret(namespace="apps", **entries):
     return secret("azure", namespace, json=json.dumps(principal(**entries)))
+
+
+def identity(**fields):
+    """A provider kind."""
+    fields = {"name": "web", "location": "eastus", "resourceGroupName": "shop"} | fields
+    return manifest("managedidentity.azure.upbound.io/v1beta1", "UserAssignedIdentity", "web", **fields)
+
+
+def app_of(estate):
+    """The trigger of the work queue, whose `function` is the Function app."""
+    sources = estate.cloud.application.services["lambda"].sources
+    return next(source for source in sources if isinstance(source, StorageQueueSource))
