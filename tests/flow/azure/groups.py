@@ -36,8 +36,8 @@ def principal_secret(namespace="apps", **entries):
 
 def identity(**fields):
     """A provider kind."""
-    fields = {"name": "web", "location": "eastus", "resourceGroupName": "shop"} | fields
-    return manifest("managedidentity.azure.upbound.io/v1beta1", "UserAssignedIdentity", "web", **fields)
+    document = manifest("managedidentity.azure.upbound.io/v1beta1", "UserAssignedIdentity", "web")
+    return with_spec(document, forProvider={"name": "web", "location": "eastus", "resourceGroupName": "shop"} | fields)
 
 
 def app_of(estate):
