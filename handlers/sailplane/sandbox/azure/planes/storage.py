@@ -1,5 +1,6 @@
-"""A storage account's own hosts: the services' settings, and the containers, shares and queues that ARM also shows."""
+"""A storage account's own hosts: the services' settings, and the containers, shares, queues and tables."""
 
+import re
 from xml.sax.saxutils import escape
 
 from werkzeug import Response
@@ -11,7 +12,8 @@ from sailplane.sandbox.azure.store import Store
 
 SUFFIX = ".core.windows.net"
 
-_COLLECTIONS = {"blob": "containers", "file": "shares", "queue": "queues"}
+_COLLECTIONS = {"blob": "containers", "file": "shares", "queue": "queues", "table": "tables"}
+_FILE_SYSTEM_HEADERS = ("x-ms-properties", "x-ms-owner", "x-ms-group", "x-ms-acl")
 _HEADERS = {
     "x-ms-blob-public-access": "publicAccess",
     "x-ms-default-encryption-scope": "defaultEncryptionScope",
@@ -54,27 +56,49 @@ def answer(store: Store, call: StorageCall) -> Response:
     require("Authorization" in call.request.headers, "NoAuthenticationInformation", "There are no credentials.", 401)
     if not call.segments and call.params.get("comp") == "properties":
         return _document(call, account, _FIRST_SETTINGS, 202)
-    if len(call.segments) != 1 or call.plane not in _COLLECTIONS or call.params.get("comp") == "list":
+    service = "blob" if call.plane == "dfs" else call.plane  # A Data Lake file system is a container.
+    if len(call.segments) != 1 or service not in _COLLECTIONS or call.params.get("comp") == "list":
         raise NotImitated(f"{call.request.method} {call.request.path} in the {call.plane} service")
-    path = account.path.child(f"{call.plane}Services", "default", _COLLECTIONS[call.plane], call.segments[0])
+    path = account.path.child(f"{service}Services", "default", _COLLECTIONS[service], _name(call))
     found, method, part = store.find(Stored, path), call.request.method, call.params.get("comp")
-    noun = _COLLECTIONS[call.plane].removesuffix("s").title()
-    if method == "PUT" and not part:
+    noun = _COLLECTIONS[service].removesuffix("s").title()
+    if method in ("PUT", "POST") and not part:
         require(not found, f"{noun}AlreadyExists", f"The {noun.lower()} already exists.", 409)
-        Stored(store, path).write({"properties": _sent(call)})
-        return Response(status=201)
+        found = Stored(store, path)
+        found.write({"properties": _sent(call)})
+        _file_system_headers(call, found)
+        return Response(status=204 if service == "table" else 201)
     if not found:
         raise AzureError(f"{noun}NotFound", f"The {noun.lower()} does not exist.", 404)
     if method == "DELETE":
         found.remove()
-        return Response(status=204 if call.plane == "queue" else 202)
-    done = 204 if call.plane == "queue" else 200
+        return Response(status=204 if service in ("queue", "table") else 202)
+    done = 204 if service in ("queue", "table") else 200
     if method == "PUT":
         cleared: dict[str | None, Json] = {"metadata": {"metadata": {}}, "acl": {"publicAccess": "None"}}
         found.write({"properties": found.properties | cleared.get(part, {}) | _sent(call)})
     if part == "acl":
         return _document(call, found, "<SignedIdentifiers/>", done)
-    return Response(status=done if method == "PUT" else 200, headers=_shown(found.properties))
+    headers = _shown(found.properties) | _file_system_headers(call, found)
+    return Response(status=done if method == "PUT" else 200, headers=headers)
+
+
+def _name(call: StorageCall) -> str:
+    if call.plane != "table" or "comp" in call.params:
+        return call.segments[0]
+    if named := re.fullmatch(r"Tables\('(\w+)'\)", call.segments[0]):
+        return named[1]
+    body = call.request.get_json(force=True, silent=True)
+    if call.segments != ["Tables"] or not isinstance(body, dict) or "TableName" not in body:
+        raise NotImitated(f"{call.request.method} {call.request.path} in the table service")
+    return str(body["TableName"])
+
+
+def _file_system_headers(call: StorageCall, container: Stored) -> dict[str, str]:
+    """Keeps those that the call sets, and returns all."""
+    kept: dict[str, str] = container.data.setdefault("dfs", {})
+    kept |= {name: call.request.headers[name] for name in _FILE_SYSTEM_HEADERS if name in call.request.headers}
+    return kept
 
 
 def _document(call: StorageCall, owner: Stored, first: str, status: int) -> Response:

@@ -1,9 +1,10 @@
-"""A key vault's own host: its secrets, with versions and soft deletion."""
+"""A key vault's own host: its secrets and keys, with versions and soft deletion."""
 
 import time
 import uuid
 from dataclasses import dataclass, field
 
+from joserfc.jwk import ECKey, RSAKey
 from werkzeug import Response
 
 from sailplane.sandbox.azure.bodies import merge_patch
@@ -26,13 +27,16 @@ class VaultCall(HostCall):
 
 
 @dataclass
-class _Secret:
+class _Item:
+    """A secret or a key."""
+
     versions: dict[str, Json] = field(default_factory=dict)
     deleted: bool = False
+    rotation_policy: Json = field(default_factory=dict)
 
-    @property
-    def latest(self) -> str:
-        return next(reversed(self.versions))
+    def summary(self, version: str = "") -> Json:
+        shown = self.versions[version or next(reversed(self.versions))]
+        return {name: value for name, value in shown.items() if name != "value"}
 
 
 def answer(store: Store, call: VaultCall) -> Response:
@@ -46,58 +50,86 @@ def answer(store: Store, call: VaultCall) -> Response:
         case ["GET", "certificates", "contacts"]:
             raise AzureError("ContactsNotFound", "The vault has no contacts.", 404)
         case ["PUT", "secrets", name]:
-            return _set(vault, call, name)
-        case [method, "secrets", name, *version] if len(version) < 2:
-            return _current(_find(vault, name, deleted=False), call, method, "".join(version))
-        case ["GET", "deletedsecrets", name]:
-            return json_reply(_summary(_find(vault, name, deleted=True)))
-        case ["POST", "deletedsecrets", name, "recover"]:
-            secret = _find(vault, name, deleted=True)
-            secret.deleted = False
-            return json_reply(_summary(secret))
-        case ["DELETE", "deletedsecrets", name]:
-            _find(vault, name, deleted=True)
+            require(isinstance(_body(call).get("value"), str), "BadParameter", "A secret needs a value.")
+            return _add_version(vault, call, "secrets", name)
+        case ["POST", "keys", name, "create"]:
+            return _add_version(vault, call, "keys", name)
+        case ["GET" | "PUT" as method, "keys", name, "rotationpolicy"]:
+            item = _find(vault, "keys", name)
+            if method == "PUT":
+                item.rotation_policy = _body(call)
+            return json_reply(item.rotation_policy)
+        case ["GET" | "PATCH" | "DELETE", "secrets" | "keys" as kind, name, *version] if len(version) < 2:
+            return _current(_find(vault, kind, name), call, "".join(version))
+        case ["GET", "deletedsecrets" | "deletedkeys" as kind, name]:
+            return json_reply(_find(vault, kind, name).summary())
+        case ["POST", "deletedsecrets" | "deletedkeys" as kind, name, "recover"]:
+            item = _find(vault, kind, name)
+            item.deleted = False
+            return json_reply(item.summary())
+        case ["DELETE", "deletedsecrets" | "deletedkeys" as kind, name]:
+            _find(vault, kind, name)
             require(not vault.properties.get("enablePurgeProtection"), "Forbidden", "Purging is not allowed.", 403)
-            del vault.data[name.lower()]
+            del vault.data[_place(kind, name)]
             return Response(status=204)
     raise NotImitated(f"{call.request.method} {call.request.path} in Key Vault")
 
 
-def _set(vault: Vault, call: VaultCall, name: str) -> Response:
-    sent = _body(call)
-    require(isinstance(sent.get("value"), str), "BadParameter", "A secret needs a value.")
-    secret = vault.data.setdefault(name.lower(), _Secret())
-    require(not secret.deleted, "Conflict", f"Secret {name} is in a deleted but recoverable state.", 409)
-    version, now = uuid.uuid4().hex, int(time.time())
+def _add_version(vault: Vault, call: VaultCall, kind: str, name: str) -> Response:
+    item = vault.data.get(_place(kind, name), _Item())
+    require(not item.deleted, "Conflict", f"{name} is in a deleted but recoverable state.", 409)
+    sent, version, now = _body(call), uuid.uuid4().hex, int(time.time())
+    url = f"{call.request.host_url}{kind}/{name}/{version}"
+    if kind == "keys":
+        sent = {
+            "key": _public_key(sent) | {"kid": url},
+            "attributes": sent.get("attributes", {}),
+            "tags": sent.get("tags"),
+        }
     first = {"attributes": {"enabled": True, "created": now, "updated": now}}
-    secret.versions[version] = merge_patch(first, sent) | {"id": f"{call.request.host_url}secrets/{name}/{version}"}
-    return json_reply(secret.versions[version])
+    item.versions[version] = merge_patch(first, sent) | {"id": url}
+    vault.data[_place(kind, name)] = item
+    return json_reply(item.versions[version])
 
 
-def _current(secret: _Secret, call: VaultCall, method: str, version: str) -> Response:
-    version = version or secret.latest
-    require(version in secret.versions, "SecretNotFound", f"The secret has no version '{version}'.", 404)
-    if method == "GET":
-        return json_reply(secret.versions[version])
-    if method == "DELETE":
-        secret.deleted = True
+def _public_key(sent: Json) -> Json:
+    """The private half is dropped, since nothing here signs or decrypts."""
+    kind, size, curve = sent.get("kty"), sent.get("key_size") or 2048, sent.get("crv") or "P-256"
+    known = (
+        kind in ("RSA", "RSA-HSM", "EC", "EC-HSM")
+        and size in (2048, 3072, 4096)
+        and curve in ("P-256", "P-384", "P-521")
+    )
+    require(known, "BadParameter", "The key's type, size or curve is not supported.")
+    key = RSAKey.generate_key(size) if "RSA" in str(kind) else ECKey.generate_key(curve)
+    return {**key.as_dict(private=False), "kty": kind, "key_ops": sent.get("key_ops", [])}
+
+
+def _current(item: _Item, call: VaultCall, version: str) -> Response:
+    version = version or next(reversed(item.versions))
+    require(version in item.versions, "NotFound", f"There is no version '{version}'.", 404)
+    if call.request.method == "GET":
+        return json_reply(item.versions[version])
+    if call.request.method == "DELETE":
+        item.deleted = True
     else:
-        require(method == "PATCH", "MethodNotAllowed", f"A secret does not take {method}.", 405)
-        patch = {name: value for name, value in _body(call).items() if name not in ("id", "value")}
-        old: Json = secret.versions[version] | ({"tags": {}} if "tags" in patch else {})
-        secret.versions[version] = merge_patch(old, patch)
-    return json_reply(_summary(secret, version))
+        patch = {name: value for name, value in _body(call).items() if name not in ("id", "value", "key")}
+        if "key_ops" in patch:
+            patch["key"] = {"key_ops": patch.pop("key_ops")}
+        old: Json = item.versions[version] | ({"tags": {}} if "tags" in patch else {})
+        item.versions[version] = merge_patch(old, patch)
+    return json_reply(item.summary(version))
 
 
-def _find(vault: Vault, name: str, deleted: bool) -> _Secret:
-    secret = vault.data.get(name.lower())
-    if not isinstance(secret, _Secret) or secret.deleted != deleted:
-        raise AzureError("SecretNotFound", f"The secret '{name}' was not found.", 404)
-    return secret
+def _place(collection: str, name: str) -> str:
+    return f"{collection.removeprefix('deleted')}/{name.lower()}"
 
 
-def _summary(secret: _Secret, version: str = "") -> Json:
-    return {name: value for name, value in secret.versions[version or secret.latest].items() if name != "value"}
+def _find(vault: Vault, collection: str, name: str) -> _Item:
+    item = vault.data.get(_place(collection, name))
+    if not isinstance(item, _Item) or item.deleted != collection.startswith("deleted"):
+        raise AzureError("KeyNotFound" if "keys" in collection else "SecretNotFound", f"'{name}' was not found.", 404)
+    return item
 
 
 def _body(call: VaultCall) -> Json:
