@@ -66,6 +66,10 @@ class LiveCloud:
                 self.connector = AwsConnector(self.clients, SETTINGS, self.providers)
             yield self
 
+    @property
+    def connectors(self):
+        return {"aws": self.connector}
+
     def aws(self, service, region=REGION):
         return self.clients.get(service, region)
 
@@ -120,7 +124,7 @@ class Rig:
         self.cloud, self.aws, self.invocation_seconds = cloud, cloud.aws, invocation_seconds
         self.table, self.bucket, self.secrets = ScratchTable(lambda partition: {}), _Bucket(), _Secrets()
         self.skipped, self._pending = 0, {}
-        connectors = {"aws": cloud.connector}
+        connectors = cloud.connectors
         self.services = Services(SETTINGS, CATALOG, self.table, self.bucket, self.secrets, connectors, now=self.now)
 
     def now(self):

@@ -1,0 +1,185 @@
+"""A child waits for its parent, goes before it, and takes turns with its siblings."""
+
+import pytest
+
+from tests.providers.azure.manifests import (
+    GROUP_ID,
+    IN_GROUP,
+    NETWORK_ID,
+    PLACE,
+    account,
+    group,
+    identity,
+    managed,
+    network,
+    subnet,
+)
+from tests.providers.azure.rig import is_write
+from tests.support.builders import ref
+
+BY_NAME = {
+    "virtualNetworkNameRef": None,
+    "virtualNetworkName": "net",
+    "resourceGroupNameRef": None,
+    "resourceGroupName": "shop",
+}
+
+
+def written(rig, method):
+    """The last two segments of each path, in order."""
+    calls = (call for call in rig.cloud.log if is_write(call) and call.request.method == method)
+    return list(dict.fromkeys("/".join(call.request.path.split("/")[-2:]).lower() for call in calls))
+
+
+def refusals(rig):
+    seen = []
+
+    def note(call, proceed):
+        reply = proceed(call)
+        if is_write(call) and reply.status_code >= 400:
+            seen.append((call.name, reply.status_code))
+        return reply
+
+    rig.cloud.application.interceptors.append(note)
+    return seen
+
+
+def subnets(rig):
+    return sorted(each["name"] for each in rig.arm(NETWORK_ID)["properties"]["subnets"])
+
+
+@pytest.mark.parametrize("naming", [{}, BY_NAME], ids=["by Ref", "by name"])
+def test_a_child_comes_after_its_parent_and_goes_before_it(rig, naming):
+    refused = refusals(rig)
+    rig.apply(subnet(**naming), network(), group())
+    rig.assert_settled(3)
+    order = ["resourcegroups/shop", "virtualnetworks/net", "subnets/apps"]
+    assert written(rig, "PUT") == order
+    rig.sweep()  # A parent's status shows its children.
+    rig.assert_at_rest()
+
+    rig.apply(subnet(**naming), group())
+    assert "still used by Subnet/apps/apps" in rig.unsettled()["VirtualNetwork/apps/net"]
+    rig.apply()
+    assert (written(rig, "DELETE"), rig.records(), refused) == (order[::-1], {}, [])
+
+
+def test_a_child_names_the_parent_that_it_waits_for(rig):
+    rig.apply(subnet(**BY_NAME), network(resourceGroupNameRef=ref("absent")), group())
+    assert "waiting for VirtualNetwork/apps/net" in rig.unsettled()["Subnet/apps/apps"]
+    assert written(rig, "PUT") == ["resourcegroups/shop"]
+
+
+def test_children_take_turns_and_outlive_an_update_of_their_parent(rig):
+    refused = refusals(rig)
+    rig.apply(group(), network(), *(subnet(f"s{number}", number) for number in range(3)))
+    rig.apply(group(), network(tags={"team": "shop"}), *(subnet(f"s{number}", number) for number in range(5)))
+    rig.assert_settled(7)
+    assert (subnets(rig), rig.arm(NETWORK_ID)["tags"]["team"]) == (["s0", "s1", "s2", "s3", "s4"], "shop")
+    assert refused == []
+
+
+def test_an_update_of_a_security_group_keeps_the_rules_that_are_declared_apart(rig):
+    def estate(team, ports):
+        rules = (
+            managed(
+                "SecurityRule.network", f"port{port}", networkSecurityGroupNameRef=ref("web"), priority=port,
+                direction="Inbound", access="Allow", protocol="Tcp", sourcePortRange="*", sourceAddressPrefix="*",
+                destinationPortRange=str(port), destinationAddressPrefix="*", **IN_GROUP,
+            )
+            for port in ports
+        )  # fmt: skip
+        return [group(), *rules, managed("SecurityGroup.network", "web", tags={"team": team}, **PLACE)]
+
+    rig.apply(*estate("shop", [443]))
+    rig.apply(*estate("store", [443, 444, 445]))
+    rig.assert_settled(5)
+    rules = rig.arm(f"{GROUP_ID}/providers/Microsoft.Network/networkSecurityGroups/web")["properties"]["securityRules"]
+    assert sorted(rule["name"] for rule in rules) == ["port443", "port444", "port445"]
+
+
+def test_namesakes_in_two_parents_are_apart(rig):
+    other = subnet("other", virtualNetworkNameRef=ref("net2"))
+    other["metadata"]["annotations"] = {"crossplane.io/external-name": "apps"}
+    rig.apply(group(), network(), network("net2"), subnet(), other)
+    rig.assert_settled(5)
+    rig.apply(group(), network("net2"), other)
+    rig.assert_settled(3)
+    assert rig.arm(NETWORK_ID) is None
+    assert rig.arm(f"{NETWORK_ID}2/subnets/apps")
+
+
+def test_a_subnet_is_ready_for_use_once_its_security_group_is_attached(rig):
+    attachment = managed(
+        "SubnetNetworkSecurityGroupAssociation.network",
+        "apps",
+        subnetIdRef=ref("apps"),
+        networkSecurityGroupIdRef=ref("web"),
+    )
+    address = {"name": "first", "subnetIdRef": ref("apps"), "privateIpAddressAllocation": "Dynamic"}
+    estate = [
+        group(),
+        network(),
+        subnet(),
+        managed("NetworkInterface.network", "vm", ipConfiguration=[address], **PLACE),
+    ]
+    rig.apply(*estate, attachment)
+    assert "waiting for SubnetNetworkSecurityGroupAssociation" in rig.unsettled()["NetworkInterface/apps/vm"]
+    rig.apply(*estate, attachment, managed("SecurityGroup.network", "web", **PLACE))
+    rig.assert_settled(6)
+    rig.sweep()  # A parent's status shows its children.
+    rig.assert_at_rest()
+    rig.apply()
+    assert (rig.records(), rig.arm(GROUP_ID)) == ({}, None)
+
+
+def test_someone_elses_child_is_adopted_only_from_a_managed_parent(rig):
+    rig.apply(group())
+    body = {"addressSpace": {"addressPrefixes": ["10.5.0.0/16"]}}
+    body["subnets"] = [{"name": "apps", "properties": {"addressPrefixes": ["10.5.1.0/24"]}}]
+    rig.arm(NETWORK_ID, "PUT", {"location": "northeurope", "properties": body})
+    rig.apply(group(), subnet(virtualNetworkNameRef=None, virtualNetworkName="net"))
+    assert "exists already" in rig.unsettled()["Subnet/apps/apps"]
+    rig.apply()
+    assert subnets(rig) == ["apps"]
+    assert "still contains Microsoft.Network/virtualNetworks/net" in rig.unsettled()["ResourceGroup/apps/shop"]
+
+
+def test_a_name_that_is_unique_in_the_world_orders_creation_and_deletion(rig):
+    container = managed("Container.storage", "images", storageAccountName="shopfiles")
+    refused = refusals(rig)
+    rig.apply(container, account(), group())
+    rig.assert_settled(3)
+    rig.apply(container, group())
+    assert "still used by Container/apps/images" in rig.unsettled()["Account/apps/shopfiles"]
+    assert refused == []
+
+
+def test_native_and_provider_kinds_refer_to_each_other(rig):
+    identity_id = f"{GROUP_ID}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/shop"
+    delegation = {"name": "apps", "serviceDelegation": {"name": "Microsoft.App/environments"}}
+    profile = {"name": "Consumption", "workloadProfileType": "Consumption"}
+    app = managed(
+        "ContainerApp.containerapp", "shop", containerAppEnvironmentIdRef=ref("shop"), revisionMode="Single",
+        identity={"type": "UserAssigned", "identityIds": [identity_id]},
+        registry=[{"server": "shopimages.azurecr.io", "identity": identity_id}],
+        template={"container": [{"name": "web", "image": "shopimages.azurecr.io/web:1", "cpu": 0.5, "memory": "1Gi"}]},
+        **IN_GROUP,
+    )  # fmt: skip
+    environment = managed(
+        "Environment.containerapp", "shop", infrastructureSubnetIdRef=ref("apps"), workloadProfile=[profile], **PLACE
+    )
+    component = managed(
+        "EnvironmentDaprComponent.containerapp", "state", containerAppEnvironmentIdRef=ref("shop"),
+        componentType="state.in-memory", version="v1",
+    )  # fmt: skip
+    staying = [app, environment, component, subnet(delegation=[delegation]), network(), group()]
+    rig.apply(*staying, identity(), managed("Registry.containerregistry", "shopimages", sku="Basic", **PLACE))
+    rig.assert_settled(8)
+    order = written(rig, "PUT")
+    assert {"registries/shopimages", "userassignedidentities/shop"} < set(order[: order.index("containerapps/shop")])
+    assert order.index("subnets/apps") < order.index("managedenvironments/shop") < order.index("daprcomponents/state")
+
+    rig.apply(*staying)
+    assert set(rig.unsettled()) == {"Registry/apps/shopimages", "UserAssignedIdentity/apps/shop"}
+    assert all("still used by ContainerApp/apps/shop" in message for message in rig.unsettled().values())
