@@ -123,7 +123,8 @@ class ResourceManager:
         self._spelt(path.parent)
         require(call.request.method == "GET", "MethodNotAllowed", f"A list does not take {call.request.method}.", 405)
         if (always := lookup(ALWAYS_PRESENT, path.type)) and always[0] != "*":
-            self._find(path.child(always[0]))
+            for name in always[0].split():
+                self._find(path.child(name))
         return self._list(call, self._store.children(path))
 
     def _new(self, path: Path) -> Resource:
@@ -147,7 +148,7 @@ class ResourceManager:
         if found := self._store.find(Resource, path):
             return found
         always = lookup(ALWAYS_PRESENT, path.type)
-        if not always or always[0].lower() not in ("*", path.name.lower()):
+        if not always or not {"*", path.name.lower()} & set(always[0].lower().split()):
             return None
         if len(path.parent.segments) > 2 and not self._find(path.parent):
             return None

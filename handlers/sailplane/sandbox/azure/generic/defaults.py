@@ -131,7 +131,11 @@ ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
     ),
     "Storage/storageAccounts/queueServices Storage/storageAccounts/tableServices": ("default", _NO_CORS),
     "DBforPostgreSQL/*/configurations DBforMySQL/*/configurations": ("*", {"value": "", "defaultValue": ""}),
-    "Web/sites/config Web/sites/slots/config": ("*", {}),
+    "Web/sites/config Web/sites/slots/config": (
+        "web appsettings authsettings authsettingsV2 azurestorageaccounts connectionstrings logs slotConfigNames "
+        "metadata publishingcredentials",
+        {},
+    ),
     "Web/sites*/basicPublishingCredentialsPolicies": ("*", {"allow": True}),
     "ServiceBus/namespaces/networkRuleSets EventHub/namespaces/networkRuleSets": (
         "default",
@@ -166,4 +170,4 @@ ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
     "ApiManagement/service/portalsettings ApiManagement/service/tenant": ("*", {"enabled": False}),
     "Security/pricings": ("*", {"pricingTier": "Free"}),
 }
-"""Children that come with their parent: the name, or `*` for any, and the first properties."""
+"""Children that come with their parent: their names, or `*` for any, and the first properties."""

@@ -90,6 +90,9 @@ WRITE_ONLY = frozenset(
 )
 """Properties that no read returns, at any depth."""
 
+ABSENT_IF_EMPTY = frozenset(("additionalCapabilities", "clientAffineProperties"))
+"""Objects that a read omits if nothing in them is set."""
+
 GLOBAL_NAMES = Types("""
     Storage/storageAccounts KeyVault/vaults ContainerRegistry/registries DBforPostgreSQL/flexibleServers
     DBforMySQL/flexibleServers Sql/servers DocumentDB/databaseAccounts Cache/redis Web/sites ServiceBus/namespaces

@@ -4,6 +4,14 @@ from sailplane.sandbox.azure.bodies import merge_patch
 from sailplane.sandbox.azure.call import Json
 from sailplane.sandbox.azure.generic.stored import Stored
 
+_OFF = {"enabled": False}
+_NO_LOGS = {
+    "applicationLogs": {"fileSystem": {"level": "Off"}, "azureBlobStorage": {"level": "Off"}},
+    "httpLogs": {"fileSystem": _OFF, "azureBlobStorage": _OFF},
+    "detailedErrorMessages": _OFF,
+    "failedRequestsTracing": _OFF,
+}
+
 
 class Site(Stored):
     type = "Microsoft.Web/sites"
@@ -13,6 +21,8 @@ class Site(Stored):
         given = self.read({"properties": body.get("properties", {}).pop("siteConfig", {})})["properties"]
         settings = given.pop("appSettings", None)
         super().write(body)
+        if not (logs := self._config("logs")).body:
+            logs.write({"properties": _NO_LOGS})
         web = self._config("web")
         web.write({"properties": merge_patch(web.properties, given)})
         if isinstance(settings, list):

@@ -180,4 +180,4 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _readable(value: Any) -> Any:
-    return _pruned(value, lambda name, _: name in facts.WRITE_ONLY)
+    return _pruned(value, lambda name, item: name in facts.WRITE_ONLY or (name in facts.ABSENT_IF_EMPTY and not item))

@@ -13,7 +13,12 @@ from sailplane.sandbox.azure.store import Store
 SUFFIX = ".core.windows.net"
 
 _COLLECTIONS = {"blob": "containers", "file": "shares", "queue": "queues", "table": "tables"}
-_FILE_SYSTEM_HEADERS = ("x-ms-properties", "x-ms-owner", "x-ms-group", "x-ms-acl")
+_FILE_SYSTEM_HEADERS = {
+    "x-ms-properties": "",
+    "x-ms-owner": "$superuser",
+    "x-ms-group": "$superuser",
+    "x-ms-acl": "user::rwx,group::r-x,other::---",
+}
 _HEADERS = {
     "x-ms-blob-public-access": "publicAccess",
     "x-ms-default-encryption-scope": "defaultEncryptionScope",
@@ -96,9 +101,9 @@ def _name(call: StorageCall) -> str:
 
 def _file_system_headers(call: StorageCall, container: Stored) -> dict[str, str]:
     """Keeps those that the call sets, and returns all."""
-    kept: dict[str, str] = container.data.setdefault("dfs", {})
+    kept: dict[str, str] = container.data.setdefault("dfs", dict(_FILE_SYSTEM_HEADERS))
     kept |= {name: call.request.headers[name] for name in _FILE_SYSTEM_HEADERS if name in call.request.headers}
-    return kept
+    return {name: value for name, value in kept.items() if value and call.plane == "dfs"}
 
 
 def _document(call: StorageCall, owner: Stored, first: str, status: int) -> Response:
