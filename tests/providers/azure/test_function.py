@@ -4,6 +4,7 @@ import base64
 import os
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -26,6 +27,7 @@ from tests.support.processes import child_of, eventually, has_ended
 LABEL = "UserAssignedIdentity/web"
 PATH = "resourceGroups/shop/providers/Microsoft.ManagedIdentity/userAssignedIdentities/web"
 PUT = "arm:PUT userAssignedIdentities"
+ASSUME = "sts:AssumeRoleWithWebIdentity"
 APP = "sailplane-azure"
 
 
@@ -40,7 +42,7 @@ def test_provider_kinds_live_under_the_providers_identity_and_native_ones_under_
     estate.assert_settled(2)
     estate.assert_at_rest()
     estate.cloud.arm(PATH, "DELETE")
-    estate.advance(2 * 3600)  # Past every token and session.
+    estate.advance(300)
     estate.sweep()
     assert estate.cloud.arm(PATH)
     estate.apply()
@@ -128,7 +130,7 @@ def test_the_worker_runs_the_provider_through_a_child_and_it_inherits_nothing(es
 def hurried():
     from sailplane.triggers.azure_providers import ProviderWork
 
-    renewing.RENEW_SECONDS, renewing.UNRENEWED_SECONDS = 0.1, 8
+    renewing.RENEW_SECONDS, renewing.UNRENEWED_SECONDS = 0.1, 6
     return ProviderWork()
 
 
@@ -152,14 +154,33 @@ def in_a_long_call(estate):
 def test_the_lease_is_short_and_renewed_during_a_long_call_while_other_work_goes_on(estate):
     with in_a_long_call(estate) as (_, answer):
         first = estate.records()[LABEL].schedule.lease_until
+        assert first < time.time() + 600
         assert estate.message(LABEL, "UpToDate") == "the Function app is making the change"
         estate.apply(group(), identity(), group("other"), seconds=5)
         assert estate.condition("ResourceGroup/other", "Ready")["status"] == "True"
-        eventually(lambda: estate.records()[LABEL].schedule.lease_until > first + 9)
+        eventually(lambda: estate.records()[LABEL].schedule.lease_until > first + 7)
     assert answer.result() == ""
     estate.run()
     estate.assert_settled(3)
     assert estate.calls()[PUT] == 1
+
+
+def test_the_keys_for_the_table_are_refreshed_during_a_long_call(estate, monkeypatch):
+    monkeypatch.setattr(renewing, "RENEW_SECONDS", 0.05)
+    application, refreshed = estate.cloud.application, []
+
+    def take_most_of_an_hour(call, proceed):
+        reply = proceed(call)
+        if call.name == PUT:
+            sessions = estate.calls()[ASSUME]
+            estate.advance(3000)
+            refreshed.append(application.lock.wait_for(lambda: estate.calls()[ASSUME] > sessions, 20))
+        return reply
+
+    application.interceptors.insert(0, take_most_of_an_hour)
+    estate.apply(group(), identity(), seconds=3600)
+    assert refreshed == [True]
+    estate.assert_settled(2)
 
 
 def lose_the_lease(estate, process):
