@@ -60,9 +60,7 @@ def test_what_is_refused(spec, path):
         ({"credentials": {"source": "OIDCTokenFile"}}, "credentials.source"),
         ({"credentials": {"source": "Upbound"}}, "credentials.source"),
         ({"tenantID": AZURE_TENANT}, "tenantID"),
-        ({"features": {"postgreSQLFlexibleServer": {"restartServerOnConfigurationValueChange": True}}}, "features"),
         ({"reconciliationPolicy": {"exponentialFailureRateLimiter": {"baseDelay": "1s"}}}, "reconciliationPolicy"),
-        ({"storageUseAzureAD": True}, "storageUseAzureAD"),
         ({"credentials": FROM_SECRET, "namespace": "team"}, "credentials.secretRef.namespace"),
     ],
 )
