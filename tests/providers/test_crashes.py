@@ -11,44 +11,14 @@ import pytest
 from sailplane.engine.api.errors import Reason
 from sailplane.sandbox.call import AwsError
 from tests.providers.manifests import managed, network, repository, route_table
-from tests.providers.rig import Death, Rig
+from tests.providers.rig import Death, Killer, Rig
 from tests.support.builders import named_externally, ref
 
 HOURS = 4 * 3600
 
 
-class Killer:
-    """Kills the worker at one step: before a write to the table, or before or after a write to the cloud."""
-
-    def __init__(self, rig, step):
-        self.steps, self._step, self._is_dead = 0, step, False
-        self._cloud, self._transact = rig.cloud, rig.table.transact
-        rig.table.transact = self._store
-        rig.cloud.application.interceptors.insert(0, self._call)
-
-    @property
-    def has_struck(self):
-        return self.steps > self._step
-
-    def _strikes(self):
-        self.steps += 1
-        self._is_dead |= self.steps == self._step + 1
-        return self._is_dead
-
-    def _store(self, *writes):
-        if writes[0].key.pk.startswith("resource#") and writes[0].expect.get("lease_token") and self._strikes():
-            self._is_dead = False
-            raise Death
-        self._transact(*writes)
-
-    def _call(self, call, proceed):
-        """The provider dies with its worker, so from then on none of its calls arrives."""
-        is_write = not call.operation.startswith(("Describe", "Get", "List"))
-        if not (self._is_dead or (is_write and self._strikes())):
-            reply = proceed(call)
-            if not (is_write and self._strikes()):
-                return reply
-        return call.reply(AwsError("Dead", "The worker is dead."))
+def is_write(call):
+    return not call.operation.startswith(("Describe", "Get", "List"))
 
 
 def at_every_step(live, before, after):
@@ -58,7 +28,7 @@ def at_every_step(live, before, after):
             rig = Rig(live)
             if before:
                 rig.apply(*before)
-            killer = Killer(rig, step)
+            killer = Killer(rig, step, is_write, lambda call: call.reply(AwsError("Dead", "The worker is dead.")))
             rig.apply(*after, seconds=HOURS)
             if not killer.has_struck:
                 assert step > 3
