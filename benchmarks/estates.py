@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tests.providers.azure import manifests as azure
 from tests.providers.manifests import managed
 from tests.support import builders
 from tests.support.builders import manifest, namespaced, ref
@@ -60,3 +61,17 @@ def mixed(count: int) -> list[Document]:
     }
     resources = (managed(kind, f"shop-{n}", **fields) for kind, fields in kinds.items() for n in range(count))
     return [*groups(0)[:2], *resources]
+
+
+def mixed_azure(count: int) -> list[Document]:
+    """That many each of five of Azure's provider kinds, in one group."""
+    documents = [azure.group()]
+    for name in (f"shop-{number}" for number in range(count)):
+        documents += [
+            azure.identity(name, tags={"team": "shop"}),
+            azure.network(name),
+            azure.subnet(name, virtualNetworkNameRef=ref(name)),
+            azure.managed("SecurityGroup.network", name, **azure.PLACE),
+            azure.managed("AvailabilitySet.compute", name, **azure.PLACE),
+        ]
+    return documents

@@ -1,4 +1,4 @@
-"""Runs OpenTofu with the Terraform AWS provider against the sandbox's cloud, in real time."""
+"""Runs OpenTofu with a Terraform provider against the sandbox's cloud, in real time."""
 
 import json
 import os
@@ -12,12 +12,13 @@ from pathlib import Path
 
 from benchmarks.ledger import is_cloud_call
 from benchmarks.usage import tree_mib
+from sailplane.sandbox.azure.tls import ca_bundle
 from sailplane.sandbox.cloud import Cloud
 from sailplane.sandbox.identity import ISOLATION, REGION, Principal
 from sailplane.sandbox.loopback import HOST, serve
 
 _CONFIGURATIONS = Path(__file__).with_name("terraform")
-_PACKAGES = ("opentofu=1.11.5", "terraform-provider-aws=6.46.0")
+_PACKAGES = ("opentofu=1.11.5", "terraform-provider-aws=6.46.0", "terraform-provider-azurerm=4.74.0")
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,25 @@ class OpenTofu:
     def __init__(self, prefix: Path) -> None:
         """Installs it there from conda-forge, unless it is there already."""
         self._prefix = prefix.absolute()
-        if not (self._prefix / "bin" / "tofu").exists():
+        if not any(self._prefix.glob("plugins/*/hashicorp/azurerm")):
             if not shutil.which("micromamba"):
                 raise SystemExit(f"OpenTofu is not in {prefix}, and installing it needs micromamba on the PATH.")
             create = ["micromamba", "create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"]
             subprocess.run([*create, f"--prefix={self._prefix}", *_PACKAGES], check=True)
 
-    def create_and_check(self, estate: str, size: int) -> tuple[Run, Run]:
+    def create_and_check(self, estate: str, size: int, provider: str = "aws") -> tuple[Run, Run]:
         """`apply` in an empty cloud, and then a `plan` that must find no change."""
         cloud, calls = Cloud(), Counter[str]()
         cloud.interceptors.append(lambda call, proceed: calls.update([call.name]) or proceed(call))
         with tempfile.TemporaryDirectory(prefix="sailplane-bench-") as name, serve(cloud) as endpoint:
             folder = Path(name)
-            environment = self._prepare(folder, estate) | cloud.keyring.issue(Principal())
+            environment = self._prepare(folder, estate, provider) | cloud.keyring.issue(Principal())
             # As the proxy too, the sandbox refuses any request that is meant for another host.
             environment |= {"AWS_ENDPOINT_URL": endpoint, "HTTPS_PROXY": endpoint, "NO_PROXY": HOST}
             environment["TF_VAR_size"] = str(size)
+            if provider == "azurerm":
+                cloud.timeline.transition_seconds = 0
+                environment["SSL_CERT_FILE"] = ca_bundle()
 
             def run(*words: str) -> Run:
                 calls.clear()
@@ -57,15 +61,16 @@ class OpenTofu:
             run("init")
             return run("apply", "-auto-approve"), run("plan", "-detailed-exitcode")
 
-    def _prepare(self, folder: Path, estate: str) -> dict[str, str]:
+    def _prepare(self, folder: Path, estate: str, provider: str) -> dict[str, str]:
         mirror = self._prefix / "plugins"
-        source = next(mirror.glob("*/hashicorp/aws")).relative_to(mirror)
-        providers = {"terraform": {"required_providers": {"aws": {"source": str(source)}}}}
+        source = next(mirror.glob(f"*/hashicorp/{provider}")).relative_to(mirror)
+        providers = {"terraform": {"required_providers": {provider: {"source": str(source)}}}}
         (folder / "providers.tf.json").write_text(json.dumps(providers))
         (folder / "settings").write_text(f'provider_installation {{\n  filesystem_mirror {{ path = "{mirror}" }}\n}}\n')
-        for part in ("network", estate):
+        for part in ("network", estate) if provider == "aws" else (estate,):
             shutil.copy(_CONFIGURATIONS / f"{part}.tf", folder)
         return ISOLATION | {
+            "ARM_PROVIDER_ENHANCED_VALIDATION": "false",
             "AWS_REGION": REGION,
             "CHECKPOINT_DISABLE": "1",
             "HOME": str(folder),

@@ -25,7 +25,7 @@ from benchmarks import worker
 from benchmarks.clock import SharedClock
 from benchmarks.ledger import Invocation, Ledger, latency
 from benchmarks.quick_table import QuickTable
-from benchmarks.usage import children_of, cpu_seconds, peak_mib, python_environment
+from benchmarks.usage import cpu_seconds, descendants_of, peak_mib, python_environment
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.dynamodb import DynamoTable
 from sailplane.engine.store.records import Record
@@ -68,7 +68,9 @@ class _Process:
         while (message := json.loads(self._process.stdout.readline()))[0] == "table":
             self._send(table(*message[1:]))
         _, outcome, cpu = message
-        providers = children_of(self._process.pid) if runs_provider(account.function.environment) else []
+        environment = account.function.environment
+        has_children = runs_provider(environment) or "SAILPLANE_ARM_ENDPOINT" in environment
+        providers = descendants_of(self._process.pid) if has_children else []
         cpu += sum(map(cpu_seconds, providers))
         account.cpu, self._cpu = cpu - self._cpu, cpu
         account.peak_mib = sum(map(peak_mib, (self._process.pid, *providers)))

@@ -24,6 +24,10 @@ def children_of(pid: int) -> list[int]:
     return [child for child in running if _stat(child)[1:2] == [str(pid)]]
 
 
+def descendants_of(pid: int) -> list[int]:
+    return [each for child in children_of(pid) for each in (child, *descendants_of(child))]
+
+
 def cpu_seconds(pid: int) -> float:
     return sum(map(int, _stat(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
 

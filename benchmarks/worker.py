@@ -15,6 +15,7 @@ from benchmarks.clock import SharedClock
 from sailplane.sandbox.functions.runtime import Function, run_handler
 
 Json = dict[str, Any]
+_CLOCK = "BENCHMARK_CLOCK"
 
 
 def table_calls_to(answer: Callable[[str, Json], Json]) -> Callable[[Any], None]:
@@ -35,6 +36,20 @@ def table_calls_to(answer: Callable[[str, Json], Json]) -> Callable[[Any], None]
     return hook
 
 
+def provider_work() -> Callable[[str], str]:
+    """The Function app's child, on the same clock."""
+    _use_clock(os.environ[_CLOCK])
+    from sailplane.triggers.azure_providers import ProviderWork
+
+    return ProviderWork()
+
+
+def _use_clock(path: str) -> SharedClock:
+    os.environ[_CLOCK], clock = path, SharedClock(Path(path))
+    time.time, time.sleep = clock.now, clock.spend  # type: ignore[assignment]
+    return clock
+
+
 def main() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -45,8 +60,12 @@ def main() -> None:
         return json.loads(sys.stdin.readline() or sys.exit())
 
     settings = json.loads(sys.stdin.readline())
-    function, clock = Function(**settings["function"]), SharedClock(Path(settings["clock"]))
-    time.time, time.sleep = clock.now, clock.spend  # type: ignore[assignment]
+    function, clock = Function(**settings["function"]), _use_clock(settings["clock"])
+    if "SAILPLANE_ARM_ENDPOINT" in function.environment:
+        from sailplane.triggers import child
+
+        start = child.Child
+        child.Child = lambda _: start("benchmarks.worker:provider_work")  # type: ignore[misc,assignment]
     if settings["quick_table"]:
         import botocore
 

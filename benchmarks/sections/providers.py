@@ -12,14 +12,20 @@ _KINDS = 5
 
 
 def measure(options: Options) -> Iterator[Row]:
+    return compare(options, "mixed", "aws")
+
+
+def compare(options: Options, estate: str, provider: str) -> Iterator[Row]:
     each = max(2 * options.size // _KINDS, 1)
-    total = each * _KINDS
-    with Rig(providers=True) as rig:
-        creation = rig.create(estates.mixed(each))
+    total, is_azure = each * _KINDS, provider == "azurerm"
+    with Rig(providers=not is_azure, azure=is_azure) as rig:
+        if is_azure:
+            rig.cloud.timeline.transition_seconds = 0  # The provider polls in real time, and this clock is virtual.
+        creation = rig.create(getattr(estates, estate)(each))
         rig.sweep()  # Leaves bytecode, which a deployed package has.
         rig.cold_start()
         cold, warm = rig.sweep(), rig.sweep()
-    apply, plan = OpenTofu(options.tofu).create_and_check("mixed", each)
+    apply, plan = OpenTofu(options.tofu).create_and_check(estate, each, provider)
 
     reads, calls = cold.cloud_calls.total(), creation.cloud_calls.total()
     yield at_most(f"Cloud calls to check {total} resources", reads, plan.calls, beside=f"OpenTofu: {plan.calls}")

@@ -11,7 +11,7 @@ import pytest
 from sailplane.engine.api.errors import Reason
 from sailplane.sandbox.call import AwsError
 from tests.providers.manifests import managed, network, repository, route_table
-from tests.providers.rig import Death, Killer, Rig
+from tests.providers.rig import Killer, Rig
 from tests.support.builders import named_externally, ref
 
 HOURS = 4 * 3600

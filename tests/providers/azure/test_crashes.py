@@ -5,9 +5,10 @@ from itertools import count
 import pytest
 
 from sailplane.sandbox.azure.call import AzureError
-from tests.providers.azure.manifests import GROUP_ID, NETWORK_ID, group, identity, managed, network, subnet
+from tests.providers.azure.manifests import GROUP_ID, NETWORK_ID, PLACE, group, identity, managed, network, subnet
 from tests.providers.azure.rig import AzureRig, is_write
 from tests.providers.rig import Killer
+from tests.support.builders import ref
 
 HOURS = 4 * 3600
 PRINCIPAL = "11111111-2222-4333-8444-555555555555"
@@ -15,6 +16,11 @@ ASSIGNMENT = managed(
     "RoleAssignment.authorization", "reads", scope=GROUP_ID, roleDefinitionName="Reader", principalId=PRINCIPAL
 )
 ASSIGNMENTS = f"{GROUP_ID}/providers/Microsoft.Authorization/roleAssignments"
+PACK = managed("LogAnalyticsQueryPack.operationalinsights", "shop", **PLACE)
+QUERY = managed(
+    "LogAnalyticsQueryPackQuery.operationalinsights", "errors", queryPackIdRef=ref("shop"), displayName="E", body="T"
+)
+QUERIES = f"{GROUP_ID}/providers/Microsoft.OperationalInsights/queryPacks/shop/queries"
 IDENTITIES = f"{GROUP_ID}/providers/Microsoft.ManagedIdentity/userAssignedIdentities"
 
 
@@ -34,7 +40,7 @@ def at_every_step(live, before, after):
 
 @pytest.mark.parametrize(
     ("parents", "document", "listing"),
-    [([], identity(), IDENTITIES), ([], ASSIGNMENT, ASSIGNMENTS), ([network()], subnet(), f"{NETWORK_ID}/subnets")],
+    [([], identity(), IDENTITIES), ([PACK], QUERY, QUERIES), ([network()], subnet(), f"{NETWORK_ID}/subnets")],
     ids=["tagged", "named by a GUID", "child"],
 )
 def test_a_death_at_any_step_of_a_create_leaves_one_resource_which_is_managed(live, parents, document, listing):

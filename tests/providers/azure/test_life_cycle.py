@@ -27,7 +27,7 @@ def test_a_plan_of_a_whole_tree_writes_nothing_and_then_finds_nothing(rig):
     assert [entry.action for entry in rig.plan(*estate).values()] == ["create"] * 5
     assert rig.cloud.writes() == []
     rig.apply(*estate)
-    assert [(entry.action, entry.steps) for entry in rig.plan(*estate).values()] == [("unchanged", [])] * 5
+    assert [(entry.action, entry.steps) for entry in rig.plan(*estate).values()] == [("none", [])] * 5
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,11 @@ def test_someone_elses_resource_is_held_until_its_id_is_given(rig):
     rig.arm(IDENTITY_ID, "PUT", {"location": "northeurope", "tags": {"theirs": "yes"}})
     calls = len(rig.cloud.log)
     rig.apply(group(), identity())
-    assert ("exists already" in rig.unsettled()["UserAssignedIdentity/apps/shop"], rig.cloud.writes(calls)) == (True, [])
-    rig.apply(group(), named_externally(identity(), IDENTITY_ID.lower().replace("resourcegroups", "resourceGroups")))
+    assert ("exists already" in rig.unsettled()["UserAssignedIdentity/apps/shop"], rig.cloud.writes(calls)) == (
+        True,
+        [],
+    )
+    rig.apply(group(), named_externally(identity(), IDENTITY_ID.lower()))
     rig.assert_settled(2)
     assert rig.arm(IDENTITY_ID)["tags"].keys() == {"theirs", "sailplane:stack", "sailplane:resource"}
 

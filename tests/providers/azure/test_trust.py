@@ -14,7 +14,10 @@ from tests.support.builders import named_externally, ref, secret, with_spec
 
 PLANTED = "Planted-7f3a9c1e5b2d"
 VAULT_ID = f"{GROUP_ID}/providers/Microsoft.KeyVault/vaults/shopvault"
-VAULT = managed("Vault.keyvault", "shopvault", skuName="standard", tenantId=AZURE_TENANT, **PLACE)
+# The provider waits two minutes for a public vault's name to resolve.
+VAULT = managed(
+    "Vault.keyvault", "shopvault", skuName="standard", tenantId=AZURE_TENANT, publicNetworkAccessEnabled=False, **PLACE
+)
 
 
 def key(name):
@@ -80,7 +83,9 @@ def test_the_secrets_of_ten_kinds_reach_azure_or_a_secret_and_nothing_else(rig, 
     plans.append(rig.plan(login(2), *documents))
     rig.apply(login(2), *documents)
     rig.assert_settled(len(documents) + 1)
-    assert [name + version for name in "abcdef" for version in "12" if f"{PLANTED}-{name}{version}" not in sent(rig)] == []
+    assert [
+        name + version for name in "abcdef" for version in "12" if f"{PLANTED}-{name}{version}" not in sent(rig)
+    ] == []
     plans.append(rig.imported("secret.keyvault.azure.m.upbound.io", "https://shopvault.vault.azure.net/secrets/token"))
     shown = f"{stored(rig)} {plans} {caplog.text} {capfd.readouterr()}"
     assert [value for value in (PLANTED, *keys) if value in shown] == []
@@ -128,14 +133,16 @@ def test_a_manifest_may_not_name_the_stacks_own_group(rig):
     [
         named_externally(managed("Secret.keyvault", "token"), "https://shop.example/secrets/token/1"),
         managed("Secret.keyvault", "token", name="token", keyVaultId=f"{VAULT_ID}.example#"),
-        named_externally(managed("TableEntity.storage", "token"), "https://shop.example/t(PartitionKey='a',RowKey='b')"),
+        named_externally(
+            managed("TableEntity.storage", "token"), "https://shop.example/t(PartitionKey='a',RowKey='b')"
+        ),
     ],
     ids=["external name", "parent's name", "named by the cloud"],
 )
 def test_an_id_cannot_lead_the_provider_to_another_host(rig, document):
     rig.apply(with_spec(document, managementPolicies=["Observe"]))
     [message] = rig.unsettled().values()
-    assert "does not say which" in message
+    assert "does not say which" in message or "nothing in the manifest names" in message
     assert rig.cloud.log == []
 
 

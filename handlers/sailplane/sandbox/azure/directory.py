@@ -58,9 +58,10 @@ def answer(store: Store, call: ArmCall) -> Response | None:
         case ["GET", "subscriptions", _, "locations"]:
             return json_reply({"value": [{"name": key, "displayName": name} for key, name in DISPLAY_NAMES.items()]})
         case ["GET", "subscriptions", _, "providers"]:
-            return json_reply({"value": [_provider(call, f"Microsoft.{name}") for name in _NAMESPACES.split()]})
+            providers = [_provider(store, call, f"Microsoft.{name}") for name in _NAMESPACES.split()]
+            return json_reply({"value": providers})
         case ["GET", "subscriptions", _, "providers", _] | ["POST", "subscriptions", _, "providers", _, "register"]:
-            return json_reply(_provider(call, path.segments[3]))
+            return json_reply(_provider(store, call, path.segments[3]))
         case ["POST", *_, "checknameavailability"]:
             asked = call.body()
             taken = store.named(str(asked.get("type")), str(asked.get("name")))
@@ -74,6 +75,10 @@ def _subscription(name: str) -> Json:
     return names | {"tenantId": AZURE_TENANT, "state": "Enabled"}
 
 
-def _provider(call: ArmCall, namespace: str) -> Json:
+def _provider(store: Store, call: ArmCall, namespace: str) -> Json:
+    """Its types are those in use, and each takes any version."""
+    in_use = {resource.path.type.partition("/")[::2] for resource in store.resources.values()}
+    types = sorted(name for owner, name in in_use if owner.lower() == namespace.lower())
     names = {"id": f"{call.path.subscription}/providers/{namespace}", "namespace": namespace}
-    return names | {"registrationState": "Registered", "resourceTypes": []}
+    listed = [{"resourceType": name, "apiVersions": ["2024-01-01"]} for name in types]
+    return names | {"registrationState": "Registered", "resourceTypes": listed}

@@ -1,7 +1,7 @@
 """How an Azure resource type is identified. The engine knows each resource by its whole Terraform id."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,11 +48,18 @@ class ArmIdentifier(Identifier):
 
     def name(self, annotated: str | None, default: str, values: Values) -> str | None:
         if annotated and self.is_whole(annotated):
-            return annotated
+            return self.respelt(annotated)
         # Crossplane's external name of a key vault's item is NAME/VERSION.
         named = {"name": annotated.partition("/")[0]} if annotated else {}
         values = named | values | {EXTERNAL: annotated or (default if self.attribute else "")}
         return next(filter(None, (self._render(template, values) for template in self.templates)), None)
+
+    def respelt(self, resource_id: str) -> str:
+        """Azure shows the words between the names in any case, and the provider takes only one."""
+        if found := next(self._matches(resource_id), None):
+            template, parts = found
+            return PLACEHOLDER.sub(lambda match: parts[match[1]], template)
+        return resource_id
 
     def outline(self, annotated: str | None, default: str, values: Values) -> str | None:
         """The id as far as it can be known, if its last name can."""
@@ -75,12 +82,13 @@ class ArmIdentifier(Identifier):
         return {attribute: value for attribute, value in self._parts(name).items() if attribute in self.attributes}
 
     def _parts(self, text: str) -> dict[str, str]:
+        return next((parts for _, parts in self._matches(text)), {})
+
+    def _matches(self, text: str) -> Iterator[tuple[str, dict[str, str]]]:
         for template in self.templates:
             pieces = PLACEHOLDER.split(template)
-            pattern = "(.+?)".join(map(re.escape, pieces[::2]))
-            if match := re.fullmatch(pattern, text, re.IGNORECASE):
-                return dict(zip(pieces[1::2], match.groups(), strict=True))
-        return {}
+            if match := re.fullmatch("(.+?)".join(map(re.escape, pieces[::2])), text, re.IGNORECASE):
+                yield template, dict(zip(pieces[1::2], match.groups(), strict=True))
 
     def _render(self, template: str, values: Values) -> str | None:
         text = super()._render(template, values)
