@@ -1,8 +1,13 @@
 """What a manifest can point Azure's provider at, and where secrets go."""
 
+import re
+
 import pytest
 
 from sailplane.kinds import CATALOG
+from sailplane.kinds.azure.terraform import ARCHIVE
+from sailplane.kinds.azure.terraform.factory import driver_for
+from sailplane.kinds.terraform.definition import Definition
 from sailplane.manifests.loading import load_file
 from sailplane.sandbox.azure.call import AzureError
 from sailplane.sandbox.identity import AZURE_TENANT
@@ -13,6 +18,7 @@ from tests.providers.rig import _as_file
 from tests.support.builders import named_externally, ref, secret, with_spec
 
 PLANTED = "Planted-7f3a9c1e5b2d"
+HARMLESS = "config_file file_name filename package_file source"
 VAULT_ID = f"{GROUP_ID}/providers/Microsoft.KeyVault/vaults/shopvault"
 # The provider waits two minutes for a public vault's name to resolve.
 VAULT = managed(
@@ -40,14 +46,17 @@ PARENTS = [
     managed("Account.automation", "shop-jobs", skuName="Basic", **PLACE),
     managed("Factory.datafactory", "shopdata", **PLACE),
 ]  # fmt: skip
-IN_FACTORY = {"dataFactoryIdRef": ref("shopdata")}
+LINK = {"dataFactoryIdRef": ref("shopdata"), "authenticationType": "Basic", "username": "shop"}
 WITH_SECRETS = [
     server(administratorPasswordSecretRef=key("a")),
     managed("Secret.keyvault", "token", name="token", keyVaultIdRef=ref("shopvault"), valueSecretRef=key("b")),
     managed("Credential.automation", "partner", username="shop", passwordSecretRef=key("c"), **IN_AUTOMATION),
-    managed("MSSQLServer.sql", "shopsql", version="12.0", administratorLogin="shop", administratorLoginPasswordSecretRef=key("d"), **PLACE),
-    managed("LinkedServiceSFTP.datafactory", "partner", authenticationType="Basic", host="sftp.example", port=22, username="shop", passwordSecretRef=key("e"), **IN_FACTORY),
-    managed("LinkedServiceWeb.datafactory", "feed", authenticationType="Basic", url="https://feed.example", username="shop", passwordSecretRef=key("f"), **IN_FACTORY),
+    managed(
+        "MSSQLServer.sql", "shopsql", version="12.0", administratorLogin="shop",
+        administratorLoginPasswordSecretRef=key("d"), **PLACE,
+    ),
+    managed("LinkedServiceSFTP.datafactory", "sftp", host="sftp.example", port=22, passwordSecretRef=key("e"), **LINK),
+    managed("LinkedServiceWeb.datafactory", "feed", url="https://feed.example", passwordSecretRef=key("f"), **LINK),
 ]  # fmt: skip
 CLUSTER = managed(
     "KubernetesCluster.containerservice", "shop", dnsPrefix="shop", identity={"type": "SystemAssigned"},
@@ -55,7 +64,7 @@ CLUSTER = managed(
 )  # fmt: skip
 WITH_KEYS = {
     "attribute.primary_access_key": account(),
-    "attribute.admin_password": managed("Registry.containerregistry", "shopimages", sku="Basic", adminEnabled=True, **PLACE),
+    "attribute.admin_password": managed("Registry.containerregistry", "images", sku="Basic", adminEnabled=True, **PLACE),
     "attribute.default_primary_key": managed("ServiceBusNamespace.servicebus", "shop-events", sku="Basic", **PLACE),
     "kubeconfig": CLUSTER,
 }  # fmt: skip
@@ -160,3 +169,16 @@ def test_validation_refuses_offline(kind, fields, cause):
     document = with_spec(managed(kind, "shop", **fields), managementPolicies=["Observe"])
     [error] = load_file(_as_file([document]), "shop.json", CATALOG).errors
     assert cause in str(error)
+
+
+def test_every_field_that_may_name_a_local_file_has_been_judged():
+    """The provider's source shows which attributes it opens."""
+    definitions = {key: Definition(*key.partition(".")[::2], ARCHIVE.entry(key)) for key in ARCHIVE.index}
+    suspect = re.compile(r"source|(.*_)?(?<!pro)file(_?name|_path)?")
+    allowed = {
+        item.attribute
+        for definition in definitions.values()
+        for name, item in definition.parameters.items()
+        if item.type == "string" and suspect.fullmatch(item.attribute) and name not in driver_for(definition).refused
+    }
+    assert allowed == set(HARMLESS.split())
