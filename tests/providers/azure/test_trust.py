@@ -18,7 +18,7 @@ from tests.providers.rig import _as_file
 from tests.support.builders import named_externally, ref, secret, with_spec
 
 PLANTED = "Planted-7f3a9c1e5b2d"
-HARMLESS = "config_file file_name filename package_file source"
+HARMLESS = "config_file file_name file_path filename package_file source"
 VAULT_ID = f"{GROUP_ID}/providers/Microsoft.KeyVault/vaults/shopvault"
 # The provider waits two minutes for a public vault's name to resolve.
 VAULT = managed(
@@ -64,7 +64,7 @@ CLUSTER = managed(
 )  # fmt: skip
 WITH_KEYS = {
     "attribute.primary_access_key": account(),
-    "attribute.admin_password": managed("Registry.containerregistry", "images", sku="Basic", adminEnabled=True, **PLACE),
+    "attribute.admin_password": managed("Registry.containerregistry", "shops", sku="Basic", adminEnabled=True, **PLACE),
     "attribute.default_primary_key": managed("ServiceBusNamespace.servicebus", "shop-events", sku="Basic", **PLACE),
     "kubeconfig": CLUSTER,
 }  # fmt: skip
