@@ -17,17 +17,19 @@ def is_allowed(kind, values, observed):
     return not compare(model, declared_values(model, values), {}, observed.fields, kind.driver.casing).refused
 
 
-def changed(generator, values, observed):
-    """With another value in as many fields as can take one."""
+def changed(generator, values, observed=None):
+    """With another value in as many fields as can take one, given what is `observed`."""
     edits = [
         (path, other)
         for path, chain, value in given_leaves(generator.model, values)
         if not (steers(chain) or chain[0].marker(Locates) or is_fixed(chain))
         if (other := generator.other_value(path, value)) is not None
     ]
-    return _applied(
-        values, edits, lambda new: not generator.field_errors(new) and is_allowed(generator.kind, new, observed)
-    )
+
+    def accepts(new):
+        return not generator.field_errors(new) and (observed is None or is_allowed(generator.kind, new, observed))
+
+    return _applied(values, edits, accepts)
 
 
 def emptied(generator, values):

@@ -76,8 +76,13 @@ class Generator:
         leaves = given_leaves(self.model, in_effect(self.model, values))
         return {dotted(path) for path, chain, value in leaves if is_telling(chain[-1], value)}
 
+    @property
+    def leaves(self):
+        """The fields to cover."""
+        return set(leaf_chains(self.model))
+
     def covering(self):
-        missing, found, fruitless = set(leaf_chains(self.model)), [], 0
+        missing, found, fruitless = self.leaves, [], 0
         while missing:
             assert fruitless < _FRUITLESS_TRIES, f"no valid {title(self.kind)} has {sorted(missing)}; give it hints"
             values = self._mended(self._start(missing, thin=fruitless % 3 == 2), missing)

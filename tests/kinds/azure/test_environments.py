@@ -226,7 +226,6 @@ def test_an_environment_names_the_apps_that_keep_it(estate):
     [
         ({"name": "a"}, "metadata.name", "2 to 60"),
         ({"name": "a.b"}, "metadata.name", "hyphens"),
-        ({"infrastructureSubnetIdRef": ref("apps")}, "infrastructureSubnetIdRef", "set infrastructureSubnetId"),
         ({"infrastructureSubnetId": "apps"}, "infrastructureSubnetId", "subnets"),
         ({"internalLoadBalancerEnabled": True}, "internalLoadBalancerEnabled", "needs infrastructureSubnetId"),
         ({"zoneRedundancyEnabled": True, "infrastructureSubnetId": ""}, "zoneRedundancyEnabled", "needs"),

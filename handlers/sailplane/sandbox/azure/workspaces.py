@@ -93,7 +93,9 @@ class Workspace(Resource):
         check_range(properties, "retentionInDays", shortest, longest)
         quota = properties["workspaceCapping"]["dailyQuotaGb"]
         require(quota == -1 or quota >= 0.023, "InvalidParameter", "dailyQuotaGb must be -1, or at least 0.023.")
-        if rule := properties.get("defaultDataCollectionRuleResourceId"):
+        # An empty id removes the rule. Terraform could not read one back.
+        if rule := properties.pop("defaultDataCollectionRuleResourceId", None):
+            properties["defaultDataCollectionRuleResourceId"] = rule
             valid = is_id_of("Microsoft.Insights/dataCollectionRules", rule)
             require(valid, "LinkedInvalidPropertyId", f"'{rule}' is not a data collection rule's id.")
             require(self.body, "InvalidParameter", "A default data collection rule can be set only by an update.")

@@ -74,6 +74,12 @@ class Probe(WholeBlock):
     timeout: Annotated[_Seconds, Cloud("timeoutSeconds"), Reset(1)] = None
     """In seconds."""
 
+    @field_validator("transport", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        """As Crossplane takes a readiness probe's."""
+        return value.upper() if isinstance(value, str) else value
+
     def field_errors(self) -> Iterator[FieldError]:
         if self.transport == "TCP":
             yield from (

@@ -14,7 +14,7 @@ from sailplane.kinds.azure.api import AzureApi, SecondaryRead
 from sailplane.kinds.azure.containerapp._fields import SECRET_NAME
 from sailplane.kinds.azure.containerapp._revisions import Revisions
 from sailplane.kinds.azure.containerapp._secret_inventory import SecretInventory, readable
-from sailplane.kinds.azure.containerapp._translation import DECLARED_SECRETS, without
+from sailplane.kinds.azure.containerapp._translation import DECLARED_SECRETS, secret_rank, without
 from sailplane.manifests.values import Values, dig
 
 _NAME, _VALUE, _VAULT = "nameSecretRef", "valueSecretRef", "keyVaultUrl"
@@ -133,11 +133,8 @@ class Secrets:
             self._memory[_SENT] = stamps
 
     def connection_details(self) -> dict[str, str]:
-        """Numbered as in Crossplane, where they form a set that sorts by identity, Key Vault id and name."""
-
         def rank(name: str) -> tuple[str, ...]:
-            source = self._present.get(name) or self._by_name[name].entry
-            return source.get("identity") or "", source.get(_VAULT) or "", name
+            return secret_rank((self._present.get(name) or self._by_name[name].entry) | {"name": name})
 
         details = {}
         for index, name in enumerate(sorted(self._by_name, key=rank)):

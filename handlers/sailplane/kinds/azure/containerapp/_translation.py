@@ -40,7 +40,7 @@ def view_of(body: Values, last_applied: Values) -> Values:
     properties["template"] = _template_view(properties.get("template", {}))
     configuration = properties.setdefault("configuration", {})
     if secrets := configuration.get("secrets"):
-        configuration["secrets"] = [without(s, "name", "value") for s in sorted(secrets, key=lambda s: s["name"])]
+        configuration["secrets"] = [without(s, "name", "value") for s in sorted(secrets, key=secret_rank)]
     if not dig(configuration, "dapr.enabled"):
         configuration.pop("dapr", None)
     if "ingress" in configuration:
@@ -75,6 +75,11 @@ def request_for(app: str, view: Values, changed: Values, body: Values) -> Values
         configuration["ingress"] = _ingress_body(app, configuration["ingress"])
     request["identity"] = _identity_body(request.get("identity", {"type": "None"}))
     return without(request, GROUP, DECLARED_SECRETS)
+
+
+def secret_rank(secret: Values) -> tuple[str, ...]:
+    """The order of an app's secrets in Crossplane, where they form a set. Its status and connection details share it."""
+    return tuple(secret.get(name) or "" for name in ("identity", "keyVaultUrl", "name"))
 
 
 def revision_name(app: str, suffix: str) -> str:

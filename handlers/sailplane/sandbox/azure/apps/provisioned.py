@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from werkzeug import Response
 
-from sailplane.sandbox.azure.bodies import merge_patch
 from sailplane.sandbox.azure.call import ArmCall, Json, json_reply, require
 from sailplane.sandbox.azure.locations import DISPLAY_NAMES
 from sailplane.sandbox.azure.operations import RESULT_HEADER, STATUS_HEADER, Operation
@@ -42,7 +41,7 @@ class Provisioned(Resource):
         return json_reply(self.view(), 201 if new else 200, operation.headers(call, *self.put_headers))
 
     def patch(self, call: ArmCall) -> Response:
-        self.write(merge_patch(self.body, call.body()))
+        super().patch(call)
         return Response(status=202, headers=self._begin_provisioning(self.updating_state).headers(call, RESULT_HEADER))
 
     def delete(self, call: ArmCall) -> Response:
