@@ -316,3 +316,15 @@ def test_the_three_spellings_make_the_same_app(shop):
     assert sent[0]["configuration"]["secrets"] == [{"name": "db-login", "value": "first-value"}]
     assert shop.at_provider("ContainerApp/older")["ingress"][0]["cors"][0]["allowedOrigins"] == ["*"]
     assert shop.at_provider("ContainerApp/apps/local")["ingress"]["fqdn"].startswith("local.internal.")
+
+
+def test_a_probes_transport_is_taken_in_any_case(shop):
+    def probed(*transports):
+        names = ("livenessProbe", "readinessProbe", "startupProbe")
+        return app(container(**{n: [{"transport": t, "port": 80}] for n, t in zip(names, transports, strict=True)}))
+
+    shop.settle(probed("http", "Https", "tcp"))
+    probes = named(shop.template["containers"][0]["probes"], "type")
+    assert [probes[name]["httpGet"]["scheme"] for name in ("Liveness", "Readiness")] == ["HTTP", "HTTPS"]
+    assert probes["Startup"]["tcpSocket"] == {"port": 80}
+    assert shop.settle(probed("HTTP", "HTTPS", "TCP")) == []

@@ -226,7 +226,7 @@ def test_connection_details_have_crossplanes_keys_and_follow_a_rotation(shop):
         }
 
 
-def test_connection_details_are_numbered_as_a_terraform_set_sorts(shop):
+def test_connection_details_and_the_status_are_numbered_as_a_terraform_set_sorts(shop):
     vaulted = {"nameSecretRef": key("kvName"), "keyVaultSecretId": VAULTED, "identity": "System"}
     values = vault(kvName="api", bName="db", b="b-value", cName="cache", c="c-value")
     entries = [vaulted, secret_entry(), secret_entry("b"), secret_entry("c")]
@@ -240,6 +240,7 @@ def test_connection_details_are_numbered_as_a_terraform_set_sorts(shop):
             ("db-login", "first-value"),
             ("api", ""),
         ]
+        assert [entry.get("keyVaultSecretId") for entry in shop.at_provider(WEB)["secret"]] == [None] * 3 + [VAULTED]
 
 
 def test_a_secret_moves_between_a_value_and_a_key_vault(shop):

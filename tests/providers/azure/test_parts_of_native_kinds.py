@@ -32,7 +32,7 @@ STORAGE = managed(
 )  # fmt: skip
 COMPONENT = managed(
     "EnvironmentDaprComponent.containerapp", "state", componentType="state.redis", version="v1",
-    secret=[{"name": "password", "valueSecretRef": key("password")}], **AT_HOME,
+    metadata=[{"name": "redisHost", "value": "cache:6379"}], **AT_HOME,
 )  # fmt: skip
 
 

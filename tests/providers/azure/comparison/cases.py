@@ -80,12 +80,12 @@ class Cases(Generator):
 
     def runs(self):
         """Each is a list of `forProvider`s: one to create, and then its edits."""
-        for number, first in enumerate(self.covering()):
-            other = changed(self, first)
-            smaller = list(shrinking(self, other, gradually=number == 0))
-            yield list(self._followable([first, other, *smaller, *([other] if number == 0 else [])]))
-            if number == 0 and self.kind.name != "ResourceGroup":  # The provider sleeps for 20 s after making a group.
-                yield from ([_as_read_back(values)] for values in smaller[-2:])
+        fullest, *others = ([values, changed(self, values)] for values in self.covering())
+        smaller = list(shrinking(self, fullest[-1]))
+        yield list(self._followable([*fullest, *smaller, fullest[-1]]))
+        yield from (list(self._followable(pair)) for pair in others)
+        if self.kind.name != "ResourceGroup":  # The provider sleeps for 20 seconds after making one.
+            yield from ([_as_read_back(values)] for values in smaller[-2:])
 
     def _followable(self, stages):
         """With what the provider needs to get from each stage to the next."""

@@ -10,10 +10,12 @@ _DEDICATED = {"name": "big", "workloadProfileType": "D4", "maximumCount": 2}
 
 
 def edges(kind, world):
-    runs = {"ContainerApp": _apps, "Environment": _environments, "Workspace": _workspaces}.get(kind)
+    if kind == "ResourceGroup":
+        return []
+    runs = {"ContainerApp": _apps, "Environment": _environments, "Workspace": _workspaces}[kind]
     common = {"resourceGroupName": world.resource_group}
     common |= {"containerAppEnvironmentId": world.app_environment} if kind == "ContainerApp" else {"location": LOCATION}
-    return [[common | values for values in run] for run in runs(world)] if runs else []
+    return [[common | values for values in run] for run in runs(world)]
 
 
 def _app(container=None, template=None, **fields):
