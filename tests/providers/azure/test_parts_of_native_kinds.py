@@ -43,7 +43,10 @@ def home(**parameters):
 
 def app(image="shop:1", **ingress):
     container = {"name": "web", "image": image, "cpu": 0.25, "memory": "0.5Gi"}
-    container |= {"env": [{"name": "TOKEN", "secretName": "token"}], "livenessProbe": [{"transport": "TCP", "port": 80}]}
+    container |= {
+        "env": [{"name": "TOKEN", "secretName": "token"}],
+        "livenessProbe": [{"transport": "TCP", "port": 80}],
+    }
     return managed(
         "ContainerApp.containerapp", "web", revisionMode="Single", ingress={"targetPort": 80} | ingress,
         template={"container": [container], "revisionSuffix": "one"}, tags={"team": "shop"},
@@ -149,3 +152,13 @@ def test_the_next_sweep_restores_the_log_destination_that_the_provider_drops(rig
     assert properties["customDomainConfiguration"]["dnsSuffix"] == "apps.example.com"
     assert [event["kind"] for event in rig.events("DriftRepaired")] == ["Environment"]
     rig.assert_at_rest()
+
+
+def test_a_domain_that_moves_to_another_manifest_is_back_by_the_next_sweep(rig):
+    listing = app(customDomain=[{"name": "shop.example.com"}])
+    settle(rig, home(), listing)
+    for documents in ([app(), domain("shop")], [listing]):
+        rig.apply(SECRET, group(), home(), *documents)
+        rig.sweep()
+        rig.assert_settled(3 + len(documents))
+        assert list(domains(rig)) == ["shop"]

@@ -98,7 +98,9 @@ class Cases(Generator):
             if profiles := values.get("workloadProfile"):
                 values["workloadProfile"] = [CONSUMPTION, *(each for each in profiles if each != CONSUMPTION)]
             if "secret" in earlier and "secret" not in values:  # Its users go first.
-                yield _as_read_back(values | {name: earlier[name] for name in ("secret", "identity") if name in earlier})
+                yield _as_read_back(
+                    values | {name: earlier[name] for name in ("secret", "identity") if name in earlier}
+                )
             for path, _, value in list(given(self.model, values)):
                 if path[-1] == "revisionSuffix":
                     values = edited(values, path, f"{value}-{number}")

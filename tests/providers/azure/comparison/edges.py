@@ -66,7 +66,10 @@ def _environments(world):
         [*logging, {}, logging[0]],
         [having("a"), having("a", "b"), having("b")],
         [{"workloadProfile": [_DEDICATED]}, {"workloadProfile": [_DEDICATED | {"maximumCount": 3}]}],
-        [{"workloadProfile": [CONSUMPTION, _DEDICATED], "logsDestination": "azure-monitor"}, {"workloadProfile": [CONSUMPTION]}],
+        [
+            {"workloadProfile": [CONSUMPTION, _DEDICATED], "logsDestination": "azure-monitor"},
+            {"workloadProfile": [CONSUMPTION]},
+        ],
         [{"mutualTlsEnabled": True}],
         [{"workloadProfile": [{"name": "big", "workloadProfileType": "D4"}]}],
         [{"workloadProfile": [CONSUMPTION | {"maximumCount": 2}]}],

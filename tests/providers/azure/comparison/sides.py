@@ -45,6 +45,7 @@ class Difference(NamedTuple):
 @contextmanager
 def without_waits(live):
     """Each operation is over by the next call, and says so. The provider would sleep up to ten seconds for each."""
+
     def hurry(call, proceed):
         reply = proceed(call)
         if call.service == "arm" and call.request.method == "PUT" and STATUS_HEADER not in reply.headers:
@@ -115,7 +116,7 @@ def _run(live, side, stages, beside):
         if trouble := rig.unsettled():
             yield {"trouble": "; ".join(trouble.values())}
             break
-        [(label, record)] = [each for each in rig.records().items() if each[1].key.kind == kind]
+        [label] = [label for label, record in rig.records().items() if record.key.kind == kind]
         shown = rig.resource(label)["status"]["atProvider"]
         resource = store(live).resources[Path.parse(shown["id"]).key]
         published = document["spec"]["writeConnectionSecretToRef"]

@@ -78,7 +78,7 @@ def request_for(app: str, view: Values, changed: Values, body: Values) -> Values
 
 
 def secret_rank(secret: Values) -> tuple[str, ...]:
-    """The order of an app's secrets in Crossplane, where they form a set. Its status and connection details share it."""
+    """Their order in Crossplane, where they form a set. The status and the connection details share it."""
     return tuple(secret.get(name) or "" for name in ("identity", "keyVaultUrl", "name"))
 
 
