@@ -20,6 +20,7 @@ def test_they_differ_only_where_that_is_meant(live, kind):
         for run in cases.runs():
             stages = list(compare(live, [manifest(kind, values) for values in run], [SECRET]))
             assert [each for stage in stages for each in stage if each.path == "trouble"] == []
+            assert len(stages) == len(run)
             differences += (each for stage in stages for each in stage)
             created |= cases.covered(run[0])
         for run in edges(kind, cases.world):

@@ -77,9 +77,11 @@ def main():
             read[document["kind"]] += 1
             if _shape(document) not in shapes:
                 shapes.add(_shape(document))
-                compared[document["kind"]] += 1
-                [differences] = compare(live, [document], secrets)
-                for each in unlisted(differences):
+                stages = list(compare(live, [document], secrets))
+                compared[document["kind"]] += len(stages)
+                if not stages:
+                    print(f"{path}: both sides find its {document['kind']} invalid")
+                for each in unlisted(each for stage in stages for each in stage):
                     faults += 1
                     print(f"{path}: {each}", flush=True)
     for kind in read:

@@ -17,7 +17,7 @@ class Deliberate(NamedTuple):
     reason: str
 
     def covers(self, difference):
-        is_here = difference.kind == self.kind and fnmatch(difference.path, self.path)
+        is_here = self.kind in ("*", difference.kind) and fnmatch(difference.path, self.path)
         return is_here and self.native == difference.native and self.provider == difference.provider
 
 
@@ -39,7 +39,6 @@ class _Empty:
 
 APP, ENVIRONMENT, WORKSPACE = "ContainerApp", "Environment", "Workspace"
 _STUCK = "still differs after 3 updates"
-_ZEROS = "Terraform's state has a zero for what Azure does not show."
 _RESET = "A dropped field goes back to Azure's default. The provider keeps its last value."
 _TCP = "Azure's specification has concurrentConnections for a TCP rule. The native kind reads both keys."
 _VAULT = "Crossplane publishes an empty value for a secret in a Key Vault. The provider's driver publishes none."
@@ -48,7 +47,7 @@ _IGNORED = "The provider would leave it out without a word."
 
 # fmt: off
 DELIBERATE = [Deliberate(*row) for row in (
-    *((kind, "atProvider.*", None, _Empty(), _ZEROS) for kind in (APP, ENVIRONMENT, WORKSPACE)),
+    ("*", "atProvider.*", None, _Empty(), "Terraform's state has a zero for what Azure does not show."),
 
     (APP, "request.*.maxInactiveRevisions", None, 0, "An absent field is not a zero, so Azure's 100 applies."),
     (APP, "atProvider.maxInactiveRevisions", 100, 0, "The same."),
@@ -98,4 +97,6 @@ def unlisted(differences):
 
 
 def unseen(kind, differences):
-    return [row for row in DELIBERATE if row.kind == kind and not any(map(row.covers, differences))]
+    """The app stands for all kinds."""
+    rows = (row for row in DELIBERATE if kind == (APP if row.kind == "*" else row.kind))
+    return [row for row in rows if not any(map(row.covers, differences))]

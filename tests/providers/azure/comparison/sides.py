@@ -71,13 +71,13 @@ def store(live):
 def compare(live, stages, beside=()):
     """Each side creates the first of `stages`, and then edits it into the others. `beside` are Secrets.
 
-    It yields the differences of each stage that it reaches.
+    It yields the differences of each stage that it reaches, and nothing if both sides find a manifest invalid.
     """
     kind = stages[0]["kind"]
     for stage in stages:
         ours, theirs = (_errors(stage, catalog) for catalog in (NATIVE, provider_catalog(kind)))
         if ours or theirs:
-            yield [Difference(kind, "trouble", ours, theirs)]
+            yield from [] if ours and theirs else [[Difference(kind, "trouble", ours, theirs)]]
             return
     native, provider = (list(_run(live, side, stages, beside)) for side in ("native", "provider"))
     for ours, theirs in zip(native, provider, strict=False):
