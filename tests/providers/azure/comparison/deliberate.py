@@ -78,6 +78,8 @@ DELIBERATE = [Deliberate(*row) for row in (
     (ENVIRONMENT, "trouble", None, Saying("not supported on express environments"), _PROFILES),
     (ENVIRONMENT, "request.*.destination", None, "azure-monitor", _RESET),
     (ENVIRONMENT, "atProvider.logsDestination", None, "azure-monitor", _RESET),
+    (ENVIRONMENT, "atProvider.publicNetworkAccess", "Enabled", "Disabled", _RESET),
+    (ENVIRONMENT, "request.properties.publicNetworkAccess", "Enabled", "Disabled", _RESET),
     (ENVIRONMENT, "*.workloadProfile*.minimumCount", ANY, _Empty(), "A dropped capacity stays as it is."),
     (ENVIRONMENT, "*.workloadProfile*.maximumCount", 3, 2, "The provider misses edits unless Consumption is listed."),
     (ENVIRONMENT, "trouble", None, Saying(f"identityIds {_STUCK}"), "Only a null takes an identity out by a patch."),

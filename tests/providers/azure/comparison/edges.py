@@ -39,12 +39,14 @@ def _released(suffix, *weights):
 def _apps(world):
     probe = {"transport": "HTTP", "port": 80}
     vaulted = _secret(0, keyVaultSecretId="https://world.vault.azure.net/secrets/a", identity="System")
+    server, pulling = {"server": "registry.example"}, {"identity": {"type": "SystemAssigned"}}
     blue, green = ({"revisionSuffix": name, "percentage": share} for name, share in (("blue", 80), ("green", 20)))
     return [
         [_app(_variables("B", "D")), _app(_variables("A", "B", "C", "D")), _app(_variables("D", "C", "B", "A"))],
         [_app({"livenessProbe": [probe | {"path": "/alive"}]}), _app({"livenessProbe": [probe]})],
         [_app({"startupProbe": [probe | {"timeout": 9}]}), _app({"startupProbe": [probe | {"transport": "TCP"}]})],
         [_app(secret=[vaulted, _secret(1)], identity={"type": "SystemAssigned"})],
+        [_app(**pulling, registry=[server | {"identity": "System"}]), _app(**pulling, revisionMode="Multiple")],
         [_released("blue", _LATEST), _released("green", blue, green)],
         [_app(template={"revisionSuffix": "v1"}), _app({"image": "shop:2"}, {"revisionSuffix": "v1"})],
         [_app(workloadProfileName="dedicated"), _app()],
@@ -63,7 +65,7 @@ def _environments(world):
 
     logging = [{"logAnalyticsWorkspaceId": workspace} for workspace in world.workspaces]
     return [
-        [*logging, {}, logging[0]],
+        [logging[0] | {"publicNetworkAccess": "Disabled"}, logging[1], {}, logging[0]],
         [having("a"), having("a", "b"), having("b")],
         [{"workloadProfile": [_DEDICATED]}, {"workloadProfile": [_DEDICATED | {"maximumCount": 3}]}],
         [
