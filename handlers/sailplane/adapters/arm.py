@@ -41,7 +41,10 @@ _OUT_OF_REACH = (
     "SubscriptionNotFound",
 )
 """Errors from before the call reached the resource. Most are 404s, but do not mean that it is absent."""
-_PASSING = ("AnotherOperationInProgress", "PrincipalNotFound", "ReferencedResourceNotProvisioned", "RetryableError")
+_PASSING = (
+    *("AnotherOperationInProgress", "CanceledAndSupersededDueToAnotherOperation", "InternalServerError"),
+    *("PrincipalNotFound", "ReferencedResourceNotProvisioned", "RetryableError"),
+)
 """Whatever their status. A new identity is not found until Entra has replicated it."""
 _MOST_DETAILS = 10
 """Further details are dropped whole: a truncated text could end in part of a secret, which scrubbing would miss."""

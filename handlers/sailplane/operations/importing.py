@@ -44,7 +44,9 @@ class Request:
 
     @classmethod
     def parse(cls, name: KindName, external_name: str, region: str, group: str, namespace: str, config: str) -> Self:
-        kind = _managed_kind(name, wants_namespace=bool(namespace))
+        in_azure = group or external_name.lower().startswith(("/subscriptions/", "/providers/"))
+        cloud = "azure" if in_azure else "aws" if region or external_name.startswith("arn:") else ""
+        kind = _managed_kind(name, cloud, wants_namespace=bool(namespace))
         if kind.driver.unsupported:
             raise Failure(f"Sailplane does not support {kind.name}: {kind.driver.unsupported}")
         places = {"region": region, "resourceGroupName": group.lower()}
@@ -108,15 +110,15 @@ def import_resource(services: Services, request: Request) -> Imported:
     return imported
 
 
-def _managed_kind(name: KindName, *, wants_namespace: bool) -> ManagedKind:
-    """The newest version of the one group that the name means."""
+def _managed_kind(name: KindName, cloud: str, *, wants_namespace: bool) -> ManagedKind:
+    """The newest version of the one group that the name means, in that cloud if it has one."""
     kinds = [kind for kind in name.lookup() if isinstance(kind, ManagedKind)]
     if not kinds:
         raise Failure(f"{name.text} is not a cloud resource")
     kinds = [kind for kind in kinds if kind.namespaced or not wants_namespace]
     if not kinds:
         raise Failure(f"{name.text} has no namespace")
-    return name.one_of(kinds)
+    return name.one_of([kind for kind in kinds if cloud in kind.key.group.split(".")] or kinds)
 
 
 def _config(kind: ManagedKind, name: str) -> ResourceKey:

@@ -143,7 +143,7 @@ class _Graph:
         orphans = isinstance(manifest, ManagedResource) and not manifest.spec.allows("Delete")
         for alias in [str(record.key)] if orphans else self._current_aliases(record):
             for edge, user in self._users[alias]:
-                deleted_together = edge.relation == "mentions" and user.deleting
+                deleted_together = edge.relation in ("mentions", "names") and user.deleting and user.key not in awaited
                 yield Link(node, self.node(user.key), "used by", bool(awaited) and not deleted_together)
         yield from (Link(node, self.node(key), "waits for", True) for key in awaited if self._snapshot.get(key))
         if record.current and record.state.reason is Reason.REJECTED_FILE:

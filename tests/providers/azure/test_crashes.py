@@ -4,6 +4,10 @@ from itertools import count
 
 import pytest
 
+from sailplane.adapters.terraform.azure import classified
+from sailplane.engine.api.driver import Phase
+from sailplane.engine.api.errors import MaybePropagating, Retryable, Terminal
+from sailplane.kinds.azure.terraform.provisioning import phase_in
 from sailplane.sandbox.azure.call import AzureError
 from tests.providers.azure.manifests import GROUP_ID, NETWORK_ID, PLACE, group, identity, managed, network, subnet
 from tests.providers.azure.rig import AzureRig, is_write
@@ -105,3 +109,37 @@ def test_someone_elses_equal_role_assignment_is_neither_taken_nor_deleted(rig):
     rig.apply(group())
     rig.assert_settled(1)
     assert [each["name"] for each in rig.arm(ASSIGNMENTS)["value"]] == [PRINCIPAL]
+
+
+def test_a_failed_create_is_not_ready_though_its_state_may_not_be_read(rig):
+    def refuse(call, proceed):
+        is_lookup = call.request.path.lower() == "/providers/microsoft.network"
+        return call.refuse(AzureError("AuthorizationFailed", "No.", 403)) if is_lookup else proceed(call)
+
+    rig.apply(group(), network())
+    rig.cloud.application.interceptors.append(refuse)
+    failing_the_operation(rig, f"{NETWORK_ID}/subnets/apps")
+    rig.apply(group(), network(), subnet())
+    assert "There is no room" in rig.message("Subnet/apps/apps", "Ready")
+
+
+@pytest.mark.parametrize(
+    ("state", "phase"), [("Active", Phase.READY), ("Updating", Phase.UPDATING), ("Canceled", Phase.FAILED)]
+)
+def test_only_a_state_that_is_known_to_pass_is_waited_for(state, phase):
+    assert phase_in(state, seen_ready=True) is phase
+
+
+@pytest.mark.parametrize(
+    ("text", "sort", "is_unknown"),
+    [
+        ('creating X: Put "https://management.azure.com/x": dial tcp: lookup: no such host', Retryable, True),
+        ('polling failed: Status: "Failed" Code: "InternalServerError" Message: "Oops"', Retryable, False),
+        ("unexpected status 429 (429 Too Many Requests) with error: Throttled: Wait.", Retryable, False),
+        ('StatusCode=403 -- Original Error: Code="Forbidden" Message="No role."', MaybePropagating, False),
+        ("unexpected status 400 (400 Bad Request) with error: InvalidName: No.", Terminal, False),
+    ],
+)
+def test_the_providers_errors_say_whether_to_try_again(text, sort, is_unknown):
+    error = classified(text, writes=True)
+    assert (type(error), error.unknown_outcome) == (sort, is_unknown)

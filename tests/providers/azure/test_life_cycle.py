@@ -1,7 +1,12 @@
 """Plans, edits, adoption and renames of Azure's provider kinds."""
 
-import pytest
+from pathlib import Path
 
+import pytest
+import yaml
+
+from sailplane.operations.importing import Request
+from sailplane.query.naming import KindName
 from tests.providers.azure.manifests import (
     GROUP_ID,
     IN_GROUP,
@@ -105,7 +110,7 @@ def test_an_import_takes_an_id_or_a_name_and_a_group(rig):
     empty = AzureRig(rig.cloud)
     manifests = [
         empty.imported("virtualnetwork.network.azure.m.upbound.io", "net", "shop").manifest,
-        empty.imported("subnet.network.azure.m.upbound.io", f"{NETWORK_ID}/subnets/apps").manifest,
+        empty.imported("subnet.network.azure.m", f"{NETWORK_ID}/subnets/apps").manifest,
     ]
     assert [each["metadata"]["annotations"]["crossplane.io/external-name"] for each in manifests] == ["net", "apps"]
     assert [(entry.action, entry.steps) for entry in empty.plan(*manifests).values()] == [("adopt", [])] * 2
@@ -117,3 +122,19 @@ def test_a_service_that_refuses_a_colon_gets_owner_tags_without_one(rig):
     tags = rig.arm(f"{GROUP_ID}/providers/Microsoft.Network/dnsZones/shop.example")["tags"]
     assert tags.keys() == {"sailplane_stack", "sailplane_resource"}
     rig.assert_at_rest()
+
+
+@pytest.mark.parametrize(
+    ("name", "region", "group", "cloud"), [("a", "", "shop", "azure"), ("a", "eu-west-1", "", "aws")]
+)
+def test_the_place_of_an_import_tells_which_cloud_a_kind_is_in(name, region, group, cloud):
+    assert Request.parse(KindName("subnet"), name, region, group, "apps", "default").kind.driver.cloud == cloud
+
+
+def test_the_example_converges_with_its_storage_before_its_app(rig):
+    folder = Path(__file__).parents[3] / "docs/examples/container-apps"
+    documents = [each for file in folder.glob("*.yaml") for each in yaml.safe_load_all(file.read_text())]
+    rig.apply(*documents)
+    rig.assert_settled(len(documents))
+    order = rig.cloud.writes()
+    assert order.index("arm:PUT storages") < order.index("arm:PUT containerApps")

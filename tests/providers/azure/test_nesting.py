@@ -1,7 +1,10 @@
 """A child waits for its parent, goes before it, and takes turns with its siblings."""
 
+import re
+
 import pytest
 
+from sailplane.sandbox.identity import AZURE_TENANT
 from tests.providers.azure.manifests import (
     GROUP_ID,
     IN_GROUP,
@@ -15,7 +18,7 @@ from tests.providers.azure.manifests import (
     subnet,
 )
 from tests.providers.azure.rig import is_write
-from tests.support.builders import ref
+from tests.support.builders import named_externally, ref, secret
 
 BY_NAME = {
     "virtualNetworkNameRef": None,
@@ -77,25 +80,6 @@ def test_children_take_turns_and_outlive_an_update_of_their_parent(rig):
     rig.assert_settled(7)
     assert (subnets(rig), rig.arm(NETWORK_ID)["tags"]["team"]) == (["s0", "s1", "s2", "s3", "s4"], "shop")
     assert refused == []
-
-
-def test_an_update_of_a_security_group_keeps_the_rules_that_are_declared_apart(rig):
-    def estate(team, ports):
-        rules = (
-            managed(
-                "SecurityRule.network", f"port{port}", networkSecurityGroupNameRef=ref("web"), priority=port,
-                direction="Inbound", access="Allow", protocol="Tcp", sourcePortRange="*", sourceAddressPrefix="*",
-                destinationPortRange=str(port), destinationAddressPrefix="*", **IN_GROUP,
-            )
-            for port in ports
-        )  # fmt: skip
-        return [group(), *rules, managed("SecurityGroup.network", "web", tags={"team": team}, **PLACE)]
-
-    rig.apply(*estate("shop", [443]))
-    rig.apply(*estate("store", [443, 444, 445]))
-    rig.assert_settled(5)
-    rules = rig.arm(f"{GROUP_ID}/providers/Microsoft.Network/networkSecurityGroups/web")["properties"]["securityRules"]
-    assert sorted(rule["name"] for rule in rules) == ["port443", "port444", "port445"]
 
 
 def test_namesakes_in_two_parents_are_apart(rig):
@@ -183,3 +167,119 @@ def test_native_and_provider_kinds_refer_to_each_other(rig):
     rig.apply(*staying)
     assert set(rig.unsettled()) == {"Registry/apps/shopimages", "UserAssignedIdentity/apps/shop"}
     assert all("still used by ContainerApp/apps/shop" in message for message in rig.unsettled().values())
+
+
+def rule(port):
+    common = {"direction": "Inbound", "access": "Allow", "protocol": "Tcp", "sourcePortRange": "*"}
+    addresses = {"sourceAddressPrefix": "*", "destinationAddressPrefix": "*"}
+    return common | addresses | {"priority": port, "destinationPortRange": str(port)}
+
+
+def with_rules(listed, apart, **parameters):
+    inline = [rule(port) | {"name": f"port{port}"} for port in listed]
+    own = {"networkSecurityGroupNameRef": ref("web"), **IN_GROUP}
+    return [
+        group(),
+        managed("SecurityGroup.network", "web", securityRule=inline or None, **PLACE, **parameters),
+        *(managed("SecurityRule.network", f"port{port}", **rule(port), **own) for port in apart),
+    ]
+
+
+def ports(rig):
+    found = rig.arm(f"{GROUP_ID}/providers/Microsoft.Network/networkSecurityGroups/web")["properties"]["securityRules"]
+    return sorted(each["properties"]["priority"] for each in found)
+
+
+def test_a_rule_is_kept_whether_its_group_lists_it_or_it_is_declared_apart(rig):
+    rig.apply(*with_rules([], [444]))
+    rig.apply(*with_rules([443], [444]))
+    rig.apply(*with_rules([443], [444], tags={"team": "shop"}))
+    rig.sweep()
+    rig.assert_at_rest()
+    assert ports(rig) == [443, 444]
+
+    calls = len(rig.cloud.log)
+    rig.apply(*with_rules([443, 444], [], tags={"team": "shop"}))
+    rig.assert_settled(2)
+    assert (ports(rig), rig.cloud.writes(calls)) == ([443, 444], [])
+    rig.apply(*with_rules([444], [], tags={"team": "shop"}))
+    assert ports(rig) == [444]
+
+
+def test_siblings_that_wait_for_their_turn_are_all_repaired_at_once(rig):
+    rig.apply(group(), network(), *(subnet(f"s{number}", number) for number in range(6)))
+    for number in range(6):
+        rig.cloud.application.azure.store.resources[f"{NETWORK_ID}/subnets/s{number}".lower()].properties.update(
+            addressPrefixes=[f"10.5.{number + 20}.0/24"], addressPrefix=None
+        )
+    rig.sweep(120)
+    assert (rig.unsettled(), len(rig.events("DriftRepaired"))) == ({}, 6)
+
+
+def test_a_peering_of_someone_elses_network_is_not_adopted_for_its_remote_one(rig):
+    rig.apply(group(), network())
+    hub = f"{GROUP_ID}/providers/Microsoft.Network/virtualNetworks/hub"
+    rig.cloud.application.timeline.transition_seconds = 0
+    rig.arm(
+        hub, "PUT", {"location": "northeurope", "properties": {"addressSpace": {"addressPrefixes": ["10.9.0.0/16"]}}}
+    )
+    remote = {"remoteVirtualNetwork": {"id": NETWORK_ID}, "peerCompleteVnets": True}
+    rig.arm(f"{hub}/virtualNetworkPeerings/spoke", "PUT", {"properties": remote})
+    parents = {"virtualNetworkName": "hub", "remoteVirtualNetworkIdRef": ref("net"), **IN_GROUP}
+    rig.apply(group(), network(), managed("VirtualNetworkPeering.network", "spoke", **parents))
+    assert "exists already" in rig.unsettled()["VirtualNetworkPeering/apps/spoke"]
+
+
+def test_an_id_waits_for_no_namesake_in_another_parent(rig):
+    stuck = named_externally(subnet("stuck", virtualNetworkNameRef=ref("absent")), "apps")
+    address = {"name": "first", "subnetId": f"{NETWORK_ID}/subnets/apps", "privateIpAddressAllocation": "Dynamic"}
+    card = managed("NetworkInterface.network", "vm", ipConfiguration=[address], **PLACE)
+    rig.apply(group(), network(), subnet(), stuck, card)
+    assert list(rig.unsettled()) == ["Subnet/apps/stuck"]
+
+
+def test_a_container_is_one_resource_by_its_url_and_by_its_id(rig):
+    by_id = {"storageAccountIdRef": ref("shopfiles")}
+    rig.apply(group(), account(), managed("Container.storage", "images", storageAccountName="shopfiles"))
+    rig.apply(group(), account(), named_externally(managed("Container.storage", "renamed", **by_id), "images"))
+    assert len(rig.records()) == 3
+    assert written(rig, "DELETE") == []
+
+
+ENVIRONMENT = managed("Environment.containerapp", "shop", **PLACE)
+
+
+def app(name, *values, image="web:1"):
+    variables = [{"name": f"V{index}", "value": value} for index, value in enumerate(values)]
+    container = {"name": "web", "image": image, "cpu": 0.5, "memory": "1Gi", "env": variables}
+    place = {"containerAppEnvironmentIdRef": ref("shop"), **IN_GROUP}
+    return managed(
+        "ContainerApp.containerapp", name, revisionMode="Single", template={"container": [container]}, **place
+    )
+
+
+def test_resources_that_name_each_other_are_created_and_deleted(rig):
+    apps = f"{GROUP_ID}/providers/Microsoft.App/containerApps"
+    rig.apply(group(), ENVIRONMENT, app("front", f"{apps}/back"), app("back", f"{apps}/front"))
+    rig.assert_settled(4)
+    rig.apply()
+    assert rig.records() == {}
+
+
+def test_what_an_app_names_by_its_url_stays_even_if_the_names_coincide(rig):
+    names = {"resourceGroupNameRef": ref("shop1"), "location": "northeurope"}
+    vault = {"skuName": "standard", "tenantId": AZURE_TENANT, "publicNetworkAccessEnabled": False}
+    value = {"keyVaultIdRef": ref("shop1"), "valueSecretRef": {"name": "login", "key": "token"}}
+    staying = [
+        *(group(), group("shop1"), ENVIRONMENT, secret("login", token="planted")),
+        app("web", "https://shop1.vault.azure.net/secrets/token/1", image="shop1.azurecr.io/web:1"),
+        managed("Vault.keyvault", "shop1", **vault, **names),
+    ]
+    leaving = [
+        managed("Registry.containerregistry", "shop1", sku="Basic", **names),
+        managed("Secret.keyvault", "token", name="token", **value),
+    ]
+    rig.apply(*staying, *leaving)
+    assert re.fullmatch("token/[0-9a-f]{32}", rig.records()["Secret/apps/token"].state.external_name)
+    rig.apply(*staying)
+    assert ["still used by ContainerApp/apps/web" in message for message in rig.unsettled().values()] == [True] * 2

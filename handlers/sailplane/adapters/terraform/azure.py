@@ -11,7 +11,7 @@ from sailplane.adapters.terraform.credentials import CredentialsEndpoint
 from sailplane.adapters.terraform.plugin import Plugin
 from sailplane.adapters.terraform.pool import proxies
 from sailplane.adapters.terraform.process import Process
-from sailplane.engine.api.errors import ReconcileError, Retryable, Terminal
+from sailplane.engine.api.errors import MaybePropagating, ReconcileError, Retryable, Terminal
 from sailplane.kinds.azure.terraform import ARCHIVE
 from sailplane.kinds.terraform.api import ALREADY_EXISTS
 from sailplane.kinds.terraform.schema import ResourceSchema, parse_schema
@@ -33,6 +33,8 @@ _FEATURES: dict[str, dict[str, bool]] = {
         "recover_soft_deleted_keys": False,
         "recover_soft_deleted_secrets": False,
     },
+    # A manifest that gives a subscription's id only adds an alias to it.
+    "subscription": {"prevent_cancellation_on_destroy": True},
 }
 _STATUS = re.compile(r"(?:unexpected status |StatusCode=|Status=|status code )(\d{3})")
 _CODE = re.compile(r'(?:with error: |Code[=:] ?"|"code": ?")(\w+)')
@@ -40,10 +42,13 @@ _CODE = re.compile(r'(?:with error: |Code[=:] ?"|"code": ?")(\w+)')
 _NOISE = re.compile(
     r'(?:Activity Id: "[^"]*"|RequestId:\S+|Time:\d\S+|(?:Correlation|Tracking) ?[Ii][Dd]:? ?\S+)|--- API Response:.*'
 )
+_ADDRESSES = re.compile(r"\S+:\d+->\S+:\d+: ")
 _NO_ANSWER = re.compile(
-    r"context (canceled|deadline exceeded)|Failure sending request: StatusCode=0 -- Original Error: (Get|Put|Post)"
-    r"|HTTP response was nil|giving up after|timeout while waiting|connection (reset|refused)|EOF"
+    r'context (canceled|deadline exceeded)|(Delete|Get|Head|Patch|Post|Put) "https://[^"]*": '
+    r"|HTTP response was nil|timeout while waiting|connection (reset|refused)|EOF"
 )
+_DATA_ROLE_MISSING = ("AuthorizationPermissionMismatch", "Forbidden")
+"""From a storage account or a key vault, also while a role that the same change assigned propagates."""
 _EXISTS = re.compile(r'resource with the ID ("[^"]*") already exists')
 _SOFT_DELETED = re.compile(r"soft.deleted .*(exists|recover)|deleted but recoverable", re.IGNORECASE)
 
@@ -86,7 +91,7 @@ def _environment() -> dict[str, str]:
 
 
 def classified(text: str, writes: bool) -> ReconcileError:
-    message = _NOISE.sub("", " ".join(text.split())).strip()
+    message = _ADDRESSES.sub("", _NOISE.sub("", " ".join(text.split()))).strip()
     if found := _EXISTS.search(message):
         return Retryable(f"{found[1]} exists already", code=ALREADY_EXISTS)
     if _SOFT_DELETED.search(message):
@@ -94,4 +99,6 @@ def classified(text: str, writes: bool) -> ReconcileError:
     status, code = (found[1] if (found := pattern.search(message)) else "" for pattern in (_STATUS, _CODE))
     if not code and _NO_ANSWER.search(message):
         return Retryable(message, unknown_outcome=writes)
+    if status == "403" and code in _DATA_ROLE_MISSING:
+        return MaybePropagating(message, code=code)
     return classify(message, code, int(status or 0), writes=writes)

@@ -47,6 +47,9 @@ class Locator(Protocol):
     @property
     def has_parts(self) -> bool: ...
 
+    @property
+    def names_repeat(self) -> bool: ...
+
     def locate(self, value: str, place: Place) -> tuple[Place, str]: ...
 
     def short_name(self, value: str) -> str: ...
@@ -59,8 +62,10 @@ class Dependency(NamedTuple):
     locator: Locator
     value: str
     anywhere: bool = False
-    """Its name is unique in the world, and is all that the value tells."""
+    """The value tells only its short name."""
     completes: bool = False
+    is_guess: bool = False
+    """The field may well not need it to exist, so it gives way in a cycle."""
 
 
 class Phase(Enum):
@@ -113,6 +118,8 @@ class Target:
     """Entries that are going to another manifest. `observe` does not show them, and no write removes them."""
     may_take: Callable[[Entry], bool] = lambda entry: False
     """Whether an existing entry was dropped by another manifest, so that this one may adopt it."""
+    declared_for: Callable[["Dependency"], Values | None] = lambda resource: None
+    """The `forProvider` of the record that manages another resource. None if none does."""
     secret: Callable[[Values], SecretValue | None] = lambda reference: None
     """Reads the key that a `...SecretRef` block names, or else the whole Secret as JSON. None if there is none."""
     published: Callable[[], Mapping[str, object]] = dict
@@ -153,6 +160,8 @@ class Observation:
     """Other values by which manifests may name it, where `locate` cannot derive its name from those."""
     parent_kinds: frozenset[str] = frozenset()
     """The kinds, as `Kind.service`, that it is a part of though their users need not wait for it."""
+    parent: "Dependency | None" = None
+    """The same, for a driver that can tell the very resource."""
     plan: Callable[[], list[Change]] | None = None
     """Gives the diff, for a driver that works that out itself."""
     imagined: bool = False
@@ -175,7 +184,7 @@ class Driver(ABC, Generic[ApiT]):
     """Other kinds may attach to it (`Refers.completes`). False saves its dependents the queries for attachments."""
     named_by_cloud: bool = False
     """The cloud picks the external name, so a repeated create would make a duplicate."""
-    names_repeat: ClassVar[bool] = False
+    names_repeat: bool = False
     """Resources of one place may share their `short_name`, as the subnets of two networks do."""
     known_by_fields: ClassVar[bool] = False
     """Fields alone can identify an existing resource, as a security group's name and VPC do. Requires `may_mean`."""

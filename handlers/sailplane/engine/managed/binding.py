@@ -151,6 +151,10 @@ class Binding:
     def require_right_to_write(self) -> None:
         """Call it before changing the state for a driver's write."""
         self.ctx.require_right_to_write()
+        self.await_turn()
+
+    def await_turn(self) -> None:
+        """Raises if a write has to wait for another record's, or is to be made by another process."""
         if external := self.state.external:
             self.client.take_turn(self.ctx, self.driver.mutexes(external.name, external.place))
         self.client.before_write(self.ctx)

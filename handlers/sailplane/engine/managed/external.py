@@ -7,12 +7,14 @@ from typing import Any, Self
 
 from sailplane.engine.api.changes import Change
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.driver import ManagedKind, Observation, Target
+from sailplane.engine.api.driver import Dependency, ManagedKind, Observation, Place, Target
 from sailplane.engine.api.state import ExternalRef
 from sailplane.engine.diff.compare import Diff, compare, merge_applied
 from sailplane.engine.diff.mapping import from_cloud, steering_values, to_cloud
 from sailplane.engine.ownership.tags import owner_tags
 from sailplane.engine.references.secret_refs import SecretReader
+from sailplane.engine.runtime.tracker import DependencyTracker
+from sailplane.engine.store.edges import target_for
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Connection, Services
 from sailplane.manifests.keys import ResourceKey
@@ -60,6 +62,7 @@ class ExternalResource:
             bound=state.lifecycle.bound,
             publishes=None in state.secrets.names.values(),
             ceded=set(applied.ceded_entries),
+            declared_for=partial(_declared_for, services, record.key, at.place),
             secret=partial(secrets.value, record.key.namespace),
             published=partial(secrets.entries, [name for name, dropped in state.secrets.names.items() if not dropped]),
             deadline=services.deadline,
@@ -109,3 +112,8 @@ class ExternalResource:
             [change.as_json() for change in self.diff.changes],
             self.target.memory,
         )
+
+
+def _declared_for(services: Services, own: ResourceKey, place: Place, resource: Dependency) -> Values | None:
+    holder = DependencyTracker(services, own).record_at(target_for(resource, place))
+    return holder.state.last_desired if holder else None

@@ -100,7 +100,7 @@ class Updater:
         due_at = updates.repaired_at + _backoff(updates.repairs - _PROMPT_REPAIRS, _LONGEST_REPAIR_BACKOFF_SECONDS)
         if now < due_at:
             raise WaitingUntil(f"it keeps drifting, so the next repair is at {timestamp(due_at)}", due_at)
-        self.binding.client.before_write(self.ctx)
+        self.binding.await_turn()
         updates.repairs, updates.repaired_at = updates.repairs + 1, now
         return True
 

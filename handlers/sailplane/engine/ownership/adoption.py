@@ -9,7 +9,7 @@ from sailplane.engine.ownership.tags import bears, owner_tags
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.approvals import is_approved
-from sailplane.engine.store.edges import targets_of
+from sailplane.engine.store.edges import target_for, targets_of
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.services import Settings
 from sailplane.manifests.keys import ResourceKey
@@ -50,10 +50,11 @@ def _is_tagged_for(settings: Settings, key: ResourceKey, tags: Mapping[str, str]
 
 def _is_part_of_a_managed_resource(tracker: DependencyTracker, record: Record, observed: Observation) -> bool:
     """An attachment has no tags to prove ownership, so it may be adopted if its parent, such as a role, is managed."""
-    edges = record.state.links.edges
+    edges, external = record.state.links.edges, record.state.external
+    exact = tracker.records_at(target_for(observed.parent, external.place)) if observed.parent and external else []
     used = filter(None, map(tracker.record_at, targets_of(edges, "uses") if observed.parent_kinds else ()))
     parents = (
         other for other in used if f"{other.key.kind}.{other.key.group.partition('.')[0]}" in observed.parent_kinds
     )
-    wholes = chain(map(tracker.record_at, targets_of(edges, "completes")), parents)
+    wholes = chain(map(tracker.record_at, targets_of(edges, "completes")), parents, exact)
     return any(whole and whole.state.lifecycle.bound for whole in wholes)

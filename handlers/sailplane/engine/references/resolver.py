@@ -11,7 +11,7 @@ from sailplane.engine.api.state import State
 from sailplane.engine.diff.mapping import declared_values
 from sailplane.engine.references.dialects import in_another_group, not_declared
 from sailplane.engine.runtime.tracker import DependencyTracker
-from sailplane.engine.store.edges import Relation, address, driver_of, name_anywhere, selection
+from sailplane.engine.store.edges import Relation, driver_of, name_anywhere, selection, target_for
 from sailplane.engine.store.pauses import Pause
 from sailplane.engine.store.records import Record
 from sailplane.manifests.blocks import Shape
@@ -48,6 +48,8 @@ class Resolution:
     """The same for `initProvider`."""
     resolved: dict[str, str] = field(default_factory=dict)
     choices: dict[str, str] = field(default_factory=dict)
+    linked: set[FieldPath] = field(default_factory=set)
+    """The fields that a Ref or a Selector fills."""
     waits: list[Wait] = field(default_factory=list)
     outdated: list[Wait] = field(default_factory=list)
     """Targets that are being recreated. An existing resource keeps their last values, but a create waits."""
@@ -117,6 +119,8 @@ class _Resolver:
         targets = [(site.target_of(ref, self.tracker.own.namespace), ref.optional) for ref in site.references]
         for key, _ in targets:
             self.tracker.link(_relation(site), key)
+        if site.deciding_selector or site.references_decide:
+            self.result.linked.add(site.path)
         if site.deciding_selector:
             return self.selected(site, site.deciding_selector)
         if site.references_decide:
@@ -125,7 +129,8 @@ class _Resolver:
             return _shaped(site, [value for value, optional in exports if value or not optional])
         if site.literals and site.refers.literal and (driver := self.driver_of(site)):
             for literal in site.literals:
-                self.follow(site, Dependency(site.path, driver, literal))
+                is_vague = driver.names_repeat and "/" not in literal
+                self.follow(site, Dependency(site.path, driver, literal, anywhere=is_vague, is_guess=is_vague))
         return site.explicit
 
     def selected(self, site: ReferenceSite, selector: Selector) -> Any:
@@ -233,36 +238,45 @@ class _Resolver:
         return not (record.withdrawn or record.state.ready or paused or elsewhere)
 
     def follow_dependencies(self) -> None:
-        metadata, external, by_reference = self.manifest.metadata, self.state.external, self.result.resolved.values()
+        metadata, external = self.manifest.metadata, self.state.external
         place, values = self.place or (external.place if external else NOWHERE), self.result.at_creation
-        found = self.kind.driver.dependencies(metadata.external_name, metadata.name, values, place)
-        # The first of each has a field to name, if any has.
-        for each in {each.value.lower(): each for each in reversed(list(found))}.values():
-            if each.value not in by_reference:
+        followed = set()
+        for each in self.kind.driver.dependencies(metadata.external_name, metadata.name, values, place):
+            identity = target_for(each, place), each.is_guess
+            is_literal = not any(each.path[: len(path)] == path for path in self.result.linked)
+            if is_literal and identity not in followed:
+                followed.add(identity)
                 self.follow(_Literal(each.path, Refers("", completes=each.completes)), each)
 
     def follow(self, site: _Site, dependency: Dependency) -> None:
         """A literal that names a declared resource orders deletion, and creation too, as a Ref would."""
-        driver, literal, external = dependency.locator, dependency.value, self.state.external
-        name, seen_from = name_anywhere(driver, literal), self.place or (external and external.place)
-        located = address(driver, literal, seen_from) if seen_from and not dependency.anywhere else name
-        self.tracker.link(_relation(site), located)
+        external = self.state.external
+        located = target_for(dependency, self.place or (external.place if external else None))
+        self.tracker.link("names" if dependency.is_guess and not dependency.completes else _relation(site), located)
         if self.place is None or self.state.lifecycle.bound or self.state.exports or site.refers.after_creation:
             return
-        place = None if dependency.anywhere else driver.locate(literal, self.place)[0]
-        for _, target in self.tracker.users([name], "wants"):
-            is_meant = dependency.anywhere or target.state.lock == located
-            if target.deleting and is_meant:
+        driver, name = dependency.locator, name_anywhere(dependency.locator, dependency.value)
+        place = None if dependency.anywhere else driver.locate(dependency.value, self.place)[0]
+        for target in self.meant_by(dependency, located):
+            if target.deleting and (dependency.anywhere or target.state.lock == located):
                 # Its delete may already be past its last check for dependents.
                 self.tracker.link("watches", target.key)
                 self.wait(site, target.key, f"{target.key.label} is being removed")
                 continue
-            is_namesake = self.kind.driver.names_repeat and target.state.lock and not is_meant
-            is_coming = self.is_coming(target, place) and not is_namesake
-            aliases = [located, *([] if is_namesake else [str(target.key), name])]
+            is_coming, aliases = self.is_coming(target, place), [str(target.key), located, name]
             if obstacle := target if is_coming else self.missing_part(site, driver, aliases):
                 self.tracker.link("watches", obstacle.key)
-                self.wait_for(site, obstacle)
+                if not (dependency.is_guess and self.cycle_through(obstacle)):
+                    self.wait_for(site, obstacle)
+
+    def meant_by(self, dependency: Dependency, located: str) -> list[Record]:
+        """The records that want its name, less those that turn out to be namesakes in other parents."""
+        wanting = self.tracker.records_at(name_anywhere(dependency.locator, dependency.value))
+        if not dependency.locator.names_repeat:
+            return wanting
+        if dependency.anywhere:
+            return [each for each in wanting if each.state.ready and not each.deleting] or wanting
+        return [each for each in wanting if each.state.lock == located] or [e for e in wanting if not e.state.lock]
 
     def cycle_through(self, first: Record) -> str | None:
         own = self.tracker.own

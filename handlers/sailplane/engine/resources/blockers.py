@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator
 from sailplane.engine.api.errors import Blocked, Held, Reason, Waiting, WaitingUntil
 from sailplane.engine.ownership.contenders import Contender, contenders_by_name
 from sailplane.engine.runtime.tracker import DependencyTracker
-from sailplane.engine.store.edges import DEPENDENCIES, Edge, driver_of, is_address, key_in, source_file, targets_of
+from sailplane.engine.store.edges import (
+    DEPENDENCIES,
+    Edge,
+    Relation,
+    driver_of,
+    is_address,
+    key_in,
+    source_file,
+    targets_of,
+)
 from sailplane.engine.store.files import Backlog
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.withdrawals import deletion_time
@@ -36,13 +45,12 @@ def check_users(tracker: DependencyTracker, record: Record, *, deletes: bool) ->
     if deletes and record.state.external:
         yield_to(tracker, contenders_by_name(tracker, record.state.external, aliases), "is")
     users = tracker.users(aliases, *DEPENDENCIES)
-    # "mentions" edges can form a cycle, so they do not block once their source is being deleted too.
-    _block(tracker, (user for how, user in users if not (how == "mentions" and user.deleting)), "still used by")
+    _block(tracker, (user for how, user in users if not _goes_together(tracker, record, how, user)), "still used by")
     if deletes:
         # A role's policies outlive those users of the role that are being deleted too, as they need them to go.
         wholes = _with_aliases(tracker, targets_of(edges, "completes"))
         # Not those that it uses itself, which wait for it: a subnet's route table may lead to a NAT gateway in there.
-        used = set(targets_of(edges, "uses"))
+        used = set(targets_of(edges, "uses", "names"))
         leaving = (user for user in _leaving_users(tracker, wholes, set()) if used.isdisjoint(tracker.aliases(user)))
         _block(tracker, leaving, "needed for the deletion of")
         _check_served(tracker, record)
@@ -62,6 +70,20 @@ def yield_to(tracker: DependencyTracker, contenders: Iterable[Contender], verb: 
             # If it is paused, nothing wakes it when its grace period ends.
             raise WaitingUntil(f"{cause} {other.key.label}", due_at, blocked_by=[other.key])
         raise waiting_for(other, cause)
+
+
+def _goes_together(tracker: DependencyTracker, record: Record, relation: Relation, user: Record) -> bool:
+    """Some edges can form a cycle, so they do not block once their source is being deleted too."""
+    if not user.deleting:
+        return False
+    return relation == "mentions" or (relation == "names" and _depends_on(tracker, record, user.key, set()))
+
+
+def _depends_on(tracker: DependencyTracker, record: Record, key: ResourceKey, visited: set[ResourceKey]) -> bool:
+    visited.add(record.key)
+    targets = targets_of(record.state.links.edges, *DEPENDENCIES)
+    others = (other for target in targets for other in tracker.records_at(target) if other.key not in visited)
+    return any(other.key == key or _depends_on(tracker, other, key, visited) for other in others)
 
 
 def _check_served(tracker: DependencyTracker, record: Record) -> None:
@@ -108,7 +130,7 @@ def _successors(tracker: DependencyTracker, record: Record) -> Iterator[Record]:
 
 def _leaving_users(tracker: DependencyTracker, targets: list[str], visited: set[ResourceKey]) -> Iterator[Record]:
     """The withdrawn records that use a target, directly or through others."""
-    for _, user in tracker.users(targets, "uses"):
+    for _, user in tracker.users(targets, "uses", "names"):
         if user.withdrawn and user.state.external:
             yield user
         elif user.key not in visited:

@@ -48,6 +48,12 @@ class DependencyTracker:
         key = Lock.read(self.services.table, target).holder if is_address(target) else key_in(target)
         return self.record(key) if key else None
 
+    def records_at(self, target: str) -> list[Record]:
+        """The same, and for a name alone, the records that want it."""
+        if target.startswith("name:"):
+            return [record for _, record in self.users([target], "wants")]
+        return list(filter(None, [self.record_at(target)]))
+
     def aliases(self, record: Record) -> list[str]:
         """Every edge target that can refer to this record: its key, and its cloud resource's addresses and names."""
         external, driver = record.state.external, driver_of(self.services.catalog, record.key.kind_key)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, cast
 
 from sailplane.engine.api.digests import digest
-from sailplane.engine.api.driver import NOWHERE, Driver, Locator, ManagedKind, Place
+from sailplane.engine.api.driver import NOWHERE, Dependency, Driver, Locator, ManagedKind, Place
 from sailplane.engine.diff.mapping import declared_values, to_cloud
 from sailplane.engine.store.records import Record
 from sailplane.engine.store.table import ItemKey, Table, Write
@@ -14,10 +14,11 @@ from sailplane.manifests.managed import ManagedResource
 from sailplane.manifests.manifest import Manifest
 from sailplane.manifests.references import reference_sites
 
-Relation = Literal["uses", "mentions", "completes", "watches", "wants", "promises"]
-"""A reconcile writes the first four, and intake the last two:
+Relation = Literal["uses", "names", "mentions", "completes", "watches", "wants", "promises"]
+"""A reconcile writes the first five, and intake the last two:
 
 - uses: the target must outlive this record.
+- names: the same, unless both are being deleted, and the target depends on this record too.
 - mentions: the same, unless both are being deleted.
 - completes: this record is attached to the target, as a policy attachment is to its role.
 - watches: wake this record whenever the target's status changes.
@@ -25,7 +26,7 @@ Relation = Literal["uses", "mentions", "completes", "watches", "wants", "promise
 - promises: an early "completes", so that the target's users wait for an attachment that has had no reconcile yet.
 """
 
-DEPENDENCIES: tuple[Relation, ...] = ("uses", "mentions", "completes")
+DEPENDENCIES: tuple[Relation, ...] = ("uses", "names", "mentions", "completes")
 
 
 class Edge(NamedTuple):
@@ -80,6 +81,11 @@ def address(driver: Locator, value: str, place: Place) -> str:
 
 def is_address(target: str, resource_type: str = "") -> bool:
     return target.startswith(f"cloud:{resource_type}/" if resource_type else "cloud:")
+
+
+def target_for(dependency: Dependency, place: Place | None) -> str:
+    locator, value = dependency.locator, dependency.value
+    return address(locator, value, place) if place and not dependency.anywhere else name_anywhere(locator, value)
 
 
 def secret_address(key: ResourceKey) -> str:

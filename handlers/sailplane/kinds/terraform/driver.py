@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from sailplane.engine.api.changes import Change
 from sailplane.engine.api.driver import Driver, Observation, Phase, Place, Target
 from sailplane.kinds.terraform.api import Instance, ProviderApi
-from sailplane.kinds.terraform.definition import Definition
+from sailplane.kinds.terraform.definition import Definition, Field
 from sailplane.kinds.terraform.identifier import Identifier
 from sailplane.kinds.terraform.importing import smallest
 from sailplane.kinds.terraform.planning import Update
@@ -59,8 +59,6 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
 
     reads_singly = True
     has_parts = False
-    follows_literals: ClassVar[bool] = True
-    """A literal in a field that has a Ref names its target. Otherwise the driver's `dependencies` say what it names."""
     base_parameters: ClassVar[type[Parameters]] = Parameters
     """The fields that say where a resource is, for the kinds that have them."""
 
@@ -99,6 +97,10 @@ class ProviderDriver(Driver[ApiT], Generic[ApiT]):
     def extra_details(self, attributes: Values) -> dict[str, str]:
         """The connection details that Crossplane publishes besides the sensitive attributes."""
         return {}
+
+    def follows_literal(self, item: Field) -> bool:
+        """Whether a literal in this field says alone which target it means. Otherwise `dependencies` has to."""
+        return True
 
     def respelt(self, attributes: Values) -> Values:
         """The attributes that the provider reads in a form that it does not accept, as they are to be declared."""

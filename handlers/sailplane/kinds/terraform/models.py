@@ -101,7 +101,7 @@ class _Models:
         markers: list[object] = [Required()] if item.required or is_in_id else []
         if item.refers:
             target, export, stem = item.refers
-            completes, literal = top and name in self.driver.completes, self.driver.follows_literals
+            completes, literal = top and name in self.driver.completes, self.driver.follows_literal(item)
             unusable = _SECRET_EXPORT if export in _SECRET_EXPORTS else ""
             markers.append(Refers(target, export, stem, completes=completes, literal=literal, refusal=unusable))
         description = None

@@ -62,6 +62,8 @@ def answer(store: Store, call: ArmCall) -> Response | None:
             return json_reply({"value": providers})
         case ["GET", "subscriptions", _, "providers", _] | ["POST", "subscriptions", _, "providers", _, "register"]:
             return json_reply(_provider(store, call, path.segments[3]))
+        case ["GET", "providers", _]:
+            return json_reply(_provider(store, call, path.name) | {"id": str(path)})
         case ["POST", *_, "checknameavailability"]:
             asked = call.body()
             taken = store.named(str(asked.get("type")), str(asked.get("name")))

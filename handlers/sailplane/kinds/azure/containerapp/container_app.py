@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from sailplane.engine.api.driver import Observation, Phase, Target
+from sailplane.engine.api.driver import Dependency, Observation, Phase, Place, Target
 from sailplane.engine.api.errors import Retryable, Waiting, retrying
 from sailplane.engine.diff.mapping import from_cloud
+from sailplane.kinds.azure.addresses import lineage
 from sailplane.kinds.azure.api import AzureApi
 from sailplane.kinds.azure.containerapp._app_model import AppParameters, AppStatus
 from sailplane.kinds.azure.containerapp._editing import edited, misordering, with_order
@@ -33,6 +34,14 @@ class ContainerAppDriver(AzureDriver):
         "an app's name takes 2 to 32 lower-case letters, digits and single hyphens, "
         "starting with a letter and not ending with a hyphen"
     )
+
+    def dependencies(self, annotated: str | None, default: str, values: Values, place: Place) -> Iterator[Dependency]:
+        """Also the environment's storage that a volume names."""
+        yield from super().dependencies(annotated, default, values, place)
+        for index, volume in enumerate(dig(values, "template.volume") or ()):
+            if (environment := values.get("containerAppEnvironmentId")) and volume.get("storageName"):
+                path = ("template", "volume", index, "storageName")
+                yield from lineage(f"{environment}/storages/{volume['storageName']}", path)[-1:]
 
     def clash(self, one: Target, other: Target) -> str | None:
         ours, theirs = (f"{dig(t.desired, 'properties.environmentId')}/{t.name}".lower() for t in (one, other))

@@ -8,17 +8,19 @@ from typing import Protocol
 
 from sailplane.engine.api.driver import Dependency, Observation, Phase, Place, Target
 from sailplane.engine.api.errors import PartlyCreated, ReconcileError, Terminal, Waiting
-from sailplane.kinds.azure.addresses import IdLocator, named_by, named_in, root_of
+from sailplane.kinds.azure.addresses import IdLocator, is_group, lineage, named_by, root_of
 from sailplane.kinds.azure.api import AzureApi
-from sailplane.kinds.azure.driver import GROUP, phase_of
+from sailplane.kinds.azure.driver import GROUP
 from sailplane.kinds.azure.models import Tags
 from sailplane.kinds.azure.terraform.details import container_endpoint, extra_details
 from sailplane.kinds.azure.terraform.identifier import UNKNOWN_PART, ArmIdentifier
 from sailplane.kinds.azure.terraform.identifiers import identifier_of
-from sailplane.kinds.azure.terraform.provisioning import provisioning_state
+from sailplane.kinds.azure.terraform.inline import keep_those_declared_apart, parent_that_lists
+from sailplane.kinds.azure.terraform.provisioning import phase_in, provisioning_state
 from sailplane.kinds.terraform.api import ALREADY_EXISTS, Instance, ProviderApi
-from sailplane.kinds.terraform.definition import Definition
+from sailplane.kinds.terraform.definition import Definition, Field
 from sailplane.kinds.terraform.driver import READS_A_FILE, ProviderDriver
+from sailplane.kinds.terraform.identifier import PLACEHOLDER
 from sailplane.kinds.terraform.resource import Resource
 from sailplane.manifests.values import Values
 
@@ -28,12 +30,17 @@ _OWN_ID = re.compile(r"[^|]*[^}]/\{(external_name|name)\}(;rev=\{revision\})?")
 
 # These services refuse a colon in a tag's name.
 _PLAIN_TAG_NAMES = re.compile(r"azurerm_(cdn_|dns_|frontdoor|private_dns_(?!resolver)|traffic_manager_).*")
+# The provider would replace these to change a tag, so an owner's could never follow a rename.
+_FIXED_TAGS = re.compile(
+    r"azurerm_(custom_provider|key_vault_managed_storage_account.*|log_analytics_saved_search"
+    r"|machine_learning_(compute_instance|synapse_spark)|oracle_autonomous_database_clone_.*)"
+)
 # Azure takes their writes side by side, and the provider never rewrites their parent.
 _INDEPENDENT = re.compile(r"azurerm_((private_)?dns_.*_record|storage_(container|queue|share))")
 _VERSIONED = re.compile(r"azurerm_key_vault_(certificate|key|secret)")
+_VERSION = re.compile("/[0-9a-f]{32}$")
 _NO_VERSION = "0" * 32
 """The provider's id of a key vault's item needs a version, though it reads the latest."""
-_NAMES_A_SERVICE = {"Account.storage": "{}.blob.core.windows.net", "Registry.containerregistry": "{}.azurecr.io"}
 
 
 class AzureProviderApi(AzureApi, ProviderApi, Protocol):
@@ -47,20 +54,19 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
     cloud = "azure"
     region_field = GROUP
     names_repeat = True
-    follows_literals = False
     identifier: ArmIdentifier
 
     def __init__(self, definition: Definition) -> None:
         name, fields, identifier = definition.resource_type, definition.parameters, identifier_of(definition)
-        tags = fields.get("tags")
-        super().__init__(definition, identifier, taggable=tags is not None and tags.collections == ("map",))
+        has_tags = "tags" in fields and fields["tags"].collections == ("map",)
+        super().__init__(definition, identifier, taggable=has_tags and not _FIXED_TAGS.fullmatch(name))
         self.identifier = identifier or ArmIdentifier()
         own = next(filter(_OWN_ID.fullmatch, self.identifier.templates), "")
-        self._has_own_id = bool(own) and not own.startswith("https://")
-        self._locator = IdLocator.of(own) if self._has_own_id else IdLocator(name)
+        self._has_own_id = bool(own)
+        self._locator = IdLocator.of(PLACEHOLDER.sub("any", own)) if own else IdLocator(name)
         self.resource_type, self.has_parts = self._locator.resource_type, self._locator.has_parts
         self.regional = "resource_group_name" in self.identifier.required_attributes
-        self.narrowed = {"tags": Tags} if self.taggable else {}
+        self.narrowed = {"tags": Tags} if has_tags else {}
         files = ("source",) if name == "azurerm_storage_blob" else ("zipDeployFile",)
         self.refused = {field: READS_A_FILE for field in files if field in fields}
         self.completes = ("subnetId",) if re.fullmatch("azurerm_subnet_.*_association", name) else ()
@@ -93,16 +99,13 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
 
     def dependencies(self, annotated: str | None, default: str, values: Values, place: Place) -> Iterator[Dependency]:
         own_id = (self.choose_name(annotated, default, values, place) or "").partition("|")[0]
-        own = own_id if self._has_own_id else ""
-        for dependency in named_by(values, own):
-            yield dependency._replace(completes=dependency.path[0] in self.completes and dependency.locator.has_parts)
-        for name, item in self.definition.parameters.items():
-            host = _NAMES_A_SERVICE.get(item.refers[0]) if item.refers and item.refers[1] == "name" else None
-            if host and isinstance(values.get(name), str):
-                yield from named_in((name,), host.format(values[name]))
-        if UNKNOWN_PART not in own_id:
-            # A part's id may be made of names alone, and be its parent's. Its lock has another type, so none clash.
-            yield from named_in((), own_id, own)
+        for each in lineage(own_id)[: -1 if self._has_own_id else None] if UNKNOWN_PART not in own_id else ():
+            yield each._replace(completes=bool(self.completes) and each.locator.has_parts)
+        yield from named_by(values, own_id if self._has_own_id else "")
+
+    def follows_literal(self, item: Field) -> bool:
+        """`dependencies` finds ids, and the parents in its own id."""
+        return bool(item.refers and "name" in item.refers[1]) and item.attribute not in self.identifier.attributes
 
     def mutexes(self, name: str, place: Place) -> list[str]:
         is_independent = _INDEPENDENT.fullmatch(self.definition.resource_type)
@@ -122,9 +125,9 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
 
     def resource(self, api: AzureProviderApi, target: Target) -> Resource:
         tags = {self._tag_name(name): value for name, value in target.owner_tags.items()}
-        suffix = f"/{_NO_VERSION}" if _VERSIONED.fullmatch(self.definition.resource_type) else ""
+        lacks_version = _VERSIONED.fullmatch(self.definition.resource_type) and not _VERSION.search(target.name)
         resource = super().resource(api, replace(target, owner_tags=tags))
-        resource.id = api.in_own_cloud(target.name) + (suffix if target.name.count("/") == 4 else "")
+        resource.id = api.in_own_cloud(target.name) + (f"/{_NO_VERSION}" if lacks_version else "")
         return resource
 
     def observe(self, api: AzureProviderApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
@@ -184,8 +187,9 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
     def _check_provisioning(self, api: AzureProviderApi, target: Target, observed: Observation) -> None:
         if target.memory.get(_PROVISIONED) or not (self._has_own_id and target.name.startswith("/")):
             return
-        state = provisioning_state(api, target.name) or "Succeeded"
-        phase = phase_of(state.lower(), seen_ready=target.bound)
+        # What cannot be looked up is taken to be whole, unless its last write is known to have failed.
+        state = provisioning_state(api, target.name) or ("Failed" if _FAILURE in target.memory else "Succeeded")
+        phase = phase_in(state, seen_ready=target.bound)
         if phase is Phase.READY:
             target.memory[_PROVISIONED] = True
             target.memory.pop(_FAILURE, None)
@@ -198,16 +202,18 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
         if attributes.get("id", "").endswith(_NO_VERSION) and attributes.get("version"):
             resource_id = attributes["id"].removesuffix(_NO_VERSION) + attributes["version"]
             current = replace(current, attributes=attributes | {"id": resource_id})
+        resource_type, target = self.definition.resource_type, resource.target
+        keep_those_declared_apart(resource_type, target, resource.declared, attributes)
         observed = super()._observation(resource, current)
+        observed.goes_with = "" if target.in_sweep else parent_that_lists(resource_type, target)
+        # Only the nearest: a subnet in someone else's network is no part of the resource group around both.
+        ancestors = lineage(target.name.partition("|")[0])[: -1 if self._has_own_id else None]
+        observed.parent = next((each for each in ancestors[-1:] if not is_group(each)), None)
+        observed.parent_kinds = frozenset()
         if "container_endpoint" in self.definition.exports:
             observed.exports["container_endpoint"] = container_endpoint(observed.exports["id"])
         observed.aliases = [alias for alias in observed.aliases if alias.startswith("/")]
         return observed
-
-    def _parent_kinds(self, declared: Values, present: Values) -> frozenset[str]:
-        """Only the nearest: a subnet in someone else's network is no part of the resource group around both."""
-        fields = self.definition.parameters.values()
-        return frozenset(f.refers[0] for f in fields if f.refers and f.attribute in self.identifier.parent_attributes)
 
     def _tag_name(self, name: str) -> str:
         return name.replace(":", "_") if _PLAIN_TAG_NAMES.fullmatch(self.definition.resource_type) else name

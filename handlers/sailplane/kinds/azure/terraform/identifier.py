@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sailplane.engine.plan.unknowns import has_placeholder
-from sailplane.kinds.azure.addresses import service_at
+from sailplane.kinds.azure.hosts import hosted_at
 from sailplane.kinds.azure.ids import short_location
 from sailplane.kinds.terraform.identifier import EXTERNAL, PLACEHOLDER, Identifier
 from sailplane.manifests.values import Values
@@ -24,6 +24,8 @@ _PARTS: dict[str, Callable[[str], str]] = {
 class ArmIdentifier(Identifier):
     """In a template, `{a.name}` is the last name in the id `a`, and `{a.group}` and `{a.root}` are its ancestors."""
 
+    shown: str = ""
+    """A template for the external name, where Crossplane's is not what the id suggests."""
     preferred: tuple[str, ...] = ()
     """Templates that take the place of `template` if a manifest has their attributes."""
 
@@ -38,13 +40,6 @@ class ArmIdentifier(Identifier):
     @property
     def required_attributes(self) -> set[str]:
         return set.intersection(*(set(_attributes(each)) for each in self.templates)) - self.defaults.keys()
-
-    @cached_property
-    def parent_attributes(self) -> set[str]:
-        """Those that name the resource's nearest parent."""
-        leading = (_attributes(template.partition("}|")[0] + "}") for template in self.templates)
-        parents = ([name for name in names if name.endswith(("_id", "_name", "scope"))] for names in leading)
-        return {names[-1] for names in parents if names}
 
     def name(self, annotated: str | None, default: str, values: Values) -> str | None:
         if annotated and self.is_whole(annotated):
@@ -69,12 +64,14 @@ class ArmIdentifier(Identifier):
 
     def is_whole(self, text: str) -> bool:
         """A URL must be one of Azure's, as the provider would send its token there."""
-        return text.startswith("/") or (text.startswith("https://") and service_at(text) is not None)
+        return text.startswith("/") or (text.startswith("https://") and bool(hosted_at(text)))
 
     def id(self, name: str, context: Values) -> str:
         return name
 
     def external_name(self, name: str, values: Values) -> str:
+        if self.shown and (shown := super()._render(self.shown, self._parts(name) | values)):
+            return shown
         parts = self._parts(name) if self.template != f"{{{EXTERNAL}}}" else {}
         return parts.get(EXTERNAL) or (name.rpartition("/")[2] if self.attribute else name)
 

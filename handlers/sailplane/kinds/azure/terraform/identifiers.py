@@ -259,6 +259,16 @@ _WITH_GUID = {
         "@/providers/Microsoft.Authorization/roleDefinitions/{role_definition_id}|{scope}",
     ),
 }
+# Crossplane's external name of these is not their whole id.
+_SHOWN = {
+    **dict.fromkeys(("key_vault_certificate", "key_vault_key", "key_vault_secret"), "{name}/{version}"),
+    **dict.fromkeys(("database_migration_project", "database_migration_service"), "{name}"),
+    **dict.fromkeys(("api_management_policy_fragment", "iot_security_solution"), "{name}"),
+    "api_management_custom_domain": "default",
+    "key_vault_access_policy": "{object_id}",
+    "management_group_subscription_association": "{management_group_id.name}/{subscription_id.name}",
+    "synapse_workspace_aad_admin": "activeDirectory",
+}
 _DEFAULTS = {"security_center_subscription_pricing": {"resource_type": "VirtualMachines"}}
 
 
@@ -291,4 +301,5 @@ def _identifier(name: str, attribute: str, templates: list[str]) -> ArmIdentifie
         )
         for template in templates
     )
-    return ArmIdentifier(last, attribute, defaults=_DEFAULTS.get(name, {}), preferred=tuple(preferred))
+    shown, defaults = _SHOWN.get(name, ""), _DEFAULTS.get(name, {})
+    return ArmIdentifier(last, attribute, shown=shown, defaults=defaults, preferred=tuple(preferred))

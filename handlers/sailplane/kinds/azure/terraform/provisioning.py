@@ -1,15 +1,29 @@
 """Asks Resource Manager how a write ended. The provider's reads do not say, and a failed resource looks whole."""
 
+import re
+
+from sailplane.engine.api.driver import Phase
 from sailplane.engine.api.errors import ReconcileError, Terminal
 from sailplane.kinds.azure.api import NOT_FOUND, AzureApi
+from sailplane.kinds.azure.driver import phase_of
 from sailplane.manifests.values import dig
+
+_UNDER_WAY = re.compile(r"accepted|inprogress|(creat|delet|migrat|mov|pend|provision|scal|start|updat|upgrad|wait)ing")
+
+
+def phase_in(state: str, *, seen_ready: bool) -> Phase:
+    """Services have words of their own for success, such as Active, so any that is unknown counts as that."""
+    phase = phase_of(state.lower(), seen_ready=seen_ready)
+    is_passing = phase in (Phase.CREATING, Phase.UPDATING)
+    return Phase.READY if is_passing and not _UNDER_WAY.fullmatch(state.lower()) else phase
 
 
 def provisioning_state(api: AzureApi, resource_id: str) -> str | None:
-    """None if it has none, or cannot be read, as a part of another resource cannot."""
+    """None if it cannot be read, as a part of another resource cannot."""
     namespace, *below = resource_id.rpartition("/providers/")[2].split("/")
     try:
-        types = api.call("providers.get", namespace).body.get("resourceTypes", ())
+        # Unlike the subscription's list, the tenant's needs no role.
+        types = api.call("providers.get_at_tenant_scope", namespace).body.get("resourceTypes", ())
         versions = [
             version
             for each in types
@@ -24,4 +38,4 @@ def provisioning_state(api: AzureApi, resource_id: str) -> str | None:
         if isinstance(error, Terminal) or error.code == NOT_FOUND:
             return None
         raise
-    return dig(body, "properties.provisioningState") or None
+    return dig(body, "properties.provisioningState") or "Succeeded"
