@@ -154,11 +154,17 @@ def test_the_next_sweep_restores_the_log_destination_that_the_provider_drops(rig
     rig.assert_at_rest()
 
 
-def test_a_domain_that_moves_to_another_manifest_is_back_by_the_next_sweep(rig):
+def test_a_domain_that_moves_to_another_manifest_stays_bound(rig):
     listing = app(customDomain=[{"name": "shop.example.com"}])
     settle(rig, home(), listing)
-    for documents in ([app(), domain("shop")], [listing]):
-        rig.apply(SECRET, group(), home(), *documents)
-        rig.sweep()
-        rig.assert_settled(3 + len(documents))
-        assert list(domains(rig)) == ["shop"]
+    calls, other = len(rig.cloud.log), {"name": "www.example.com"}
+    settle(rig, home(), app(customDomain=[other]), domain("shop"))
+    settle(rig, home(), app("shop:2"), domain("shop"))
+    settle(rig, home(), listing)
+    sent = [call.body() for call in rig.cloud.log[calls:] if call.name == "arm:PUT containerApps"]
+    bound = [
+        [each["name"] for each in body["properties"]["configuration"]["ingress"]["customDomains"]] for body in sent
+    ]
+    assert bound == [["www.example.com", "shop.example.com"], ["shop.example.com"], ["shop.example.com"]]
+    settle(rig, home(), app())
+    assert domains(rig) == {}

@@ -1,8 +1,8 @@
 """ContainerApp: containers that run as revisions in an environment."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from sailplane.engine.api.driver import Dependency, Observation, Phase, Place, Target
+from sailplane.engine.api.driver import Dependency, Entry, Observation, Phase, Place, Target
 from sailplane.engine.api.errors import Retryable, Waiting, retrying
 from sailplane.engine.diff.mapping import from_cloud
 from sailplane.kinds.azure.addresses import lineage
@@ -13,7 +13,8 @@ from sailplane.kinds.azure.containerapp._revisions import Revisions
 from sailplane.kinds.azure.containerapp._secrets import Secrets
 from sailplane.kinds.azure.containerapp._sizes import with_init_sizes
 from sailplane.kinds.azure.containerapp._translation import DECLARED_SECRETS, request_for, view_of
-from sailplane.kinds.azure.driver import AzureDriver
+from sailplane.kinds.azure.containerapp.domains import DOMAIN_KINDS, domain_entry
+from sailplane.kinds.azure.driver import GROUP, AzureDriver
 from sailplane.kinds.azure.scrubbing import ScrubbingApi
 from sailplane.kinds.upbound.spellings import Version, upbound_kinds
 from sailplane.manifests.values import Values, dig
@@ -21,6 +22,7 @@ from sailplane.manifests.values import Values, dig
 _ENVIRONMENT_API = "2025-01-01"
 _ENVIRONMENT_BUSY = ("ManagedEnvironmentNotProvisioned", "ManagedEnvironmentNotReadyForAppCreation")
 """Azure refuses a write with a plain 400 while the app's environment is being changed."""
+_INGRESS = "properties.configuration.ingress"
 _AS_READ, _NEEDS_PUT = "asRead", "needsPut"
 
 
@@ -34,6 +36,11 @@ class ContainerAppDriver(AzureDriver):
         "an app's name takes 2 to 32 lower-case letters, digits and single hyphens, "
         "starting with a letter and not ending with a hyphen"
     )
+    shares_entries_with = DOMAIN_KINDS
+
+    def entries(self, name: str, values: Values, unresolved: Collection[str] = ()) -> set[Entry]:
+        domains = dig(values, f"{_INGRESS}.customDomains") or ()
+        return {domain_entry(values.get(GROUP), name, domain["name"]) for domain in domains}
 
     def dependencies(self, annotated: str | None, default: str, values: Values, place: Place) -> Iterator[Dependency]:
         """Also the environment's storage that a volume names."""
@@ -53,6 +60,8 @@ class ContainerAppDriver(AzureDriver):
         observed = super().observation(ScrubbingApi(api, secrets.texts), target, view_of(body, target.last_applied))
         fields, busy = observed.fields, observed.phase.refuses_writes
 
+        if target.ceded and (ingress := dig(fields, _INGRESS)):
+            ingress["customDomains"] = [d for d in ingress.get("customDomains", ()) if not _is_ceded(target, d)]
         revisions.note_suffix(busy=busy)
         suffixes = {"revisionSuffix": revisions.shown_suffix, "latestSuffix": revisions.latest or None}
         fields["properties"]["template"] |= suffixes
@@ -110,6 +119,11 @@ class ContainerAppDriver(AzureDriver):
         secrets.require_all()
         changed = with_order(changed, view, target.desired)
         wanted = edited(view, changed, target.desired, target.last_applied)
+        if ingress := dig(wanted, _INGRESS):
+            # The diff has not seen the domains that have moved to a CustomDomain.
+            ceded = [d for d in dig(view, f"{_INGRESS}.customDomains") or () if _is_ceded(target, d)]
+            if ceded:
+                ingress["customDomains"] = [d for d in ingress.get("customDomains", ()) if d not in ceded] + ceded
         request = request_for(target.name, wanted, changed, body)
         # Without the identity, Azure could not read the secret, and no new revision would retire its users.
         if secrets.readers_of_kept(request) & (_identities(view) - _identities(wanted)):
@@ -137,6 +151,10 @@ class ContainerAppDriver(AzureDriver):
         """The parts of the app that the diff and the choice of a revision suffix depend on."""
         state = (dig(view, f"properties.{name}") for name in ("provisioningState", "latestRevisionName"))
         return [from_cloud(AppParameters, view, self.casing), *state]
+
+
+def _is_ceded(target: Target, domain: Values) -> bool:
+    return domain_entry(target.place.region, target.name, domain["name"]) in target.ceded
 
 
 def _identities(view: Values) -> set[str]:

@@ -3,9 +3,12 @@
 from sailplane.kinds.azure.terraform.driver import AzureProviderDriver
 from sailplane.kinds.azure.terraform.guids import GuidDriver
 from sailplane.kinds.azure.terraform.identifiers import guid_of
+from sailplane.kinds.azure.terraform.shared_entries import AppDomainDriver
 from sailplane.kinds.terraform.definition import Definition
 
 
 def driver_for(definition: Definition) -> AzureProviderDriver:
+    if definition.resource_type == "azurerm_container_app_custom_domain":
+        return AppDomainDriver(definition)
     guid = guid_of(definition)
     return GuidDriver(definition, *guid) if guid else AzureProviderDriver(definition)
