@@ -78,7 +78,7 @@ def test_output_is_never_wrapped(run, write):
         ("schema jobqueue.ec2", "unknown kind jobqueue.ec2; use jobqueue.batch.aws.crossplane.io"),
         ("schema secret --api-version v2", "secret has no API version v2; use v1"),
         ("schema providerconfig", "providerconfig is ambiguous; use providerconfig.aws.crossplane.io"),
-        ("schema cluster", "cluster is ambiguous; use cluster.dax, cluster.docdb, "),
+        ("schema cluster", "cluster is ambiguous; use cluster.azurestackhci, cluster.dax, "),
         ("schema workspace", "workspace is ambiguous; use workspace.operationalinsights.azure.m.upbound.io or"),
         ("schema buckte", "unknown kind buckte; did you mean bucket?"),
         ("schema --api-version sqs.aws.upbound.io/v2", "Sailplane has no API version sqs.aws.upbound.io/v2; did you"),

@@ -23,7 +23,7 @@ def cause(api_version, kind):
         ("iam.aws.upbound.io", "UserPolicy", SEE_LIST),
         ("batch.aws.crossplane.io", "Job", SEE_LIST),
         ("apps", "Deployment", SEE_LIST),
-        ("network.azure.upbound.io", "Subnet", SEE_LIST),
+        ("compute.gcp.upbound.io", "Network", SEE_LIST),
         ("gcp.upbound.io", "ProviderConfig", SEE_LIST),
         ("rbac.authorization.k8s.io", "Role", SEE_LIST),
         ("ec2.aws.upbound.io", "Address", ", only that of ec2.aws.crossplane.io"),
