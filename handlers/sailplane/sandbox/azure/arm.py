@@ -14,10 +14,11 @@ from sailplane.sandbox.azure.call import ArmCall, AzureError, NotImitated, json_
 from sailplane.sandbox.azure.generic import roles
 from sailplane.sandbox.azure.generic.accounts import StorageAccount
 from sailplane.sandbox.azure.generic.clusters import Cluster, NodePool
+from sailplane.sandbox.azure.generic.cosmos import CosmosAccount
 from sailplane.sandbox.azure.generic.defaults import ALWAYS_PRESENT
 from sailplane.sandbox.azure.generic.facts import lookup
 from sailplane.sandbox.azure.generic.network import Networked
-from sailplane.sandbox.azure.generic.sites import Site
+from sailplane.sandbox.azure.generic.sites import Site, Slot
 from sailplane.sandbox.azure.generic.stored import Stored
 from sailplane.sandbox.azure.generic.vaults import Vault, deleted_vault
 from sailplane.sandbox.azure.groups import Group
@@ -29,9 +30,23 @@ from sailplane.sandbox.identity import AZURE_TENANT
 
 _IMITATED: dict[str, type[Resource]] = {
     kind.type.lower(): kind
-    for kind in (App, Cluster, Environment, NodePool, roles.RoleAssignment, Site, StorageAccount, Vault, Workspace)
+    for kind in (
+        App,
+        Cluster,
+        CosmosAccount,
+        Environment,
+        NodePool,
+        roles.RoleAssignment,
+        Site,
+        Slot,
+        StorageAccount,
+        Vault,
+        Workspace,
+    )
 }
 _ROOT_MANAGEMENT_GROUP = f"/providers/microsoft.management/managementgroups/{AZURE_TENANT}"
+_NAMED_KEYS = ("iothubkeys", "keys")
+"""In the path of an action these look like children, and are not."""
 _CONDITION = re.compile(r"(tagName|tagValue|resourceType|name|location) eq '([^']*)'", re.IGNORECASE)
 
 
@@ -95,7 +110,12 @@ class ResourceManager:
             owner = owner.parent
             if resource := self._find(owner):
                 below = [segment.lower() for segment in path.segments[len(owner.segments) :]]
-                if call.request.method == "POST" and isinstance(resource, Stored) and len(below) > 2:
+                if (
+                    call.request.method == "POST"
+                    and isinstance(resource, Stored)
+                    and below[2:]
+                    and below[0] not in _NAMED_KEYS
+                ):
                     self._existing(path.parent)
                 return resource.act(call, [call.request.method, *below])
         return None
@@ -152,7 +172,8 @@ class ResourceManager:
             return None
         if len(path.parent.segments) > 2 and not self._find(path.parent):
             return None
-        child = self._store.resources[path.key] = self._new(path)
+        name = next((name for name in always[0].split() if name.lower() == path.name.lower()), path.name)
+        child = self._store.resources[path.key] = self._new(Path((*path.segments[:-1], name)))
         child.body = {"properties": deepcopy(always[1])}
         return child
 

@@ -126,6 +126,9 @@ def check_tags(tags: dict[str, str]) -> None:
     require(len({name.lower() for name in tags}) == len(tags), "DuplicateTagName", "Tag names differ only in case.")
     for name, value in tags.items():
         reserved = re.search(r"[<>%&\\?/\x00-\x1f]", name)
-        require(not reserved, "InvalidTagNameCharacters", f"The tag name '{name}' has one of < > % & \\ ? /.")
+        is_link = name.startswith("hidden-link:")  # It ends in an id.
+        require(
+            is_link or not reserved, "InvalidTagNameCharacters", f"The tag name '{name}' has one of < > % & \\ ? /."
+        )
         require(0 < len(name) <= 512, "InvalidTagNameLength", "A tag's name takes 1 to 512 characters.")
         require(len(value) <= 256, "InvalidTagValueLength", f"The value of the tag '{name}' exceeds 256 characters.")

@@ -1,6 +1,7 @@
 """One request to Azure, and the ways to answer it."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -73,7 +74,8 @@ class ArmCall(AzureCall):
 
     @cached_property
     def path(self) -> Path:
-        return Path.parse(self.request.path)
+        """An API's first revision is what its plain name means."""
+        return Path.parse(re.sub(r";rev=1(?=/|$)", "", self.request.path))
 
     @property
     def operation(self) -> str:

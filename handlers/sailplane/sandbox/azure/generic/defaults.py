@@ -1,7 +1,7 @@
 """What a read shows beyond what was written, by type.
 
 In a string, `{name}`, `{group}`, `{location}`, `{guid}`, `{principal}`, `{client}`, `{tenant}`, `{now}`,
-`{address}`, `{key1}` and `{key2}` stand for the resource's own.
+`{sku}`, `{revision}`, `{address}`, `{key1}` and `{key2}` stand for the resource's own.
 """
 
 from sailplane.sandbox.azure.call import Json
@@ -27,6 +27,10 @@ DEFAULTS: dict[str, Json] = {
     "Storage/storageAccounts/fileServices/shares": {"accessTier": "TransactionOptimized", "enabledProtocols": "SMB"},
     "Network/publicIPAddresses": {"ddosSettings": {"protectionMode": "VirtualNetworkInherited"}},
     "Network/loadBalancers": {"loadBalancingRules": [], "probes": [], "outboundRules": [], "inboundNatPools": []},
+    "Network/loadBalancers/backendAddressPools": {"loadBalancerBackendAddresses": []},
+    "Network/azureFirewalls": {f"{kind}RuleCollections": [] for kind in ("application", "nat", "network")},
+    "Network/ipGroups": {"firewalls": [], "firewallPolicies": []},
+    "ContainerRegistry/registries/tokens": {"credentials": {"passwords": []}},
     "EventHub/namespaces": {"maximumThroughputUnits": 0},
     "EventHub/namespaces/eventhubs": {"status": "Active"},
     "Compute/disks": {"publicNetworkAccess": "Enabled", "networkAccessPolicy": "AllowAll"},
@@ -88,13 +92,31 @@ OUTPUTS: dict[str, Json] = {
         "fullyQualifiedDomainName": "{name}.postgres.database.azure.com",
         "state": "Ready",
     },
+    "DBforPostgreSQL/servers": {
+        "fullyQualifiedDomainName": "{name}.postgres.database.azure.com",
+        "userVisibleState": "Ready",
+    },
+    "DBforPostgreSQL/flexibleServers/administrators": {"objectId": "{name}"},
+    "ApiManagement/service/notifications/recipientEmails": {"email": "{name}"},
+    "Network/virtualHubs": {"routingState": "Provisioned"},
+    "SignalRService/*/sharedPrivateLinkResources": {"status": "Pending"},
+    "DBforPostgreSQL/servers/virtualNetworkRules Sql/servers/virtualNetworkRules": {"state": "Ready"},
+    "Kusto/clusters": {"uri": "https://{name}.{location}.kusto.windows.net", "state": "Running"},
     "DBforMySQL/flexibleServers": {"fullyQualifiedDomainName": "{name}.mysql.database.azure.com", "state": "Ready"},
     "Sql/servers": {"fullyQualifiedDomainName": "{name}.database.windows.net", "state": "Ready"},
-    "Sql/servers/databases": {"status": "Online"},
+    "Sql/servers/databases": {"status": "Online", "currentServiceObjectiveName": "{sku}"},
+    "Cache/redisEnterprise Cache/redisEnterprise/databases": {"resourceState": "Running"},
     "ContainerService/managedClusters": {
         "fqdn": "{name}.hcp.{location}.azmk8s.io",
         "powerState": {"code": "Running"},
         "identityProfile": {"kubeletidentity": {"clientId": "{client}", "objectId": "{principal}"}},
+    },
+    "Devices/IotHubs": {
+        "hostName": "{name}.azure-devices.net",
+        "state": "Active",
+        "eventHubEndpoints": {
+            "events": {"endpoint": "sb://iothub-ns-{name}.servicebus.windows.net/", "path": "{name}"}
+        },
     },
     "Cache/redis": {"hostName": "{name}.redis.cache.windows.net", "port": 6379, "sslPort": 6380},
     "ServiceBus/namespaces EventHub/namespaces Relay/namespaces": {
@@ -109,6 +131,7 @@ OUTPUTS: dict[str, Json] = {
         "InstrumentationKey": "{guid}",
         "ConnectionString": "InstrumentationKey={guid}",
     },
+    "ApiManagement/service/apis": {"apiRevision": "{revision}"},
     "Web/sites": {"defaultHostName": "{name}.azurewebsites.net", "state": "Running"},
 }
 """Properties that Azure sets, whatever a write says."""
@@ -147,14 +170,15 @@ ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
     ),
     "Sql/servers/connectionPolicies": ("default", {"connectionType": "Default"}),
     "Sql/*/*auditingSettings Sql/*/securityAlertPolicies Sql/*/sqlVulnerabilityAssessments": (
-        "default",
+        "Default",
         {"state": "Disabled"},
     ),
     "Sql/*/transparentDataEncryption": ("current", {"state": "Enabled"}),
+    "Synapse/*/transparentDataEncryption": ("current", {"status": "Disabled"}),
     "Sql/*/encryptionProtector": ("current", {"serverKeyType": "ServiceManaged"}),
     "Sql/*/backupShortTermRetentionPolicies": ("default", {"retentionDays": 7, "diffBackupIntervalInHours": 12}),
     "Sql/*/backupLongTermRetentionPolicies": ("default", {}),
-    "Sql/*/geoBackupPolicies": ("default", {"state": "Enabled"}),
+    "Sql/*/geoBackupPolicies Synapse/*/geoBackupPolicies": ("default", {"state": "Enabled"}),
     "Network/dnsZones/SOA Network/privateDnsZones/SOA": (
         "@",
         {
@@ -162,12 +186,23 @@ ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
             "soaRecord": {"email": "azuredns-hostmaster.microsoft.com", "host": "ns1-01.azure-dns.com."},
         },
     ),
+    "RecoveryServices/vaults/replicationVaultSettings": ("default", {}),
+    "Web/sites*/sourcecontrols": (
+        "web",
+        {"isManualIntegration": False, "isMercurial": False, "deploymentRollbackEnabled": False},
+    ),
+    "ApiManagement/service/notifications": ("*", {}),
+    "Devices/IotHubs/eventHubEndpoints": ("events", {}),
+    "Web/sites/hybridConnectionNamespaces Sql/*/vulnerabilityAssessments/rules": ("*", {}),
+    "DevTestLab/labs/policySets": ("default", {}),
     "RecoveryServices/vaults/backupFabrics": ("Azure", {}),
     "RecoveryServices/vaults/backupconfig": (
         "vaultconfig",
         {"enhancedSecurityState": "Enabled", "softDeleteFeatureState": "Enabled"},
     ),
     "ApiManagement/service/portalsettings ApiManagement/service/tenant": ("*", {"enabled": False}),
+    "HDInsight/clusters/extensions": ("clustermonitoring azureMonitor", {}),
+    "Security/settings": ("*", {"enabled": False}),
     "Security/pricings": ("*", {"pricingTier": "Free"}),
 }
 """Children that come with their parent: their names, or `*` for any, and the first properties."""

@@ -75,6 +75,21 @@ DELETE_STATUS = {
 }
 """Otherwise 200, or 202 for a slow type."""
 
+SKU_TIERS = {"AppPlatform/Spring": {"B0": "Basic", "S0": "Standard", "E0": "Enterprise"}}
+"""The tier that a read shows, by the SKU's name."""
+
+SOFT_DELETED = {
+    "ApiManagement/service": "deletedServices",
+    "AppConfiguration/configurationStores": "deletedConfigurationStores",
+}
+"""The region's list in which a deleted one stays until it is purged."""
+
+KEYS_IN_POLICIES = Types("Devices/IotHubs Devices/provisioningServices")
+"""Their keys belong to the `authorizationPolicies` in their own body."""
+
+TEXTS = Types("Automation/automationAccounts/runbooks")
+"""Their content is a text, which is written as a draft and then published."""
+
 UNTRACKED = Types("""
     Authorization/* Consumption/* CostManagement/* Insights/diagnosticSettings Resources/deployments PolicyInsights/*
     Security/assessments Security/pricings EventGrid/eventSubscriptions ManagedServices/* Advisor/*
@@ -92,6 +107,9 @@ WRITE_ONLY = frozenset(
 
 ABSENT_IF_EMPTY = frozenset(("additionalCapabilities", "clientAffineProperties"))
 """Objects that a read omits if nothing in them is set."""
+
+EMPTY_IF_ABSENT = {"extensionProfile": "extensions"}
+"""Objects in which a read always has this list."""
 
 GLOBAL_NAMES = Types("""
     Storage/storageAccounts KeyVault/vaults ContainerRegistry/registries DBforPostgreSQL/flexibleServers

@@ -5,7 +5,9 @@ import hmac
 import secrets
 from collections.abc import Callable
 
-from sailplane.sandbox.azure.call import Json
+from werkzeug import Response
+
+from sailplane.sandbox.azure.call import Json, json_reply, require
 from sailplane.sandbox.azure.generic.facts import lookup
 from sailplane.sandbox.azure.paths import Path
 
@@ -32,6 +34,16 @@ def answer(path: Path, action: str, keys: Keys) -> Json | None:
     if not any(word in action for word in ("key", "credential", "connectionstring", "listsecrets")):
         return None
     return (lookup(_SHAPES, path.type) or _pair)(path, keys)
+
+
+def of_policies(policies: list[Json], names: list[str], keys: Keys) -> Response:
+    """The one that is named, or else all."""
+    listed = {}
+    for policy in policies:
+        name = str(policy.get("keyName")).lower()
+        listed[name] = policy | {f"{r}Key": policy.get(f"{r}Key") or keys.get(i, name) for i, r in enumerate(_RANKS)}
+    require(not names or names[0] in listed, "KeyNameNotFound", "There is no such policy.", 404)
+    return json_reply(listed[names[0]] if names else {"value": list(listed.values())})
 
 
 def _pair(path: Path, keys: Keys) -> Json:

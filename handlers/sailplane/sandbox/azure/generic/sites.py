@@ -32,3 +32,13 @@ class Site(Stored):
     def _config(self, name: str) -> Stored:
         path = self.path.child("config", name)
         return self.store.find(Stored, path) or Stored(self.store, path)
+
+
+class Slot(Site):
+    type = "Microsoft.Web/sites/slots"
+
+    def admit(self, body: Json) -> None:
+        """It is on its app's plan, unless it names another."""
+        super().admit(body)
+        if app := self.store.find(Site, self.path.parent):
+            body["properties"].setdefault("serverFarmId", app.properties.get("serverFarmId"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from werkzeug import Response
 
-from sailplane.sandbox.azure.bodies import merge_patch
+from sailplane.sandbox.azure.bodies import dig, merge_patch
 from sailplane.sandbox.azure.call import ArmCall, AzureError, Json, json_reply, require
 from sailplane.sandbox.azure.generic import facts, keys
 from sailplane.sandbox.azure.generic.defaults import DEFAULTS, DOCUMENTS, OUTPUTS
@@ -60,6 +60,8 @@ class Stored(Resource):
             del body["identity"]
         if "location" in body:
             body["location"] = short(body["location"])
+        if isinstance(sku := body.get("sku"), dict) and (tiers := facts.lookup(facts.SKU_TIERS, self.path.type)):
+            sku.setdefault("tier", tiers.get(str(sku.get("name"))))
         if not self.body and self.path.type in facts.GLOBAL_NAMES:
             taken = self.store.named(self.path.type, self.path.name)
             require(not taken, "NameAlreadyInUse", f"The name '{self.path.name}' is already in use.", 409)
@@ -97,8 +99,13 @@ class Stored(Resource):
             if route[0] == "PUT":
                 self.data[route[1]] = call.body()
             return json_reply(first | self.data.get(route[1], {}))
+        if self.path.type in facts.TEXTS and route[-1] in ("content", "publish"):
+            return self._text(call, route)
         if route[0] != "POST":
             return None
+        if route[1:] == ["purge"] and self.path.subject.lower().startswith("deleted"):
+            self.remove()
+            return Response(status=200, headers=self.finished(call))
         if route[1:] == ["list"] and self.path.type in facts.STATELESS:  # A POST, since settings may hold secrets.
             return json_reply(self.view())
         if route[1:] in (["start"], ["stop"], ["restart"], ["poweroff"], ["deallocate"]):
@@ -107,8 +114,12 @@ class Stored(Resource):
             return self._reply(call, status, "Updating", self.view)
         if route[1:] == ["getcallbackconfig"]:  # A registry's webhook.
             return json_reply({name: self.properties.get(name) for name in ("serviceUri", "customHeaders")})
+        if route[1:] == ["configurations"]:  # An HDInsight cluster's.
+            return json_reply({"configurations": dig(self.properties, "clusterDefinition.configurations", {})})
         if route[-1].startswith("regenerate"):
             self.keys.regenerate(call.params)
+        if route[-1] == "listkeys" and self.path.type in facts.KEYS_IN_POLICIES:
+            return keys.of_policies(self.properties.get("authorizationPolicies", []), route[2:-1], self.keys)
         reply = keys.answer(self.path, route[-1], self.keys)
         return json_reply(reply) if reply else super().act(call, route)
 
@@ -124,12 +135,23 @@ class Stored(Resource):
         # Its group may have gone first, and a new resource have taken the name.
         if self.store.resources.get(self.path.key) is self:
             super().remove()
+            if collection := facts.lookup(facts.SOFT_DELETED, self.path.type):
+                remains = Stored(self.store, Path.parse(self.operations_path).child(collection, self.path.name))
+                remains.write({"properties": {"location": self.location}})
 
     def finished(self, call: ArmCall) -> dict[str, str]:
         """The headers of an operation that is already over. Without them, a client that polls waits ten seconds."""
         operation = Operation(self.store.timeline, self.operations_path, None)
         self.store.operations[operation.name] = operation
         return operation.headers(call, STATUS_HEADER)
+
+    def _text(self, call: ArmCall, route: list[str]) -> Response:
+        if route[0] == "GET":
+            return Response(self.data.get(route[1], b""), mimetype="text/powershell")
+        self.data |= (
+            {"draft": call.request.get_data()} if route[0] == "PUT" else {"content": self.data.get("draft", b"")}
+        )
+        return Response(status=202, headers=self.finished(call))
 
     def _reply(
         self, call: ArmCall, status: int, state: str, work: Callable[[], Json | None], slow: bool = True
@@ -147,6 +169,8 @@ class Stored(Resource):
             return {}
         words = {
             "name": self.path.name,
+            "sku": str(sku.get("name", "")) if isinstance(sku := self.body.get("sku"), dict) else "",
+            "revision": self.path.name.partition(";rev=")[2] or "1",
             "group": self.path.scope.name,
             "location": self.location or self.asked_location,
             "guid": str(self.guid),
@@ -180,4 +204,12 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _readable(value: Any) -> Any:
-    return _pruned(value, lambda name, item: name in facts.WRITE_ONLY or (name in facts.ABSENT_IF_EMPTY and not item))
+    shown = _pruned(value, lambda name, item: name in facts.WRITE_ONLY or (name in facts.ABSENT_IF_EMPTY and not item))
+    return _with_lists(shown)
+
+
+def _with_lists(value: Any, name: str = "") -> Any:
+    if not isinstance(value, dict):
+        return value
+    lists: Json = {facts.EMPTY_IF_ABSENT[name]: []} if name in facts.EMPTY_IF_ABSENT else {}
+    return lists | {key: _with_lists(item, key) for key, item in value.items()}

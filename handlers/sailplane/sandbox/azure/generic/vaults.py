@@ -40,6 +40,10 @@ class Vault(Stored):
 
     def act(self, call: ArmCall, route: list[str]) -> Response | None:
         match route:
+            case ["GET", "keys", name] if (key := self.data.get(f"keys/{name}")) and not key.deleted:
+                latest = key.summary()["id"]
+                properties = {"keyUri": latest.rpartition("/")[0], "keyUriWithVersion": latest}
+                return json_reply({"id": str(call.path), "name": call.path.name, "properties": properties})
             case ["PUT", "accesspolicies", "add" | "replace" | "remove" as how]:
                 given = self.read(call.body()).get("properties", {}).get("accessPolicies")
                 valid = isinstance(given, list) and all(isinstance(policy, dict) for policy in given)

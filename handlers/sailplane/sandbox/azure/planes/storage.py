@@ -7,18 +7,13 @@ from werkzeug import Response
 
 from sailplane.sandbox.azure.call import AzureError, Json, NotImitated, require
 from sailplane.sandbox.azure.generic.stored import Stored
+from sailplane.sandbox.azure.planes import blobs
 from sailplane.sandbox.azure.planes.call import HostCall
 from sailplane.sandbox.azure.store import Store
 
 SUFFIX = ".core.windows.net"
 
 _COLLECTIONS = {"blob": "containers", "file": "shares", "queue": "queues", "table": "tables"}
-_FILE_SYSTEM_HEADERS = {
-    "x-ms-properties": "",
-    "x-ms-owner": "$superuser",
-    "x-ms-group": "$superuser",
-    "x-ms-acl": "user::rwx,group::r-x,other::---",
-}
 _HEADERS = {
     "x-ms-blob-public-access": "publicAccess",
     "x-ms-default-encryption-scope": "defaultEncryptionScope",
@@ -62,12 +57,13 @@ def answer(store: Store, call: StorageCall) -> Response:
     if not call.segments and call.params.get("comp") == "properties":
         return _document(call, account, _FIRST_SETTINGS, 202)
     service = "blob" if call.plane == "dfs" else call.plane  # A Data Lake file system is a container.
-    if len(call.segments) != 1 or service not in _COLLECTIONS or call.params.get("comp") == "list":
+    is_blob = service == "blob" and len(call.segments) > 1
+    if not (len(call.segments) == 1 or is_blob) or service not in _COLLECTIONS or call.params.get("comp") == "list":
         raise NotImitated(f"{call.request.method} {call.request.path} in the {call.plane} service")
     path = account.path.child(f"{service}Services", "default", _COLLECTIONS[service], _name(call))
     found, method, part = store.find(Stored, path), call.request.method, call.params.get("comp")
     noun = _COLLECTIONS[service].removesuffix("s").title()
-    if method in ("PUT", "POST") and not part:
+    if method in ("PUT", "POST") and not (part or is_blob):
         require(not found, f"{noun}AlreadyExists", f"The {noun.lower()} already exists.", 409)
         found = Stored(store, path)
         found.write({"properties": _sent(call)})
@@ -75,6 +71,8 @@ def answer(store: Store, call: StorageCall) -> Response:
         return Response(status=204 if service == "table" else 201)
     if not found:
         raise AzureError(f"{noun}NotFound", f"The {noun.lower()} does not exist.", 404)
+    if is_blob:
+        return blobs.answer(found, call)
     if method == "DELETE":
         found.remove()
         return Response(status=204 if service in ("queue", "table") else 202)
@@ -101,8 +99,8 @@ def _name(call: StorageCall) -> str:
 
 def _file_system_headers(call: StorageCall, container: Stored) -> dict[str, str]:
     """Keeps those that the call sets, and returns all."""
-    kept: dict[str, str] = container.data.setdefault("dfs", dict(_FILE_SYSTEM_HEADERS))
-    kept |= {name: call.request.headers[name] for name in _FILE_SYSTEM_HEADERS if name in call.request.headers}
+    kept: dict[str, str] = container.data.setdefault("dfs", dict(blobs.ACCESS_HEADERS))
+    kept |= {name: call.request.headers[name] for name in blobs.ACCESS_HEADERS if name in call.request.headers}
     return {name: value for name, value in kept.items() if value and call.plane == "dfs"}
 
 

@@ -1,5 +1,8 @@
-"""A key vault's own host: its secrets and keys, with versions and soft deletion."""
+"""A key vault's own host: its secrets, keys and certificates, with versions and soft deletion."""
 
+import base64
+import hashlib
+import ssl
 import time
 import uuid
 from dataclasses import dataclass, field
@@ -12,10 +15,18 @@ from sailplane.sandbox.azure.call import AzureError, Json, NotImitated, json_rep
 from sailplane.sandbox.azure.generic.vaults import Vault
 from sailplane.sandbox.azure.planes.call import HostCall
 from sailplane.sandbox.azure.store import Store
+from sailplane.sandbox.azure.tls import Authority
 from sailplane.sandbox.identity import AZURE_TENANT
 
 SUFFIX = ".vault.azure.net"
 AUDIENCE = "https://vault.azure.net"
+
+_FIRST_POLICY = {
+    "issuer": {"name": "Unknown"},
+    "key_props": {"exportable": True, "kty": "RSA", "key_size": 2048, "reuse_key": False},
+    "secret_props": {"contentType": "application/x-pkcs12"},
+    "x509_props": {"subject": "CN=Sailplane sandbox", "ekus": [], "key_usage": [], "validity_months": 12},
+}
 
 
 class VaultCall(HostCall):
@@ -28,7 +39,7 @@ class VaultCall(HostCall):
 
 @dataclass
 class _Item:
-    """A secret or a key."""
+    """A secret, a key or a certificate."""
 
     versions: dict[str, Json] = field(default_factory=dict)
     deleted: bool = False
@@ -46,9 +57,24 @@ def answer(store: Store, call: VaultCall) -> Response:
     if "Authorization" not in call.request.headers:  # How a client learns which token to get.
         challenge = f'Bearer authorization="https://login.microsoftonline.com/{AZURE_TENANT}", resource="{AUDIENCE}"'
         return json_reply({"error": {"code": "Unauthorized"}}, 401, {"WWW-Authenticate": challenge})
+    return _for_certificates(vault, call) or _for_items(vault, call)
+
+
+def _for_certificates(vault: Vault, call: VaultCall) -> Response | None:
     match [call.request.method, *call.segments]:
-        case ["GET", "certificates", "contacts"]:
-            raise AzureError("ContactsNotFound", "The vault has no contacts.", 404)
+        case [_, "certificates", "contacts"] | [_, "certificates", "issuers", _]:
+            return _setting(vault, call)
+        case ["POST", "certificates", name, "create" | "import" as how]:
+            reply = _add_version(vault, call, "certificates", name)
+            return reply if how == "import" else json_reply(_issued(call, name), 202)
+        case ["GET", "certificates", name, "pending"]:
+            _find(vault, "certificates", name)
+            return json_reply(_issued(call, name))
+    return None
+
+
+def _for_items(vault: Vault, call: VaultCall) -> Response:
+    match [call.request.method, *call.segments]:
         case ["PUT", "secrets", name]:
             require(isinstance(_body(call).get("value"), str), "BadParameter", "A secret needs a value.")
             return _add_version(vault, call, "secrets", name)
@@ -59,15 +85,17 @@ def answer(store: Store, call: VaultCall) -> Response:
             if method == "PUT":
                 item.rotation_policy = _body(call)
             return json_reply(item.rotation_policy)
-        case ["GET" | "PATCH" | "DELETE", "secrets" | "keys" as kind, name, *version] if len(version) < 2:
+        case ["GET" | "PATCH" | "DELETE", "secrets" | "keys" | "certificates" as kind, name, *version] if (
+            len(version) < 2
+        ):
             return _current(_find(vault, kind, name), call, "".join(version))
-        case ["GET", "deletedsecrets" | "deletedkeys" as kind, name]:
+        case ["GET", "deletedsecrets" | "deletedkeys" | "deletedcertificates" as kind, name]:
             return json_reply(_find(vault, kind, name).summary())
-        case ["POST", "deletedsecrets" | "deletedkeys" as kind, name, "recover"]:
+        case ["POST", "deletedsecrets" | "deletedkeys" | "deletedcertificates" as kind, name, "recover"]:
             item = _find(vault, kind, name)
             item.deleted = False
             return json_reply(item.summary())
-        case ["DELETE", "deletedsecrets" | "deletedkeys" as kind, name]:
+        case ["DELETE", "deletedsecrets" | "deletedkeys" | "deletedcertificates" as kind, name]:
             _find(vault, kind, name)
             require(not vault.properties.get("enablePurgeProtection"), "Forbidden", "Purging is not allowed.", 403)
             del vault.data[_place(kind, name)]
@@ -86,10 +114,42 @@ def _add_version(vault: Vault, call: VaultCall, kind: str, name: str) -> Respons
             "attributes": sent.get("attributes", {}),
             "tags": sent.get("tags"),
         }
+    elif kind == "certificates":
+        sent = _certificate(sent, url)
     first = {"attributes": {"enabled": True, "created": now, "updated": now}}
     item.versions[version] = merge_patch(first, sent) | {"id": url}
     vault.data[_place(kind, name)] = item
     return json_reply(item.versions[version])
+
+
+def _certificate(sent: Json, url: str) -> Json:
+    """Made up, even for an import."""
+    certificate = Authority().certificate
+    der = ssl.PEM_cert_to_DER_cert(certificate.decode())
+    return {
+        "cer": base64.b64encode(der).decode(),
+        "x5t": base64.urlsafe_b64encode(hashlib.sha1(der, usedforsecurity=False).digest()).decode().rstrip("="),
+        "kid": url.replace("/certificates/", "/keys/"),
+        "sid": url.replace("/certificates/", "/secrets/"),
+        "policy": merge_patch(_FIRST_POLICY, sent.get("policy") or {}),
+        "tags": sent.get("tags"),
+    }
+
+
+def _issued(call: VaultCall, name: str) -> Json:
+    url = f"{call.request.host_url}certificates/{name}"
+    return {"id": f"{url}/pending", "status": "completed", "target": url}
+
+
+def _setting(vault: Vault, call: VaultCall) -> Response:
+    """The contacts, or an issuer. These have no versions, and a deletion is final."""
+    place = "/" + "/".join(call.segments).lower()
+    if call.request.method == "PUT":
+        hidden = {"credentials": {"pwd": None}} if "credentials" in _body(call) else {}
+        vault.data[place] = merge_patch(_body(call), hidden) | {"id": call.request.base_url}
+    code = "ContactsNotFound" if place.endswith("/contacts") else "CertificateIssuerNotFound"
+    require(place in vault.data, code, f"'{call.segments[-1]}' was not found.", 404)
+    return json_reply(vault.data.pop(place) if call.request.method == "DELETE" else vault.data[place])
 
 
 def _public_key(sent: Json) -> Json:
@@ -128,7 +188,8 @@ def _place(collection: str, name: str) -> str:
 def _find(vault: Vault, collection: str, name: str) -> _Item:
     item = vault.data.get(_place(collection, name))
     if not isinstance(item, _Item) or item.deleted != collection.startswith("deleted"):
-        raise AzureError("KeyNotFound" if "keys" in collection else "SecretNotFound", f"'{name}' was not found.", 404)
+        noun = collection.removeprefix("deleted").removesuffix("s").title()
+        raise AzureError(f"{noun}NotFound", f"'{name}' was not found.", 404)
     return item
 
 
