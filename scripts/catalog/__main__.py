@@ -36,6 +36,27 @@ _NATIVE_EXPORTS = {
     ("Workspace.operationalinsights", "workspace_id"): "workspaceId",
 }
 
+# Secrets that neither upjet nor the schema marks. The plugin protocol drops the marks inside a block that is only read.
+_SECRETS = {
+    "azurerm_app_configuration": [
+        f"{rank}_{access}_key.{part}"
+        for rank in ("primary", "secondary")
+        for access in ("read", "write")
+        for part in ("connection_string", "secret")
+    ],
+    "azurerm_data_factory_integration_runtime_self_hosted": [
+        "primary_authorization_key",
+        "secondary_authorization_key",
+    ],
+    "azurerm_data_factory_linked_service_azure_search": ["encrypted_credential"],
+    "azurerm_function_app": ["site_credential.password"],
+    "azurerm_function_app_slot": ["site_credential.password"],
+    "azurerm_logic_app_trigger_custom": ["callback_url"],
+    "azurerm_logic_app_trigger_http_request": ["callback_url"],
+    "azurerm_search_service": ["query_keys.key"],
+    "azurerm_vpn_gateway_connection": ["vpn_link.shared_key"],
+}
+
 
 def main(cloud: str, root: Path) -> None:
     schemas = Schemas(local_binary(_RELEASES[cloud]))
@@ -52,7 +73,8 @@ def main(cloud: str, root: Path) -> None:
         # A native kind gets a definition too, so that tests can compare its driver with the provider.
         if not NATIVE.spellings(KindKey.parse(f"{key}.{cloud}.m.upbound.io")):
             index[key] = {version: wraps(fields, kind.parameters) for version, fields in kind.versions.items()}
-        entries[key] = _entry(kind, schemas.of(kind.resource_type, kind.sensitive)) | {
+        sensitive = kind.sensitive + _SECRETS.get(kind.resource_type, [])
+        entries[key] = _entry(kind, schemas.of(kind.resource_type, sensitive)) | {
             "identifier": identifiers[kind.resource_type],
             "identity": schemas.identities.get(kind.resource_type, {}),
             "exports": sorted(exports[key] - {"name"}),

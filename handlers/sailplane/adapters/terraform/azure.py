@@ -25,7 +25,8 @@ _FEATURES: dict[str, dict[str, bool]] = {
         "purge_soft_delete_on_destroy": False,
         "purge_soft_deleted_certificates_on_destroy": False,
         "purge_soft_deleted_hardware_security_module_keys_on_destroy": False,
-        "purge_soft_deleted_hardware_security_modules_on_destroy": False,
+        # It purges a managed HSM either way. Only with this on does it leave one that has purge protection.
+        "purge_soft_deleted_hardware_security_modules_on_destroy": True,
         "purge_soft_deleted_keys_on_destroy": False,
         "recover_soft_deleted_certificates": False,
         "recover_soft_deleted_hardware_security_module_keys": False,

@@ -9,6 +9,7 @@ from sailplane.engine.api.driver import Target
 from sailplane.engine.api.errors import Retryable
 from sailplane.kinds.terraform.definition import Definition
 from sailplane.kinds.terraform.identifier import Identifier
+from sailplane.kinds.terraform.schema import secrets_in
 from sailplane.kinds.terraform.translation import to_terraform
 from sailplane.manifests.values import Values
 
@@ -19,10 +20,18 @@ class Inputs:
         self._versions: defaultdict[str, list[Any]] = defaultdict(list)
         self.missing_secrets: list[Values] = []
         """The references that lead to no value. `declared` lacks their attributes."""
+        self.incomplete: set[str] = set()
+        """The top-level attributes that have such a reference."""
         self.declared: Values = {}
         for name, value in target.desired.items():
             read = partial(self._secret, self._fields[name].attribute)
             self.declared |= to_terraform(self._fields, self._type, {name: value}, read)
+            # The provider may take for a secret what a manifest gives as text. The stored state lacks that too.
+            plain = (
+                to_terraform(self._fields, self._type, {name: value}, lambda _: None) if self._type.has_secrets else {}
+            )
+            if texts := list(secrets_in(self._type, plain)):
+                self._versions[self._fields[name].attribute].append(texts)
         if "region" in self._fields:
             self.declared["region"] = target.place.region
         if identifier.attribute and target.name:
@@ -50,6 +59,7 @@ class Inputs:
         value = self._target.secret(reference)
         if value is None:
             self.missing_secrets.append(reference)
+            self.incomplete.add(attribute)
             return None
         self._versions[attribute].append([reference, value.version])
         return value.text

@@ -67,8 +67,7 @@ class Planner:
         # The provider would keep a computed attribute that its state has, and might send that instead.
         staying = {n: v for n, v in current.attributes.items() if not (n in displaced and attributes[n].computed)}
         current = replace(current, attributes=staying)
-        config = self._config(current, declared, applied)
-        planned = self._plan(current, config)
+        config, planned = self._preserving_plan(current, declared, applied)
         fixed = [path for path in planned.requires_replace if path != ("id",)]
         # A provider may ask for a replacement over a value that differs only as null from empty.
         even = {str(path[0]) for path in fixed if self._is_same(str(path[0]), current, planned, declared)}
@@ -79,9 +78,24 @@ class Planner:
             empty: Values = {str(path[0]): [] for path in fixed if attributes[str(path[0])].type.is_sequence}
             evened = {name: config[name] for name in even & declared.keys()}
             current = replace(current, attributes=empty | current.attributes | evened)
-            config = self._config(current, declared, applied)
-            planned = self._plan(current, config)
+            config, planned = self._preserving_plan(current, declared, applied)
         return Update(current, config, planned.instance, self._changes(current, planned, declared))
+
+    def _preserving_plan(self, current: Instance, declared: Values, applied: Values) -> tuple[Values, Planned]:
+        config, attributes = self._config(current, declared, applied), self._schema.type.attributes
+        try:
+            return config, self._plan(current, config)
+        except Diagnostics as failure:
+            # Some attributes may not be set at all, even to false. So copy only the zero values that would change.
+            bare = self._config(Instance(_without_zeros(current.attributes)), declared, applied)
+            with suppress(Diagnostics):
+                if bare != config:
+                    before, after = current.attributes, self._plan(current, bare).instance.attributes
+                    bare |= {
+                        n: v for n, v in config.items() if not same(attributes[n].type, before.get(n), after.get(n))
+                    }
+                    return bare, self._plan(current, bare)
+            raise failure
 
     def _config(self, current: Instance, declared: Values, applied: Values) -> Values:
         return dict(_with_unknowns(preserving(self._schema.type, declared, applied, current.attributes)))
@@ -147,6 +161,12 @@ def _without(value: Any, path: FieldPath) -> Any:
         return value
     rest = {name: entry for name, entry in value.items() if name != names[0]}
     return rest | {names[0]: _without(value[names[0]], tuple(names[1:]))} if names[1:] else rest
+
+
+def _without_zeros(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_zeros(entry) for name, entry in value.items() if entry}
+    return list(map(_without_zeros, value)) if isinstance(value, list) else value
 
 
 def _overlap(one: str, other: str) -> bool:

@@ -48,7 +48,7 @@ class Resource:
     """
 
     def __init__(self, type_: ResourceType, api: ProviderApi, target: Target, context: Values) -> None:
-        self._type, self._api, self.target, self.context = type_, api, target, context
+        self._type, self.api, self.target, self.context = type_, api, target, context
         self._identifier, self._fields = type_.identifier, type_.definition.parameters
         self._schema = type_.definition.schema
         self.planner = Planner(type_.definition, api, target.owner_tags)
@@ -71,7 +71,7 @@ class Resource:
             return None  # Some resources, such as a bucket's versioning, can be read even after their deletion.
         self.require_not_the_stacks([target.name, *([] if is_known else [target.desired])])
         with self._translating(writes=False):
-            prior = restored(self._api.terraform, self._schema, memory["state"]) if is_known else self._first_state()
+            prior = restored(self.api.terraform, self._schema, memory["state"]) if is_known else self._first_state()
             current = prior and self._read(prior)
         if current and not is_known:
             self._remember(current, target.name)
@@ -86,7 +86,7 @@ class Resource:
                 if any(_ABSENT.search(error.text) for error in failure.errors):
                     return None
                 raise
-            return prior and self._api.terraform.read(self._schema, prior)
+            return prior and self.api.terraform.read(self._schema, prior)
 
     def plan(self, current: Instance) -> Update:
         declared = self._configuration
@@ -109,7 +109,7 @@ class Resource:
             target.memory.update(secrets=self._inputs.secret_versions, interrupted=True)
             target.save_memory()
         try:
-            created = self._api.terraform.apply(self._schema, None, planned, config, target.deadline)
+            created = self.api.terraform.apply(self._schema, None, planned, config, target.deadline)
         except Diagnostics as failure:
             error = self._error(failure, writes=True)
             if failure.instance and (name := self._name_of(failure.instance)):
@@ -137,7 +137,7 @@ class Resource:
     def delete(self, current: Instance) -> None:
         current = self._with_delete_options(current)
         with self._translating(writes=True):
-            self._api.terraform.apply(self._schema, current, None, {}, self.target.deadline)
+            self.api.terraform.apply(self._schema, current, None, {}, self.target.deadline)
         self.target.memory["deleted"] = True
 
     def validate(self, config: Values, only: Collection[str] | None = None) -> None:
@@ -149,10 +149,11 @@ class Resource:
     def check(self) -> None:
         """Validates a manifest that a plan would create. A Secret that it lacks may be created by then."""
         self.require_not_the_stacks([self.target.name, self.target.desired])
-        self.validate(self.declared, only=self.declared if self._inputs.missing_secrets else None)
+        incomplete = self._inputs.incomplete
+        self.validate(self.declared, only=self.declared.keys() - incomplete if incomplete else None)
 
     def require_not_the_stacks(self, values: Any) -> None:
-        if own := self._api.stack_resource_in("\n".join(str(leaf) for _, leaf in leaves([values]))):
+        if own := self.api.stack_resource_in("\n".join(str(leaf) for _, leaf in leaves([values]))):
             raise Terminal(f"it names {own}, which is a part of Sailplane's own stack")
 
     @cached_property
@@ -171,7 +172,7 @@ class Resource:
             raise Terminal(f"{refused.path} cannot change: {refused.refusal}")
         prior, deadline = update.prior, self.target.deadline
         with self._translating(writes=True):
-            return self._api.terraform.apply(self._schema, prior, update.planned, update.config, deadline) or prior
+            return self.api.terraform.apply(self._schema, prior, update.planned, update.config, deadline) or prior
 
     def _with_delete_options(self, current: Instance) -> Instance:
         """As the manifest last gave them. The state lacks an edit that was refused, or that the policies forbade."""
@@ -197,7 +198,7 @@ class Resource:
 
     def _read(self, prior: Instance) -> Instance | None:
         """If a name is all that is known, and it is not enough, the importer's error says what is."""
-        read = partial(self._api.terraform.read, self._schema, self._with_secrets(prior))
+        read = partial(self.api.terraform.read, self._schema, self._with_secrets(prior))
         if self._import_failure is None or self.target.desired or self._identifier.attributes:
             return read()
         with suppress(Diagnostics):
@@ -234,9 +235,9 @@ class Resource:
 
     def _import(self, id_or_identity: str | Values) -> Instance | None:
         if "region" not in self._fields or not isinstance(id_or_identity, str):
-            return self._api.terraform.import_state(self._schema, id_or_identity)
+            return self.api.terraform.import_state(self._schema, id_or_identity)
         region = self.target.place.region
-        imported = self._api.terraform.import_state(self._schema, f"{id_or_identity}@{region}")
+        imported = self.api.terraform.import_state(self._schema, f"{id_or_identity}@{region}")
         if imported is None:
             return None
         # Some importers take the suffix for a part of the id.
@@ -264,7 +265,7 @@ class Resource:
 
     def _error(self, failure: Diagnostics, *, writes: bool) -> ReconcileError:
         self._noting_secrets(failure.instance or Instance({}))
-        return self._api.terraform.classified(self._message(failure.errors), writes=writes)
+        return self.api.terraform.classified(self._message(failure.errors), writes=writes)
 
     def _message(self, errors: list[Diagnostic]) -> str:
         self._noting_secrets(Instance(self.declared))

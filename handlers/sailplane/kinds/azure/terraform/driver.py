@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, cast
 
 from sailplane.engine.api.driver import Dependency, Observation, Phase, Place, Target
 from sailplane.engine.api.errors import PartlyCreated, ReconcileError, Terminal, Waiting
@@ -12,14 +12,16 @@ from sailplane.kinds.azure.addresses import IdLocator, is_group, lineage, named_
 from sailplane.kinds.azure.api import AzureApi
 from sailplane.kinds.azure.driver import GROUP
 from sailplane.kinds.azure.models import Tags
+from sailplane.kinds.azure.terraform.absence import means_absence
 from sailplane.kinds.azure.terraform.details import container_endpoint, extra_details
 from sailplane.kinds.azure.terraform.identifier import UNKNOWN_PART, ArmIdentifier
 from sailplane.kinds.azure.terraform.identifiers import identifier_of
 from sailplane.kinds.azure.terraform.inline import keep_those_declared_apart, parent_that_lists
 from sailplane.kinds.azure.terraform.provisioning import phase_in, provisioning_state
+from sailplane.kinds.azure.terraform.versions import NO_VERSION, VERSIONED, with_version, without_unknown
 from sailplane.kinds.terraform.api import ALREADY_EXISTS, Instance, ProviderApi
 from sailplane.kinds.terraform.definition import Definition, Field
-from sailplane.kinds.terraform.driver import READS_A_FILE, ProviderDriver
+from sailplane.kinds.terraform.driver import READS_A_FILE, ProviderDriver, Refreshed
 from sailplane.kinds.terraform.identifier import PLACEHOLDER
 from sailplane.kinds.terraform.resource import Resource
 from sailplane.manifests.values import Values
@@ -37,10 +39,7 @@ _FIXED_TAGS = re.compile(
 )
 # Azure takes their writes side by side, and the provider never rewrites their parent.
 _INDEPENDENT = re.compile(r"azurerm_((private_)?dns_.*_record|storage_(container|queue|share))")
-_VERSIONED = re.compile(r"azurerm_key_vault_(certificate|key|secret)")
 _VERSION = re.compile("/[0-9a-f]{32}$")
-_NO_VERSION = "0" * 32
-"""The provider's id of a key vault's item needs a version, though it reads the latest."""
 
 
 class AzureProviderApi(AzureApi, ProviderApi, Protocol):
@@ -117,7 +116,8 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
             return None
         fields = {item.attribute: name for name, item in self.definition.parameters.items()}
         lacking = sorted(fields[name] for name in self.identifier.attributes - given.keys())
-        cause = f"give {' or '.join(lacking)}" if lacking else "a field that must be an id or a name is not"
+        ids = sorted(fields[name] for name in self.identifier.attributes if name.endswith(("_id", "scope")))
+        cause = f"give {' or '.join(lacking)}" if lacking else f"{' and '.join(ids) or 'its parent'} must be a whole id"
         raise Terminal(f"the manifest does not say which resource it means: {cause}")
 
     def can_find(self, desired: Values) -> bool:
@@ -125,16 +125,19 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
 
     def resource(self, api: AzureProviderApi, target: Target) -> Resource:
         tags = {self._tag_name(name): value for name, value in target.owner_tags.items()}
-        lacks_version = _VERSIONED.fullmatch(self.definition.resource_type) and not _VERSION.search(target.name)
-        resource = super().resource(api, replace(target, owner_tags=tags))
-        resource.id = api.in_own_cloud(target.name) + (f"/{_NO_VERSION}" if lacks_version else "")
+        lacks_version = VERSIONED.fullmatch(self.definition.resource_type) and not _VERSION.search(target.name)
+        desired = target.desired
+        if "{api_id.api}" in self.identifier.template and "apiId" in desired:  # It reads back without the revision.
+            desired = desired | {"apiId": desired["apiId"].partition(";")[0]}
+        resource = super().resource(api, replace(target, desired=desired, owner_tags=tags))
+        resource.id = api.in_own_cloud(target.name) + (f"/{NO_VERSION}" if lacks_version else "")
         return resource
 
     def observe(self, api: AzureProviderApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
         for target in targets:
             if not self.identifier.is_whole(target.name):
                 raise Terminal(f"{target.name} does not say which {self.definition.name} it is; give its whole id")
-        found = super().observe(api, targets)
+        found = self._present(api, targets)
         for target in targets:
             if observed := found.get(target.name):
                 usual = {self._tag_name(name): name for name in target.owner_tags}
@@ -155,7 +158,7 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
                 raise
             with suppress(ReconcileError):
                 name = target.name or self.find(api, target)
-                if name and super().observe(api, [replace(target, name=name, memory={})]):
+                if name and self._present(api, [replace(target, name=name, memory={})]):
                     error = PartlyCreated(error.message, name)
             raise error from None
 
@@ -167,9 +170,25 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
     def mark_owned(self, api: AzureProviderApi, target: Target, observed: Observation) -> None:
         super().mark_owned(api, target, self._afresh(api, target))
 
+    def _present(self, api: AzureProviderApi, targets: Sequence[Target]) -> Mapping[str, Observation]:
+        """A part that has its parent's id may be read as long as the parent exists. If absent, it shows no parent."""
+        borrowed = [name for name in self.identifier.attributes if self.identifier.template == f"{{{name}}}"]
+        found: dict[str, Observation] = {}
+        for target in targets:
+            try:
+                found |= super().observe(api, [target])
+            except ReconcileError as error:
+                if not means_absence(error.message, target.name):
+                    raise
+        return {
+            name: observed
+            for name, observed in found.items()
+            if all(cast(Refreshed, observed).current.attributes.get(parent) != "" for parent in borrowed)
+        }
+
     def _afresh(self, api: AzureProviderApi, target: Target) -> Observation:
         """A child may have come between the first read and the mutex, and some updates send the whole resource."""
-        if observed := super().observe(api, [target]).get(target.name):
+        if observed := self._present(api, [target]).get(target.name):
             return observed
         raise Waiting("it has gone since it was read")
 
@@ -198,13 +217,12 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
             observed.phase, observed.reason = phase, ": ".join(filter(None, (state, failure)))
 
     def _observation(self, resource: Resource, current: Instance) -> Observation:
-        attributes = current.attributes
-        if attributes.get("id", "").endswith(_NO_VERSION) and attributes.get("version"):
-            resource_id = attributes["id"].removesuffix(_NO_VERSION) + attributes["version"]
-            current = replace(current, attributes=attributes | {"id": resource_id})
+        attributes = with_version(cast(AzureProviderApi, resource.api), current.attributes)
         resource_type, target = self.definition.resource_type, resource.target
         keep_those_declared_apart(resource_type, target, resource.declared, attributes)
-        observed = super()._observation(resource, current)
+        observed = super()._observation(resource, replace(current, attributes=attributes))
+        # A reference must wait rather than take a version that does not exist.
+        observed.fields, observed.exports = without_unknown(observed.fields), without_unknown(observed.exports)
         observed.goes_with = "" if target.in_sweep else parent_that_lists(resource_type, target)
         # Only the nearest: a subnet in someone else's network is no part of the resource group around both.
         ancestors = lineage(target.name.partition("|")[0])[: -1 if self._has_own_id else None]

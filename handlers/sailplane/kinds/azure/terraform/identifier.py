@@ -16,13 +16,17 @@ _PARTS: dict[str, Callable[[str], str]] = {
     "name": lambda resource_id: resource_id.rpartition("/")[2],
     "group": lambda resource_id: "/".join(resource_id.split("/")[:5]),
     "root": lambda resource_id: "/".join(resource_id.split("/")[:9]),
+    "api": lambda api_id: api_id.rpartition("/")[2].partition(";")[0],
     "short": short_location,
 }
 
 
 @dataclass(frozen=True)
 class ArmIdentifier(Identifier):
-    """In a template, `{a.name}` is the last name in the id `a`, and `{a.group}` and `{a.root}` are its ancestors."""
+    """In a template, `{a.name}` is the last name in the id `a`, and `{a.group}` and `{a.root}` are its ancestors.
+
+    `{a.api}` is that name without a revision, and `{a.short}` is a location without spaces.
+    """
 
     shown: str = ""
     """A template for the external name, where Crossplane's is not what the id suggests."""

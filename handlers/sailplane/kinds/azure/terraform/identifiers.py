@@ -90,7 +90,7 @@ _DERIVED: dict[str, str | tuple[str, ...]] = {
     ),
     "analysis_services_server": "~.AnalysisServices/servers/{name}",
     "api_management_custom_domain": "{api_management_id}/customDomains/default",
-    "api_management_gateway_api": "{gateway_id}/apis/{api_id.name}",
+    "api_management_gateway_api": "{gateway_id}/apis/{api_id.api}",
     **{
         f"api_management_identity_provider_{name}": f"{_APIM}/identityProviders/{name}"
         for name in ("facebook", "google", "microsoft", "twitter")
@@ -196,6 +196,7 @@ _DERIVED: dict[str, str | tuple[str, ...]] = {
     "security_center_assessment": (
         "{target_resource_id}/providers/Microsoft.Security/assessments/{assessment_policy_id.name}"
     ),
+    "security_center_contact": "@/providers/Microsoft.Security/securityContacts/{name}",
     "security_center_setting": "@/providers/Microsoft.Security/settings/{setting_name}",
     "security_center_storage_defender": "{storage_account_id}",
     "security_center_subscription_pricing": "@/providers/Microsoft.Security/pricings/{resource_type}",
@@ -212,7 +213,10 @@ _DERIVED: dict[str, str | tuple[str, ...]] = {
     "spring_cloud_builder": "{spring_cloud_service_id}/buildServices/default/builders/{name}",
     "spring_cloud_connection": "{spring_cloud_id}/providers/Microsoft.ServiceLinker/linkers/{name}",
     "spring_cloud_custom_domain": "{spring_cloud_app_id}/domains/{name}",
-    "spring_cloud_dev_tool_portal": "{spring_cloud_service_id}/DevToolPortals/{name}",
+    "spring_cloud_dev_tool_portal": (
+        "{spring_cloud_service_id.group}/providers/Microsoft.AppPlatform/Spring/{spring_cloud_service_id.name}"
+        "/DevToolPortals/{name}"
+    ),
     "spring_cloud_gateway_custom_domain": "{spring_cloud_gateway_id}/domains/{name}",
     "storage_account_network_rules": "{storage_account_id}",
     "storage_blob_inventory_policy": "{storage_account_id}",
