@@ -1,17 +1,17 @@
-"""The census: runs the examples of a checkout of provider-upjet-aws against the sandbox, and stores the results."""
+"""The census: runs the examples of provider-upjet-aws or -azure against the sandbox, and stores the results."""
 
 import argparse
 import json
 import os
 import queue
 import re
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from sailplane.sandbox.identity import isolated
+
+_FACTS = ("failures", "passed", "found", "adopted", "held", "notes")
 
 
 def main():
@@ -20,82 +20,65 @@ def main():
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for the paths under examples/")
     parser.add_argument("--again", choices=["all", "failed", "sailplane"], help="also run these, though cached")
     parser.add_argument("--jobs", type=int, default=50, help="examples at a time; each takes 200 MiB")
-    parser.add_argument("--seconds", type=int, default=240, help="the time for one stage of one example")
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/sailplane/census.jsonl")
+    parser.add_argument("--seconds", type=int, default=420, help="the time for one stage of one example")
+    parser.add_argument("--cache", type=Path, help="the file of outcomes; by default in ~/.cache/sailplane")
     options = parser.parse_args()
     # Importing moto reads the AWS settings.
     environment = isolated(os.environ) | {"AWS_ACCESS_KEY_ID": "census", "AWS_SECRET_ACCESS_KEY": "census"}
     os.environ.clear()
     os.environ.update(environment)
-    from tests.providers.census import own, results
-    from tests.providers.census.examples import Checkout
+    from tests.providers.census import clouds, results
 
-    checkout, outcomes = Checkout(options.checkout), results.cached(options.cache)
+    cloud = clouds.of(options.checkout) or parser.error(f"{options.checkout} is not a checkout of either provider")
+    options.cache = options.cache or Path.home() / ".cache/sailplane" / cloud.cache
+    checkout, outcomes = cloud.checkout(options.checkout), results.cached(options.cache)
     options.cache.parent.mkdir(parents=True, exist_ok=True)
     wanted, done = re.compile(options.filter), set()
 
     def examples():
         rejected = {name for name, outcome in outcomes.items() if results.is_rejected(outcome)}
-        return [*checkout.examples(rejected), *own.EXAMPLES.values()]
+        return [*checkout.examples(rejected), *cloud.own.values()]
 
     def is_due(name):
         if name not in outcomes or options.again == "all":
             return name not in done
-        blamed = results.blamed(outcomes[name])
+        blamed = results.blamed(outcomes[name], cloud.cause_of)
         return name not in done and bool(blamed) and options.again in ("failed", *blamed)
 
     # A second round has the other forms of the examples that were rejected.
     while due := [checkout.completed(each) for each in examples() if wanted.search(each.name) and is_due(each.name)]:
-        due.sort(key=lambda example: -outcomes.get(example.name, {}).get("seconds", 0))
+        due.sort(key=lambda each: (-outcomes.get(each.name, {}).get("seconds", 0), -len(each.documents)))
         with options.cache.open("a", buffering=1) as cache:
-            for outcome in _outcomes(due, options.jobs, options.seconds):
+            for outcome in _outcomes(cloud, due, options.jobs, options.seconds):
                 outcomes[outcome["example"]] = outcome
                 done.add(outcome["example"])
                 cache.write(json.dumps(outcome, default=str) + "\n")
-                print(outcome["example"], *results.explained(outcome), sep="\n    ", flush=True)
+                print(outcome["example"], *results.explained(outcome, cloud.cause_of), sep="\n    ", flush=True)
     if all(example.name in outcomes for example in examples()):
-        print(results.store([outcomes[example.name] for example in examples()]))
+        print(results.store([outcomes[example.name] for example in examples()], cloud.cause_of, cloud.file))
 
 
-def _outcomes(examples, jobs, seconds):
-    import boto3
-
-    from tests.providers.census.accounts import Account
-    from tests.providers.census.trial import Trial
-    from tests.providers.rig import live_cloud
-
+def _outcomes(cloud, examples, jobs, seconds):
     def run(example):
-        with ExitStack() as held:
-            for name in sorted(_buckets(example)):
-                held.enter_context(bucket_locks[name])
-            account, start = idle.get(), time.monotonic()
-            held.callback(idle.put, account)
-            held.callback(account.empty)
-            trial = Trial(account, example, seconds).run()
-            facts = {name: getattr(trial, name) for name in ("failures", "passed", "found", "adopted", "held")}
-            about = {"example": example.name, "subject": example.subject, "seconds": round(time.monotonic() - start)}
-            finished.put(about | facts | {"gaps": account.gaps})
+        account = idle.get()
+        try:
+            with account.running(example):
+                start = time.monotonic()
+                trial = cloud.trial(account, example, seconds).run()
+                facts = {name: getattr(trial, name) for name in _FACTS} | {"gaps": account.gaps}
+        finally:
+            idle.put(account)
+        about = {"example": example.name, "subject": example.subject, "seconds": round(time.monotonic() - start)}
+        return about | facts | {"ended": round(time.time())}
 
-    # Buckets' names are shared between accounts.
-    bucket_locks = {name: threading.Lock() for example in examples for name in _buckets(example)}
-    idle, finished = queue.LifoQueue(), queue.Queue()
-    with live_cloud() as cloud, ThreadPoolExecutor(jobs) as pool:
-        os.environ.update(cloud.environment)
-        session = boto3.Session()
-        for number in range(jobs):
-            idle.put(Account(cloud.application, session, str(100_000_000_000 + number)))
-        for example in examples:
-            pool.submit(run, example).add_done_callback(lambda job: job.exception() and finished.put(job.exception()))
-        for _ in examples:
-            if isinstance(outcome := finished.get(), BaseException):
-                pool.shutdown(cancel_futures=True)
-                raise outcome
-            yield outcome
-
-
-def _buckets(example):
-    metadata = (each["metadata"] for each in example.documents if each["kind"] == "Bucket")
-    return {(each.get("annotations") or {}).get("crossplane.io/external-name", each["name"]) for each in metadata}
+    idle = queue.LifoQueue()
+    with cloud.accounts(min(jobs, len(examples))) as accounts, ThreadPoolExecutor(jobs) as pool:
+        for account in accounts:
+            idle.put(account)
+        try:
+            yield from (job.result() for job in as_completed([pool.submit(run, example) for example in examples]))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 if __name__ == "__main__":

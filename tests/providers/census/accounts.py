@@ -1,16 +1,32 @@
 """Accounts in one cloud, each with a provider of its own, so that many examples can run at once."""
 
+import os
+import threading
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
+import boto3
 from moto.core.base_backend import BackendDict
 from moto.s3.models import s3_backends
 
 from sailplane.adapters.aws_connections import AwsConnector
 from sailplane.adapters.clients import Clients
 from sailplane.adapters.providers import StackProviders
+from sailplane.manifests.metadata import EXTERNAL_NAME
 from sailplane.sandbox.call import AwsError
 from sailplane.sandbox.identity import Principal
-from tests.providers.rig import SETTINGS, STACK_BUCKET, LiveCloud
+from tests.providers.rig import SETTINGS, STACK_BUCKET, LiveCloud, live_cloud
+
+_bucket_locks = defaultdict(threading.Lock)
+
+
+@contextmanager
+def accounts(count):
+    with live_cloud() as cloud:
+        os.environ.update(cloud.environment)
+        session = boto3.Session()
+        yield [Account(cloud.application, session, str(100_000_000_000 + number)) for number in range(count)]
 
 
 class Account(LiveCloud):
@@ -24,7 +40,18 @@ class Account(LiveCloud):
         self.connector = AwsConnector(self.clients, self.settings, self.providers)
         application.interceptors.append(self._record)
 
-    def empty(self):
+    @contextmanager
+    def running(self, example):
+        """Buckets' names are shared between accounts."""
+        metadata = (each["metadata"] for each in example.documents if each["kind"] == "Bucket")
+        names = {(each.get("annotations") or {}).get(EXTERNAL_NAME, each["name"]) for each in metadata}
+        with ExitStack() as held:
+            for name in sorted(names):
+                held.enter_context(_bucket_locks[name])
+            held.callback(self._empty)
+            yield
+
+    def _empty(self):
         with self.application.lock:
             for backends in BackendDict._instances:
                 backends.pop(self.id, None)

@@ -97,10 +97,16 @@ _RULES = [
 _AFTER_A_GAP = re.compile(r"doesn't contain any methods|needed for the deletion|waiting for [A-Z]")
 
 
-def cause_of(stage, kind, message, gaps):
-    for pattern, blame, words in _RULES:
+def first_cause(rules, stage, kind, message):
+    for pattern, blame, words in rules:
         if match := re.search(pattern, f"{kind} {stage}: {message}"):
             return Cause(blame, words.format(*match.groups()))
+    return None
+
+
+def cause_of(stage, kind, message, gaps):
+    if cause := first_cause(_RULES, stage, kind, message):
+        return cause
     if gaps and _AFTER_A_GAP.search(message):
         return Cause(EMULATOR, f"it cannot answer {gaps[0][0].partition(':')[2]}")
     return Cause(SAILPLANE, f"its {stage} fails")

@@ -46,13 +46,20 @@ EMULATED = frozenset(
 )
 
 
+class _Loader(yaml.CSafeLoader):
+    """To Kubernetes a time is text."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
+
+
 def kind_of(document):
-    """As `Kind.service`."""
-    return f"{document['kind']}.{document['apiVersion'].partition('.')[0]}"
+    return short_kind(f"{document['kind']}.{document['apiVersion']}")
 
 
-def is_provider_kind(document):
-    return kind_of(document) in ARCHIVE.index and "upbound.io" in document["apiVersion"]
+def short_kind(kind_and_group):
+    """As in the catalog: `Kind.service`, or `Kind` in the provider's own group."""
+    return ".".join(kind_and_group.split(".")[:2]).removesuffix(".azure")
 
 
 @dataclass
@@ -61,12 +68,9 @@ class Example:
     documents: list
 
     @classmethod
-    def read(cls, path, name):
-        text = path.read_text("utf-8")
-        for placeholder, value in _PLACEHOLDERS.items():
-            text = text.replace(placeholder, value)
-        text = _RANDOM.sub(lambda at: f"op-{hashlib.sha256(f'{name}{at.start()}'.encode()).hexdigest()[:8]}", text)
-        documents = json.loads(json.dumps(list(yaml.load_all(text, yaml.CSafeLoader)), default=str))
+    def read(cls, text, name, prefix):
+        text = _RANDOM.sub(lambda at: f"{prefix}{hashlib.sha256(f'{name}{at.start()}'.encode()).hexdigest()[:8]}", text)
+        documents = json.loads(json.dumps(list(yaml.load_all(text, _Loader)), default=str))
         # A Usage only orders the deletions of upstream's tests.
         documents = [
             each
@@ -84,7 +88,7 @@ class Example:
         kinds = [kind_of(each) for each in self.documents if "upbound.io" in each["apiVersion"]]
 
         def fit(kind):
-            name, group = kind.lower().split(".")
+            name, _, group = kind.lower().partition(".")
             return group == service, len(name) if stem.startswith(name) else 0
 
         return max(kinds, key=fit, default="")
@@ -95,10 +99,18 @@ class Example:
 
 
 class Checkout:
+    """Of provider-upjet-aws. Azure's is a subclass."""
+
+    archive, random_prefix, runs_oldest = ARCHIVE, "op-", True
+
     def __init__(self, root):
         folder = Path(root, "examples")
-        paths = sorted(path for path in folder.glob("*/**/*.yaml") if path.relative_to(folder).parts[0] in EMULATED)
-        self._all = [Example.read(path, path.relative_to(folder).as_posix()) for path in paths]
+        paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.glob("*/**/*.yaml"))}
+        self._all = [
+            Example.read(self._filled_in(path.read_text("utf-8")), name, self.random_prefix)
+            for name, path in paths.items()
+            if self._is_emulated(name.partition("/")[0])
+        ]
         self._declared = defaultdict(list)
         for example in self._all:
             for document in example.documents:
@@ -108,21 +120,34 @@ class Checkout:
         """One form of each, namespaced if it is not `rejected`, and also the oldest if that wraps blocks in lists."""
         forms = defaultdict(list)
         for example in self._all:
-            if example.subject in ARCHIVE.index:
+            if example.subject in self.archive.index:
                 forms[example.name.partition("/")[0], Path(example.name).name].append(example)
         for examples in forms.values():
             newest = max(examples, key=lambda each: (each.name not in rejected, each.is_namespaced, each.name))
             yield newest
-            yield from [example for example in examples if example is not newest and _wraps(example)][:1]
+            if self.runs_oldest:
+                yield from [example for example in examples if example is not newest and self._wraps(example)][:1]
 
     def completed(self, example):
         """With a resource for each Ref and Selector that has none, and in place of each literal id that names none."""
         documents = copy.deepcopy(example.documents)
         for document in documents:  # It grows meanwhile.
-            for kind, link in _links(document, {kind_of(each) for each in documents}):
+            for kind, link in links_of(document, {kind_of(each) for each in documents}):
                 if len(documents) < 40 and not any(_is_meant(other, kind, link) for other in documents):
                     documents += self._borrowed(example, document, kind, link, documents)
         return Example(example.name, documents)
+
+    def _is_emulated(self, service):
+        return service in EMULATED
+
+    def _filled_in(self, text):
+        for placeholder, value in _PLACEHOLDERS.items():
+            text = text.replace(placeholder, value)
+        return text
+
+    def _wraps(self, example):
+        version = next(each for each in example.documents if kind_of(each) == example.subject)["apiVersion"]
+        return not example.is_namespaced and self.archive.index[example.subject].get(version.partition("/")[2])
 
     def _borrowed(self, example, user, kind, link, present):
         def fit(pair):
@@ -154,11 +179,6 @@ def _is_valid(document):
     return not load_file(text.encode(), "example.json", CATALOG).errors
 
 
-def _wraps(example):
-    subject = next(each for each in example.documents if kind_of(each) == example.subject)
-    return not example.is_namespaced and ARCHIVE.index[example.subject].get(subject["apiVersion"].partition("/")[2])
-
-
 def _parameters(document):
     return document.get("spec", {}).get("forProvider") or {}
 
@@ -172,7 +192,7 @@ def _is_meant(document, kind, link):
     return (link.get("matchLabels") or {}).items() <= (metadata.get("labels") or {}).items()
 
 
-def _links(document, declared):
+def links_of(document, declared):
     """Each Ref, Selector and reference to a Secret, with the kind that it is to.
 
     A literal id of a kind that is not `declared` becomes a Selector.
@@ -185,7 +205,7 @@ def _links_in(block, values, declared):
     names = {item.attribute: item.name for item in fields_of(block)}
     for item in fields_of(block):
         if links := [names[attribute] for attribute in item.link_attributes if attribute in names]:
-            target, literal = ".".join(item.marker(Refers).target.split(".")[:2]), values.get(item.name)
+            target, literal = short_kind(item.marker(Refers).target), values.get(item.name)
             if literal and target not in declared and not _OWNED_BY_AWS.search(str(literal)):
                 del values[item.name]
                 if values.keys().isdisjoint(links):

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from tests.providers.census.causes import SAILPLANE, cause_of
+from tests.providers.census.causes import SAILPLANE
 
 FILE = Path(__file__).with_name("results.json")
 BLOCKED = re.compile(r"waiting for [A-Z]\w+/|still used by|needed for the deletion of")
@@ -21,20 +21,20 @@ def is_rejected(outcome):
     return any(stage == "validate" or "cannot cross API groups" in text for stage, _, text in outcome["failures"])
 
 
-def blamed(outcome):
-    return {cause.blame for _, cause in _causes(outcome) if cause.blame}
+def blamed(outcome, cause_of):
+    return {cause.blame for _, cause in _causes(outcome, cause_of) if cause.blame}
 
 
-def explained(outcome):
-    return [f"{f[1]}, {f[0]}, {cause.blame or 'tolerated'}: {f[2][:300]}" for f, cause in _causes(outcome)]
+def explained(outcome, cause_of):
+    return [f"{f[1]}, {f[0]}, {cause.blame or 'tolerated'}: {f[2][:300]}" for f, cause in _causes(outcome, cause_of)]
 
 
-def store(outcomes):
+def store(outcomes, cause_of, file):
     """A kind has passed if it did in one example, and no example shows a fault of Sailplane's with it."""
     passed, failed, second_hand = set(), {}, {}
     for outcome in sorted(outcomes, key=lambda outcome: outcome["example"]):
-        passed |= _passed(outcome)
-        faults = [(kind, cause) for (_, kind, _), cause in _causes(outcome) if cause.blame]
+        passed |= _passed(outcome, cause_of)
+        faults = [(kind, cause) for (_, kind, _), cause in _causes(outcome, cause_of) if cause.blame]
         for kind, cause in faults:
             if kind not in failed or cause.blame == SAILPLANE:
                 failed[kind] = cause
@@ -45,22 +45,23 @@ def store(outcomes):
     subjects = passed | {outcome["subject"] for outcome in outcomes}
     kinds = {kind: result for kind, result in sorted(kinds.items()) if kind in subjects}
     totals = Counter(
-        min(sorted(blamed(outcome)), key=lambda blame: blame != SAILPLANE, default="passed") for outcome in outcomes
+        min(sorted(blamed(outcome, cause_of)), key=lambda blame: blame != SAILPLANE, default="passed")
+        for outcome in outcomes
     )
     lines = ",\n".join(f"{json.dumps(kind)}: {json.dumps(result)}" for kind, result in kinds.items())
-    FILE.write_text(f'{{"examples": {json.dumps(totals, sort_keys=True)}, "kinds": {{\n{lines}\n}}}}\n')
+    file.write_text(f'{{"examples": {json.dumps(totals, sort_keys=True)}, "kinds": {{\n{lines}\n}}}}\n')
     return f"Examples: {dict(totals)}\nKinds: {dict(Counter(result[0] for result in kinds.values()))}"
 
 
-def _causes(outcome):
+def _causes(outcome, cause_of):
     """Without the failures that only follow from another."""
     failures = [each for each in outcome["failures"] if not BLOCKED.search(each[2])] or outcome["failures"]
     return [(failure, cause_of(*failure, outcome["gaps"])) for failure in failures]
 
 
-def _passed(outcome):
+def _passed(outcome, cause_of):
     if any(message.startswith(_UNFINISHED) for *_, message in outcome["failures"]):
         return set()
-    tolerated = {kind for (stage, kind, _), cause in _causes(outcome) if not cause.blame}
+    tolerated = {kind for (stage, kind, _), cause in _causes(outcome, cause_of) if not cause.blame}
     others = {failure[1] for failure in outcome["failures"] if cause_of(*failure, outcome["gaps"]).blame}
     return set(outcome["passed"]) | (tolerated - others)

@@ -19,7 +19,7 @@ from sailplane.kinds.aws.terraform import ARCHIVE
 from sailplane.kinds.aws.terraform.import_ids import import_id
 from sailplane.manifests.loading import load_file
 from sailplane.manifests.metadata import EXTERNAL_NAME
-from tests.providers.census.examples import ACCOUNT_PLACEHOLDER, kind_of
+from tests.providers.census.examples import ACCOUNT_PLACEHOLDER, kind_of, short_kind
 from tests.providers.rig import Rig, _as_file
 
 _ATTEMPTS = 2
@@ -62,7 +62,12 @@ class _Stack(Rig):
 
 
 class Trial:
-    """`failures` has the stage, the kind and the message of each. The kinds in `passed` had none."""
+    """`failures` has the stage, the kind and the message of each. The kinds in `passed` had none.
+
+    Azure's is a subclass.
+    """
+
+    archive = ARCHIVE
 
     def __init__(self, account, example, seconds):
         self._account, self._subject, self._seconds = account, example.subject, seconds
@@ -70,6 +75,7 @@ class Trial:
         self._expired, self._stage = threading.Event(), "validate"
         self._stack = _Stack(account, self._expired)
         self.failures, self.passed, self.found, self.adopted, self.held = [], [], [], [], {}
+        self.notes = []
 
     def run(self):
         try:
@@ -78,16 +84,19 @@ class Trial:
                     if not stage():
                         return self
             records = self._provider_records()
-            for stage in (self._sweep, self._import, self._find, self._delete):
+            for stage in self._later_stages():
                 with self._running(stage):
                     stage()
-            self.passed = sorted({_kind(r) for r in records.values()} - {kind for _, kind, _ in self.failures})
+            self.passed = sorted({kind_in(r) for r in records.values()} - {kind for _, kind, _ in self.failures})
         except _OutOfTime:
             calls = [call.name for call in self._account.log[-1:]]
             self._fail(self._subject, f"out of time, after {''.join(calls)}")
         except Exception as error:
             self._fail(self._subject, f"crashed: {error!r} in {traceback.extract_tb(error.__traceback__)[-3:]}")
         return self
+
+    def _later_stages(self):
+        return self._sweep, self._import, self._find, self._delete
 
     @contextmanager
     def _running(self, stage):
@@ -109,12 +118,12 @@ class Trial:
             self.failures.append((self._stage, kind, message))
 
     def _provider_records(self):
-        return {label: r for label, r in self._stack.records().items() if ARCHIVE.has(r.key.kind_key)}
+        return {label: r for label, r in self._stack.records().items() if self.archive.has(r.key.kind_key)}
 
     def _fail_unsettled(self, stack):
         unsettled, records = stack.unsettled(), stack.records()
         for label, message in unsettled.items():
-            self._fail(_kind(records[label]), message)
+            self._fail(kind_in(records[label]), message)
         return {records[label].key for label in unsettled}
 
     def _approve_holds(self):
@@ -126,7 +135,7 @@ class Trial:
         }
         for label in holds:
             self._stack.approve(label)
-        return sorted(map(_kind, holds.values()))
+        return sorted(map(kind_in, holds.values()))
 
     def _validate(self):
         errors = _in_turn(load_file, _as_file(self._documents), "example.json", CATALOG).errors
@@ -137,7 +146,7 @@ class Trial:
     def _plan(self):
         for entry in _in_turn(self._stack.plan, *self._documents).values():
             if entry.reason and not _HELD.search(entry.reason):
-                self._fail(_kind(entry), f"{entry.action}: {entry.reason}")
+                self._fail(kind_in(entry), f"{entry.action}: {entry.reason}")
         if writes := self._account.writes():
             self._fail(self._subject, f"it wrote: {writes}")
         return all(kind != self._subject for _, kind, _ in self.failures)
@@ -158,7 +167,7 @@ class Trial:
         calls = len(self._account.log)
         changed = self._changed_by_sweep() and self._changed_by_sweep()
         for before, after in changed:
-            self._fail(_kind(before), f"its record changed: {_difference(before, after)}")
+            self._fail(kind_in(before), f"its record changed: {_difference(before, after)}")
         if (writes := self._account.writes(calls)) and not changed:
             self._fail(self._subject, f"it wrote: {writes}")
 
@@ -174,18 +183,22 @@ class Trial:
     def _import_one(self, record):
         """By its name, or else by the ids that a user might try."""
         empty, messages = _Stack(self._account, self._expired), []
-        for name in _import_ids(record, self._account.id):
+        for name, region in self._import_requests(record):
             try:
-                manifest = empty.imported(f"{record.key.kind}.{record.key.group}", name, record.state.external.region)
+                manifest = empty.imported(f"{record.key.kind}.{record.key.group}", name, region)
                 [entry] = empty.plan(manifest.manifest).values()
             except (ReconcileError, AssertionError) as error:
                 messages.append(getattr(error, "message", str(error)))
                 continue
             if entry.steps or entry.reason or entry.action == "create":
                 steps = [step.path for step in entry.steps]
-                self._fail(_kind(record), f"the plan is to {entry.action}: {entry.reason} {steps}")
+                self._fail(kind_in(record), f"the plan is to {entry.action}: {entry.reason} {steps}")
+            self.notes += [f"{kind_in(record)}: {note}" for note in manifest.notes]
             return
-        self._fail(_kind(record), messages[0])
+        self._fail(kind_in(record), messages[0])
+
+    def _import_requests(self, record):
+        return [(name, record.state.external.region) for name in _import_ids(record, self._account.id)]
 
     def _find(self):
         """A stack that has lost its table finds each resource again, but for those that it says it cannot."""
@@ -195,9 +208,9 @@ class Trial:
             if driver.named_by_cloud and not _in_turn(
                 lambda r=record, d=driver: d.can_find(self._target(r).target.desired)
             ):
-                self.held[_kind(record)] = external.name
+                self.held[kind_in(record)] = external.name
                 for each in documents:
-                    if (kind_of(each), each["metadata"]["name"]) == (_kind(record), record.key.name):
+                    if (kind_of(each), each["metadata"]["name"]) == (kind_in(record), record.key.name):
                         each["metadata"].setdefault("annotations", {})[EXTERNAL_NAME] = external.name
         rebuilt = _Stack(self._account, self._expired)
         rebuilt.secrets.written.update(self._stack.secrets.written)
@@ -205,9 +218,10 @@ class Trial:
         for label, record in records.items():
             entry, by_cloud = plan[label], record.kind_in(CATALOG).driver.named_by_cloud
             if entry.action in ("create", "unknown", "refused") or (by_cloud and _is_another(entry, record)):
-                self._fail(_kind(record), f"the plan is to {entry.action}: {entry.reason}")
-            elif entry.action != "blocked" and _kind(record) not in self.held:
-                self.found.append(_kind(record))
+                self._fail(kind_in(record), f"the plan is to {entry.action}: {entry.reason}")
+            elif entry.action != "blocked" and kind_in(record) not in self.held:
+                self.found.append(kind_in(record))
+        return plan
 
     def _delete(self):
         resources = _in_turn(lambda: [self._target(record) for record in self._provider_records().values()])
@@ -219,7 +233,7 @@ class Trial:
     def _require_gone(self, resource):
         with suppress(ReconcileError):  # Many types cannot be read once their parent has gone.
             if resource.kind.driver.observe(resource.api, [resource.target]):
-                self._fail(_kind(resource), "it can still be read")
+                self._fail(kind_in(resource), "it can still be read")
 
     def _target(self, record):
         state, secrets = record.state, SecretReader(self._stack.secrets, lambda _: None)
@@ -256,8 +270,8 @@ def _in_turn(function, *arguments):
     return interleaved(lambda _: function(*arguments), [None])[0]
 
 
-def _kind(holder):
-    return f"{holder.key.kind}.{holder.key.group.partition('.')[0]}"
+def kind_in(holder):
+    return short_kind(f"{holder.key.kind}.{holder.key.group}")
 
 
 def _difference(before, after):
