@@ -31,10 +31,6 @@ CLASSES = {
 IN_FACTORY = {"dataFactoryIdRef": ref("shopdata")}
 # Each once failed for the reason that it is listed under.
 ODD = {
-    "its read fails while it is absent": [
-        managed("WebPubsubHub.signalrservice", "chat", name="chat", webPubsubIdRef=ref("shop")),
-        managed("WebPubsub.signalrservice", "shop", name="shop", sku="Free_F1", **PLACE),
-    ],
     "upjet has its id wrong": [
         managed(
             "SecurityCenterContact.security", "ops", name="ops", email="ops@example.com", alertNotifications=True,
@@ -63,8 +59,8 @@ ODD = {
 
 
 def test_each_class_of_identifier_passes_every_stage():
-    odd = [document for documents in ODD.values() for document in documents]
-    examples = [*(own.EXAMPLES[name] for name in own.QUICK), Example("security/odd.own", [*odd, group()])]
+    examples = [own.EXAMPLES[name] for name in own.QUICK]
+    examples += [Example("odd/example.own", [*documents, group()]) for documents in ODD.values()]
     with subscriptions(len(examples)) as accounts, ThreadPoolExecutor(len(examples)) as pool:
 
         def run(account, example):
@@ -96,6 +92,15 @@ def test_a_plan_accepts_a_block_whose_secret_is_yet_to_be_published(rig):
     logger = managed("Logger.apimanagement", "shop", apiManagementName="shop", applicationInsights=block, **IN_GROUP)
     plan = rig.plan(group(), publishing(insights, "insights"), logger)
     assert [(entry.action, entry.reason) for entry in plan.values()] == [("create", "")] * 3
+
+
+def test_a_resource_whose_read_fails_while_it_is_absent_is_planned(rig):
+    service = f"{GROUP_ID}/providers/Microsoft.SignalRService/webPubSub/shop"
+    hub = managed("WebPubsubHub.signalrservice", "chat", name="chat", webPubsubId=service)
+    policy = managed(
+        "IOTHubDPSSharedAccessPolicy.devices", "read", iothubDpsName="shop", serviceConfig=True, **IN_GROUP
+    )
+    assert [(entry.action, entry.reason) for entry in rig.plan(group(), hub, policy).values()] == [("create", "")] * 3
 
 
 def test_a_parent_that_is_no_id_is_named(rig):
