@@ -8,8 +8,9 @@ from sailplane.manifests.values import leaves
 from tests.providers.census.trial import Trial, kind_in
 
 _VERSION = re.compile(r"(?<=\.vault\.azure\.net/)(\w+/[\w-]+)/[0-9a-f]{32}$")
-_SANDBOX_KEY = re.compile(r"[A-Za-z0-9+/]{86}==")
+_SANDBOX_KEY = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{86}==")
 _SHORTEST_SECRET = 8
+_PUBLIC_DETAILS = ("endpoint", "username")
 _imported = set()
 
 
@@ -31,9 +32,8 @@ class AzureTrial(Trial):
     def _secrets(self):
         """Neither a Secret's value nor a key that the sandbox made is in a record or an event."""
         declared = json.dumps([each for each in self._documents if each["apiVersion"] != "v1"])
-        stored = (
-            value for secret in self._stack.secrets.written.values() if secret for value in secret.values.values()
-        )
+        secrets = filter(None, self._stack.secrets.written.values())
+        stored = (value for each in secrets for key, value in each.values.items() if key not in _PUBLIC_DETAILS)
         texts = {json.dumps(v.decode(errors="replace") if isinstance(v, bytes) else v)[1:-1] for v in stored}
         holders = [(kind_in(r), json.dumps(r.state.model_dump(mode="json"))) for r in self._stack.records().values()]
         for kind, text in [*holders, (self._subject, json.dumps(self._stack.events(), default=str))]:

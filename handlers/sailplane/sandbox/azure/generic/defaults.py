@@ -177,6 +177,7 @@ ALWAYS_PRESENT: dict[str, tuple[str, Json]] = {
     "Synapse/*/transparentDataEncryption": ("current", {"status": "Disabled"}),
     "Sql/*/encryptionProtector": ("current", {"serverKeyType": "ServiceManaged"}),
     "Sql/*/backupShortTermRetentionPolicies": ("default", {"retentionDays": 7, "diffBackupIntervalInHours": 12}),
+    "Sql/servers/databases/vulnerabilityAssessments": ("default", {}),
     "Sql/*/backupLongTermRetentionPolicies": ("default", {}),
     "Sql/*/geoBackupPolicies Synapse/*/geoBackupPolicies": ("default", {"state": "Enabled"}),
     "Network/dnsZones/SOA Network/privateDnsZones/SOA": (

@@ -1,5 +1,6 @@
 """A resource whose properties are kept as they were sent, with what the tables say of its type."""
 
+import json
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -115,7 +116,9 @@ class Stored(Resource):
         if route[1:] == ["getcallbackconfig"]:  # A registry's webhook.
             return json_reply({name: self.properties.get(name) for name in ("serviceUri", "customHeaders")})
         if route[1:] == ["configurations"]:  # An HDInsight cluster's.
-            return json_reply({"configurations": dig(self.properties, "clusterDefinition.configurations", {})})
+            return json_reply(
+                {"configurations": _as_texts(dig(self.properties, "clusterDefinition.configurations", {}))}
+            )
         if route[-1].startswith("regenerate"):
             self.keys.regenerate(call.params)
         if route[-1] == "listkeys" and self.path.type in facts.KEYS_IN_POLICIES:
@@ -191,6 +194,12 @@ def _filled(value: Any, words: dict[str, str]) -> Any:
     if isinstance(value, list):
         return [_filled(item, words) for item in value]
     return value.format_map(words) if isinstance(value, str) else value
+
+
+def _as_texts(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_texts(item) for name, item in value.items()}
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _pruned(value: Any, drop: Callable[[str, Any], bool]) -> Any:
