@@ -72,3 +72,29 @@ def test_a_container_is_the_same_in_storage_and_in_resource_manager(cloud, clien
     assert cloud.arm(container)["properties"]["metadata"] == {"team": "a"}
     cloud.arm(container, "DELETE")
     assert client.get(url).headers["x-ms-error-code"] == "ContainerNotFound"
+
+
+def test_a_vault_shows_its_keys_latest_version_and_issues_certificates(cloud, client):
+    vault = f"{GROUP}/providers/Microsoft.KeyVault/vaults/safe"
+    host = cloud.arm(vault, "PUT", {"location": "eastus"})["properties"]["vaultUri"]
+    sign_in(client, "https://vault.azure.net")
+    *_, latest = (client.post(f"{host}keys/k/create", json={"kty": "EC"}).json()["key"]["kid"] for _ in "12")
+    assert cloud.arm(f"{vault}/keys/k")["properties"]["keyUriWithVersion"] == latest
+    assert client.get(f"{host}certificates/c").json()["error"]["code"] == "CertificateNotFound"
+    assert client.post(f"{host}certificates/c/create", json={}).status_code == 202
+    certificate = client.get(f"{host}certificates/c").json()
+    assert certificate["sid"] == certificate["id"].replace("/certificates/", "/secrets/")
+
+
+def test_a_blob_keeps_its_headers_and_goes_with_its_container(cloud, client):
+    cloud.arm(f"{GROUP}/providers/Microsoft.Storage/storageAccounts/files", "PUT", {"location": "eastus"})
+    cloud.advance(1)
+    sign_in(client, "https://storage.azure.com")
+    container, blob = (f"https://files.blob.core.windows.net/logs{rest}" for rest in ("?restype=container", "/a/b"))
+    assert client.put(blob).status_code == 404
+    client.put(container)
+    assert client.put(blob, headers={"x-ms-meta-team": "a"}).status_code == 201
+    assert client.head(blob).headers["x-ms-meta-team"] == "a"
+    client.delete(container)
+    client.put(container)
+    assert client.head(blob).status_code == 404
