@@ -43,7 +43,7 @@ def store(outcomes, cause_of, file):
     passed -= {kind for kind, cause in failed.items() if cause.blame == SAILPLANE}
     kinds = {kind: list(cause) for kind, cause in (second_hand | failed).items()} | {k: ["passed", ""] for k in passed}
     subjects = passed | {outcome["subject"] for outcome in outcomes}
-    kinds = {kind: result for kind, result in sorted(kinds.items()) if kind in subjects}
+    kinds = {kind: result for kind, result in sorted(kinds.items()) if kind in subjects or result[0] == SAILPLANE}
     totals = Counter(
         min(sorted(blamed(outcome, cause_of)), key=lambda blame: blame != SAILPLANE, default="passed")
         for outcome in outcomes
