@@ -13,7 +13,8 @@ from sailplane.engine.managed.client import ExternalClient
 from sailplane.engine.managed.drift import DriftCheck
 from sailplane.engine.managed.goal import Goal
 from sailplane.engine.managed.handovers import cede_entries
-from sailplane.engine.references.resolver import Resolution, awaited, resolve
+from sailplane.engine.references.resolution import Resolution, awaited
+from sailplane.engine.references.resolver import resolve
 from sailplane.engine.resources.controller import AfterRead, Drifted, ResourceController, link_needs
 from sailplane.engine.resources.removal import Removal
 from sailplane.engine.runtime.context import ReconcileContext

@@ -10,7 +10,7 @@ from sailplane.engine.diff.compare import merge_applied
 from sailplane.engine.managed.absence import misnaming, shown
 from sailplane.engine.managed.goal import Goal
 from sailplane.engine.managed.updating import Updater
-from sailplane.engine.references.resolver import awaited
+from sailplane.engine.references.resolution import awaited
 from sailplane.engine.runtime.status import Requeue
 from sailplane.engine.secrets.connection import publish
 from sailplane.manifests.metadata import EXTERNAL_NAME

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sailplane.engine.managed.binding import Binding
 from sailplane.engine.managed.external import ExternalResource
-from sailplane.engine.references.resolver import Resolution
+from sailplane.engine.references.resolution import Resolution
 from sailplane.manifests.keys import ResourceKey
 
 

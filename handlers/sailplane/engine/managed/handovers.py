@@ -6,7 +6,7 @@ from sailplane.engine.api.state import ExternalRef
 from sailplane.engine.managed.binding import Binding
 from sailplane.engine.ownership.contenders import Contender
 from sailplane.engine.ownership.entries import takers
-from sailplane.engine.references.resolver import Resolution
+from sailplane.engine.references.resolution import Resolution
 from sailplane.engine.runtime.context import ReconcileContext
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.files import Backlog

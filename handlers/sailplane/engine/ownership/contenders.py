@@ -10,7 +10,8 @@ from functools import cached_property
 from sailplane.engine.api.driver import Entry, ManagedKind, Observation, Place
 from sailplane.engine.api.state import ExternalRef
 from sailplane.engine.diff.mapping import declared_values, to_cloud
-from sailplane.engine.references.resolver import Resolution, resolve
+from sailplane.engine.references.resolution import Resolution
+from sailplane.engine.references.resolver import resolve
 from sailplane.engine.runtime.tracker import DependencyTracker
 from sailplane.engine.store.edges import address, key_in, secret_address
 from sailplane.engine.store.pauses import Pause
