@@ -106,10 +106,13 @@ def test_the_config_overrides_the_secret_and_the_secret_redirects_nothing(cloud,
 
 def test_an_environment_picks_the_authority_and_resource_manager(monkeypatch):
     monkeypatch.setattr(entra, "with_secret", lambda authority, *client: authority)
-    monkeypatch.setattr(azure_connections, "Arm", lambda authority, subscription, endpoint: (authority, endpoint))
-    assert [
-        connect(principal(clientSecret="x"), environment=name).api("") for name in ("public", "usgovernment", "china")
-    ] == [
+    monkeypatch.setattr(
+        azure_connections.Arm, "__init__", lambda api, authority, _, endpoint: setattr(api, "at", (authority, endpoint))
+    )
+    names = ("public", "usgovernment", "china")
+    apis = [connect(principal(clientSecret="x"), environment=name).api("") for name in names]
+    assert apis[2].in_own_cloud("https://shop.vault.azure.net/keys/a") == "https://shop.vault.azure.cn/keys/a"
+    assert [api.at for api in apis] == [
         ("https://login.microsoftonline.com", "https://management.azure.com"),
         ("https://login.microsoftonline.us", "https://management.usgovcloudapi.net"),
         ("https://login.chinacloudapi.cn", "https://management.chinacloudapi.cn"),
