@@ -27,10 +27,6 @@ from tests.support.builders import (
 
 EXTERNAL_NAME = "crossplane.io/external-name"
 OWNER = {"apiVersion": "example.org/v1", "kind": "XNetwork", "name": "net", "uid": "0b7e", "controller": True}
-SUBNET_ID = (
-    "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/shop"
-    "/providers/Microsoft.Network/virtualNetworks/main/subnets/apps"
-)
 KEYS = {"source": "Secret", "secretRef": {"namespace": "ops", "name": "keys", "key": "ini"}}
 
 
@@ -75,26 +71,26 @@ def group(name, **sizes):
     return manifest("autoscaling.aws.upbound.io/v1beta1", "AutoscalingGroup", name, maxSize=9, **settings, **sizes)
 
 
-def in_subnet(name, **subnet):
-    """Its Ref is to a kind that Sailplane lacks."""
-    settings = {"location": "northeurope", "resourceGroupName": "shop", "infrastructureSubnetIdRef": ref("apps")}
-    return manifest("containerapp.azure.upbound.io/v1beta1", "Environment", name, **settings, **subnet)
+def with_key(name, **key):
+    """Its Ref is refused, as it would take a secret."""
+    settings = {"springCloudServiceId": "/s", "storageAccountName": "files", "storageAccountKeyRef": ref("files")}
+    return manifest("appplatform.azure.upbound.io/v1beta1", "SpringCloudStorage", name, **settings, **key)
 
 
 def test_an_export_becomes_tidy_files_and_a_full_account_of_the_rest(run, write, tmp_path):
     resolved = subnet(vpcId="vpc-0a1b2c3d", vpcIdSelector={"matchControllerRef": True})
     publishing = with_spec(role("worker"), writeConnectionSecretToRef={"name": "details", "namespace": "apps"})
-    environment = in_subnet("web", infrastructureSubnetId=SUBNET_ID, infrastructureSubnetIdSelector={})
+    storage = with_key("web", storageAccountKey="given", storageAccountKeySelector={})
     keys = secret("keys", "ops") | {"data": {"ini": base64.b64encode(b"hunter2").decode()}}
     items = [
         exported(labelled(vpc(), build="1e3"), "vpc-0a1b2c3d", ownerReferences=[OWNER]),
         exported(resolved, "subnet-0a1b2c3d", ownerReferences=[OWNER]),
         exported(annotated(publishing, {"crossplane.io/paused": "true"}), "w", ownerReferences=[OWNER | {"uid": "1"}]),
-        exported(environment, "web"),
+        exported(storage, "web"),
         exported(subnet("new", vpcIdRef=ref("leaving"))),
         exported(vpc("leaving"), "vpc-0f0f0f0f", deletionTimestamp="2026-03-02T10:00:00Z"),
         exported(manifest("s3.aws.crossplane.io/v1beta1", "Bucket", "logs"), "logs"),
-        exported(manifest("network.azure.upbound.io/v1beta2", "Subnet", "apps"), "apps"),
+        exported(manifest("compute.gcp.upbound.io/v1beta2", "Subnetwork", "apps"), "apps"),
         exported(provider_config(credentials=KEYS)),
         exported(provider_config("other", credentials=KEYS | {"secretRef": KEYS["secretRef"] | {"name": "lost"}})),
         exported(keys),
@@ -106,14 +102,14 @@ def test_an_export_becomes_tidy_files_and_a_full_account_of_the_rest(run, write,
     assert [line for line in result.lines if line] == [
         "Left out, as Sailplane lacks their kinds:",
         "Bucket.s3.aws.crossplane.io/logs: import it as Bucket.s3.aws.upbound.io",
-        "Subnet.network.azure.upbound.io/apps",
+        "Subnetwork.compute.gcp.upbound.io/apps",
         "Left out, as the cluster was deleting them:",
         "VPC/leaving",
         "Left out, as nothing here needs them:",
         "Secret/apps/details: Sailplane writes these connection details itself",
         "Secret/apps/helm",
         "Missing configs: export them too:",
-        "ProviderConfig.azure.upbound.io/default, for Environment/web; "
+        "ProviderConfig.azure.upbound.io/default, for SpringCloudStorage/web; "
         "without it, the stack's own identity and account are used",
         "Missing Secrets: export them too, or put them into Secrets Manager:",
         "Secret/ops/lost, for ProviderConfig/other",
@@ -125,8 +121,8 @@ def test_an_export_becomes_tidy_files_and_a_full_account_of_the_rest(run, write,
         "Role/worker",
         "Changed:",
         *(
-            f"Environment/web: dropped spec.forProvider.infrastructureSubnetId{link} "
-            "and kept its value: Subnet.network.azure.upbound.io is not supported"
+            f"SpringCloudStorage/web: dropped spec.forProvider.storageAccountKey{link} and kept its value: "
+            "it would copy a secret into the table, and Crossplane never resolves it either"
             for link in ("Ref", "Selector")
         ),
         "Wrote 8 resources to 6 files in out/estate.",
@@ -177,11 +173,11 @@ def test_only_a_late_initialised_size_is_let_go(run, write, tmp_path):
 
 
 def test_what_is_invalid_is_reported_and_nothing_is_overwritten(run, write, tmp_path):
-    unresolved = in_subnet("unresolved")
+    unresolved = with_key("unresolved")
     twice = [exported(vpc(), "vpc-0a1b2c3d"), exported(vpc(), "vpc-0f0f0f0f")]
     write("export.yaml", listed(*twice, exported(vpc("odd", colour="red")), exported(unresolved), "text"))
     result = run("migrate -f export.yaml -o out", code=1)
-    for cause in ("declared twice", "colour: unknown field", "not manage the kind Subnet", "must be a mapping"):
+    for cause in ("declared twice", "colour: unknown field", "would copy a secret", "must be a mapping"):
         assert cause in result.out
     assert result.error == "error: out is incomplete, as invalid documents were left out\n"
     before = contents(tmp_path / "out")

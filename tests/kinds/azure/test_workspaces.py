@@ -86,7 +86,7 @@ def test_every_field_reaches_azure_comes_back_and_is_reset_when_dropped(estate):
     assert held["sku"] == {"name": "PerGB2018"}
     assert (held["forceCmkForQuery"], held["workspaceCapping"]["dailyQuotaGb"]) == (False, -1)
     assert held["publicNetworkAccessForIngestion"] == held["publicNetworkAccessForQuery"] == "Enabled"
-    assert (held["retentionInDays"], held["defaultDataCollectionRuleResourceId"]) == (90, "")
+    assert (held["retentionInDays"], held.get("defaultDataCollectionRuleResourceId")) == (90, None)
     assert estate.cloud.arm(PATH)["identity"] == {"type": "None"}
     assert user_tags(estate, PATH) == {"cost": "42"}
 

@@ -63,12 +63,12 @@ def cleaned(
 
 
 def _drop_unsupported_references(body: Values, manifest: ManagedResource) -> Iterator[str]:
-    """Drops a Ref or Selector to a kind that Sailplane lacks, if the cluster has filled in its value."""
+    """Drops a Ref or Selector that Sailplane refuses, if the cluster has filled in its value."""
     for path, site in sites_in(manifest):
         if site.explicit and site.refers.refusal:
             for name in site.link_names:
                 block_at(body, path).pop(name, None)
-                yield f"dropped {format_path((*path, name))} and kept its value: {site.target_kind} is not supported"
+                yield f"dropped {format_path((*path, name))} and kept its value: {site.refers.refusal}"
 
 
 def _move_late_initialized(body: Values, kind: ManagedKind, manifest: ManagedResource, exported: Node) -> Iterator[str]:
