@@ -276,16 +276,16 @@ def test_each_provider_config_has_a_process_with_its_own_identity_and_nothing_in
 
 
 def test_the_credentials_endpoint_gives_the_current_keys_and_only_for_its_token():
-    keys = {"aws_access_key_id": "first", "aws_secret_access_key": "secret"}
-    endpoint = CredentialsEndpoint(lambda: keys)
-    url, token = endpoint.environment.values()
+    keys = {"AccessKeyId": "first"}
+    endpoint = CredentialsEndpoint(lambda query: keys)
+    url, token = endpoint.url, endpoint.token
 
     def fetch(token):
         with urlopen(Request(url, headers={"Authorization": token})) as reply:
             return json.load(reply)["AccessKeyId"]
 
     assert fetch(token) == "first"
-    keys["aws_access_key_id"] = "renewed"
+    keys["AccessKeyId"] = "renewed"
     assert fetch(token) == "renewed"
     with pytest.raises(HTTPError, match="403") as refusal:
         fetch("guess")
