@@ -102,7 +102,7 @@ def test_sailplanes_own_stack_gives_the_documented_environment_and_reconciles_az
     assert sandbox.environment.keys() == {
         *(f"AWS_{name}" for name in ("ENDPOINT_URL", "ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "DEFAULT_REGION")),
         *(f"SAILPLANE_{name}" for name in ("STACK", "BUCKET", "TABLE", "QUEUE_URL", "TOPIC_ARN")),
-        *(f"SAILPLANE_{name}" for name in ("ARM_ENDPOINT", "AZURE_SUBSCRIPTION", "AZURE_QUEUE_URL")),
+        *(f"SAILPLANE_{name}" for name in ("ARM_ENDPOINT", "ARM_CA_BUNDLE", "AZURE_SUBSCRIPTION", "AZURE_QUEUE_URL")),
         *(f"AZURE_{name}" for name in ("AUTHORITY_HOST", "TENANT_ID", "CLIENT_ID", "CLIENT_SECRET")),
     }
 
