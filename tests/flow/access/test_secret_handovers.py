@@ -186,3 +186,15 @@ def test_a_secret_whose_write_fails_says_why_and_backs_off(estate):
     estate.run(600)
     estate.assert_settled(1)
     assert login(estate) == "mine"
+
+
+def test_a_secret_stays_for_a_publisher_that_is_in_its_grace_period(estate):
+    """A rename withdraws the old manifest just before it stores the new one."""
+    shop, grace = Shop(estate), 2
+    shop.apply(MINE, file="secret.yaml")
+    shop.apply(paused(publisher()), file="other.yaml")
+    shop.stack.remove("secret.yaml")
+    shop.stack.sleep(grace * 0.75)
+    shop.stack.remove("other.yaml")
+    shop.stack.sleep(grace * 0.75)
+    assert login(shop) == "mine"

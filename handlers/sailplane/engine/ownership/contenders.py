@@ -209,12 +209,16 @@ def of_kinds(tracker: DependencyTracker, names: Iterable[str], place: Place) -> 
 
 
 def contenders_for_secret(tracker: DependencyTracker, key: ResourceKey) -> Iterator[Record]:
-    """The declared manifests that would write it: a `v1 Secret` of its name, or those that publish to it."""
+    """The manifests that would write it: a `v1 Secret` of its name, or those that publish to it.
+
+    One in its grace period counts too, as it may be half of a rename whose other half is yet to be stored.
+    """
     publishers = (
         record for _, record in tracker.users(map(secret_address, (key, key._replace(namespace=""))), "wants")
     )
     for record in filter(None, (tracker.record(key) if key != tracker.own else None, *publishers)):
-        if not record.withdrawn and names_secret(tracker, record, key):
+        due_at = deletion_time(record.declaration, tracker.services.settings)
+        if (due_at is None or tracker.services.now() < due_at) and names_secret(tracker, record, key):
             yield record
 
 
