@@ -206,7 +206,7 @@ class _Resolver:
         """A literal that names a declared resource orders deletion, and creation too, as a Ref would."""
         external = self.state.external
         located = target_for(dependency, self.place or (external.place if external else None))
-        self.tracker.link("names" if dependency.is_guess and not dependency.completes else _relation(site), located)
+        self.tracker.link("names" if dependency.is_guess else _relation(site), located)
         if self.place is None or self.state.lifecycle.bound or self.state.exports or site.refers.after_creation:
             return
         driver, name = dependency.locator, name_anywhere(dependency.locator, dependency.value)

@@ -1,9 +1,10 @@
 """Resource Manager as a driver sees it: calls as one identity, whose failures are `ReconcileError`s."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, Self
 
-from sailplane.engine.api.errors import ReconcileError, Terminal
+from sailplane.engine.api.errors import ReconcileError, Terminal, tolerating
 from sailplane.manifests.values import Values
 
 NOT_FOUND = "NotFound"
@@ -47,3 +48,10 @@ class SecondaryRead:
             self.refusal = error
             return True
         return False
+
+
+@contextmanager
+def unless_unreadable() -> Iterator[None]:
+    """Skips the rest of a lookup that is refused, or finds nothing. Throttling and outages are still raised."""
+    with suppress(Terminal), tolerating(NOT_FOUND):
+        yield

@@ -39,9 +39,7 @@ class AzureDriver(Driver[AzureApi]):
         return camel_case(attribute)
 
     def home(self, desired: Values, place: Place) -> Place | None:
-        if not self.regional:
-            return super().home(desired, place)
-        return place._replace(region=desired[GROUP].lower()) if desired.get(GROUP) else None
+        return in_its_group(desired, place) if self.regional else super().home(desired, place)
 
     def name_error(self, name: str) -> str | None:
         if "/" not in name:
@@ -151,6 +149,10 @@ class AzureDriver(Driver[AzureApi]):
             target.memory[_FAILURE] = api.failure_of(operation) or ""
             del target.memory[_OPERATION]
         return ": ".join(filter(None, (state, target.memory.get(_FAILURE))))
+
+
+def in_its_group(desired: Values, place: Place) -> Place | None:
+    return place._replace(region=desired[GROUP].lower()) if desired.get(GROUP) else None
 
 
 def respelling(names: Iterable[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from sailplane.engine.api.driver import Dependency, Observation, Phase, Place, T
 from sailplane.engine.api.errors import PartlyCreated, ReconcileError, Terminal, Waiting
 from sailplane.kinds.azure.addresses import IdLocator, is_group, lineage, named_by, root_of
 from sailplane.kinds.azure.api import AzureApi
-from sailplane.kinds.azure.driver import GROUP
+from sailplane.kinds.azure.driver import GROUP, in_its_group
 from sailplane.kinds.azure.models import Tags
 from sailplane.kinds.azure.terraform.absence import means_absence
 from sailplane.kinds.azure.terraform.details import container_endpoint, extra_details
@@ -77,9 +77,7 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
         return extra_details(self.definition.resource_type, attributes)
 
     def home(self, desired: Values, place: Place) -> Place | None:
-        if not self.regional:
-            return super().home(desired, place)
-        return place._replace(region=desired[GROUP].lower()) if desired.get(GROUP) else None
+        return in_its_group(desired, place) if self.regional else super().home(desired, place)
 
     def choose_name(self, annotated: str | None, default: str, desired: Values, place: Place) -> str | None:
         if place.account:
@@ -98,7 +96,7 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
 
     def dependencies(self, annotated: str | None, default: str, values: Values, place: Place) -> Iterator[Dependency]:
         own_id = (self.choose_name(annotated, default, values, place) or "").partition("|")[0]
-        for each in lineage(own_id)[: -1 if self._has_own_id else None] if UNKNOWN_PART not in own_id else ():
+        for each in self._ancestors(own_id) if UNKNOWN_PART not in own_id else ():
             yield each._replace(completes=bool(self.completes) and each.locator.has_parts)
         yield from named_by(values, own_id if self._has_own_id else "")
 
@@ -111,9 +109,9 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
         return [] if is_independent else list(filter(None, map(root_of, name.split("|"))))
 
     def find(self, api: AzureProviderApi, target: Target) -> str | None:
-        given = self.attributes_of(target.desired)
         if self.named_by_cloud:
             return None
+        given = self.attributes_of(target.desired)
         fields = {item.attribute: name for name, item in self.definition.parameters.items()}
         lacking = sorted(fields[name] for name in self.identifier.attributes - given.keys())
         ids = sorted(fields[name] for name in self.identifier.attributes if name.endswith(("_id", "scope")))
@@ -225,13 +223,16 @@ class AzureProviderDriver(ProviderDriver[AzureProviderApi]):
         observed.fields, observed.exports = without_unknown(observed.fields), without_unknown(observed.exports)
         observed.goes_with = "" if target.in_sweep else parent_that_lists(resource_type, target)
         # Only the nearest: a subnet in someone else's network is no part of the resource group around both.
-        ancestors = lineage(target.name.partition("|")[0])[: -1 if self._has_own_id else None]
-        observed.parent = next((each for each in ancestors[-1:] if not is_group(each)), None)
+        observed.parent = next((each for each in self._ancestors(target.name)[-1:] if not is_group(each)), None)
         observed.parent_kinds = frozenset()
         if "container_endpoint" in self.definition.exports:
             observed.exports["container_endpoint"] = container_endpoint(observed.exports["id"])
         observed.aliases = [alias for alias in observed.aliases if alias.startswith("/")]
         return observed
+
+    def _ancestors(self, name: str) -> list[Dependency]:
+        """An id that is not the resource's own is a parent's too."""
+        return lineage(name.partition("|")[0])[: -1 if self._has_own_id else None]
 
     def _tag_name(self, name: str) -> str:
         return name.replace(":", "_") if _PLAIN_TAG_NAMES.fullmatch(self.definition.resource_type) else name

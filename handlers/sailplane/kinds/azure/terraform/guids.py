@@ -9,7 +9,6 @@ from sailplane.engine.api.driver import Observation, Target
 from sailplane.kinds.azure.terraform.driver import AzureProviderApi, AzureProviderDriver
 from sailplane.kinds.azure.terraform.identifier import ArmIdentifier
 from sailplane.kinds.terraform.definition import Definition
-from sailplane.manifests.values import Values
 
 _NAMESPACE = uuid.UUID("5a11b1a2-e000-4000-8000-000000000001")
 """With the fields below, it decides the GUIDs of resources that exist, so neither may change."""
@@ -26,9 +25,6 @@ class GuidDriver(AzureProviderDriver):
         values = self.attributes_of(self._with_guid(target).desired) | self.context(api, target.place)
         name = self._chosen.name(None, "", values)
         return name if name and self.observe(api, [replace(target, name=name, memory={})]) else None
-
-    def can_find(self, desired: Values) -> bool:
-        return True
 
     @property
     def may_be_found(self) -> bool:

@@ -3,8 +3,7 @@
 import re
 
 from sailplane.engine.api.driver import Phase
-from sailplane.engine.api.errors import ReconcileError, Terminal
-from sailplane.kinds.azure.api import NOT_FOUND, AzureApi
+from sailplane.kinds.azure.api import AzureApi, unless_unreadable
 from sailplane.kinds.azure.driver import phase_of
 from sailplane.manifests.values import dig
 
@@ -21,7 +20,7 @@ def phase_in(state: str, *, seen_ready: bool) -> Phase:
 def provisioning_state(api: AzureApi, resource_id: str) -> str | None:
     """None if it cannot be read, as a part of another resource cannot."""
     namespace, *below = resource_id.rpartition("/providers/")[2].split("/")
-    try:
+    with unless_unreadable():
         # Unlike the subscription's list, the tenant's needs no role.
         types = api.call("providers.get_at_tenant_scope", namespace).body.get("resourceTypes", ())
         versions = [
@@ -34,8 +33,5 @@ def provisioning_state(api: AzureApi, resource_id: str) -> str | None:
             return None
         newest = max(versions, key=lambda version: ("preview" not in version, version))
         body = api.call("resources.get_by_id", resource_id.lstrip("/"), api_version=newest).body
-    except ReconcileError as error:
-        if isinstance(error, Terminal) or error.code == NOT_FOUND:
-            return None
-        raise
-    return dig(body, "properties.provisioningState") or "Succeeded"
+        return dig(body, "properties.provisioningState") or "Succeeded"
+    return None

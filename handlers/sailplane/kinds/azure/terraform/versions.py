@@ -2,8 +2,7 @@
 
 import re
 
-from sailplane.engine.api.errors import ReconcileError, Terminal
-from sailplane.kinds.azure.api import NOT_FOUND, AzureApi
+from sailplane.kinds.azure.api import AzureApi, unless_unreadable
 from sailplane.manifests.values import Values, dig
 
 VERSIONED = re.compile(r"azurerm_key_vault_(certificate|key|secret)")
@@ -30,10 +29,7 @@ def _latest(api: AzureApi, attributes: Values) -> str:
     shown: str = (attributes.get("secret_id") or attributes.get("version") or NO_VERSION).rpartition("/")[2]
     if shown != NO_VERSION or not (key := attributes.get("resource_versionless_id")):
         return shown
-    try:
+    with unless_unreadable():
         body = api.call("resources.get_by_id", key.lstrip("/"), api_version="2023-07-01").body
-    except ReconcileError as error:
-        if isinstance(error, Terminal) or error.code == NOT_FOUND:
-            return ""
-        raise
-    return str(dig(body, "properties.keyUriWithVersion") or "").rpartition("/")[2]
+        return str(dig(body, "properties.keyUriWithVersion") or "").rpartition("/")[2]
+    return ""
